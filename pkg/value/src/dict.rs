@@ -1,0 +1,199 @@
+use std::hash::{Hash, Hasher};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use indexmap::{Equivalent, IndexMap};
+
+use crate::Value;
+
+type Map = IndexMap<Value, Value, foldhash::fast::RandomState>;
+
+/// A dict's entries at one moment. Later changes to the dict do not show in it.
+pub type Entries = Arc<Map>;
+
+/// Entries that cost something to find out, so a dict asks for them only when they are read.
+pub trait Deferred: Send + Sync {
+    /// At least the entry `key` if there is one, or every entry for `None`.
+    fn load(&self, key: Option<&str>) -> Vec<(Value, Value)>;
+}
+
+/// A shared, mutable map in insertion order. No method holds the lock while it calls out, so none can deadlock.
+#[derive(Clone, Default)]
+pub struct Dict(Arc<Mutex<Inner>>);
+
+#[derive(Default)]
+struct Inner {
+    entries: Entries,
+    ordered: bool,
+    deferred: Option<Arc<dyn Deferred>>,
+}
+
+/// Looks up a string key without making a `Value` of it.
+struct TextKey<'a>(&'a str);
+
+impl Hash for TextKey<'_> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.hash(hasher);
+    }
+}
+
+impl Equivalent<Value> for TextKey<'_> {
+    fn equivalent(&self, key: &Value) -> bool {
+        key.as_str() == Some(self.0)
+    }
+}
+
+impl Dict {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Python's `OrderedDict`, which differs from a dict only in how it prints and serialises.
+    pub fn ordered() -> Self {
+        Self::holding(Inner { ordered: true, ..Inner::default() })
+    }
+
+    /// A dict that fills itself from `source` as it is read. Entries inserted by hand win.
+    pub fn deferred(source: Arc<dyn Deferred>) -> Self {
+        Self::holding(Inner { deferred: Some(source), ..Inner::default() })
+    }
+
+    fn holding(inner: Inner) -> Self {
+        Self(Arc::new(Mutex::new(inner)))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Inner> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn load(&self, source: &dyn Deferred, key: Option<&str>) -> MutexGuard<'_, Inner> {
+        let found = source.load(key);
+        let mut inner = self.lock();
+        let entries = Arc::make_mut(&mut inner.entries);
+        for (key, value) in found {
+            entries.entry(key).or_insert(value);
+        }
+        inner
+    }
+
+    fn complete(&self) -> MutexGuard<'_, Inner> {
+        let mut inner = self.lock();
+        let Some(source) = inner.deferred.take() else { return inner };
+        drop(inner);
+        self.load(&*source, None)
+    }
+
+    pub fn is_ordered(&self) -> bool {
+        self.lock().ordered
+    }
+
+    pub fn set_ordered(&self, ordered: bool) {
+        self.lock().ordered = ordered;
+    }
+
+    pub fn get(&self, key: &str) -> Option<Value> {
+        let inner = self.lock();
+        if let Some(value) = inner.entries.get(&TextKey(key)) {
+            return Some(value.clone());
+        }
+        let source = inner.deferred.clone()?;
+        drop(inner);
+        self.load(&*source, Some(key)).entries.get(&TextKey(key)).cloned()
+    }
+
+    /// As [`get`](Self::get), for a key of any type.
+    pub fn lookup(&self, key: &Value) -> Option<Value> {
+        match key.as_str() {
+            Some(text) => self.get(text),
+            None => self.lock().entries.clone().get(key).cloned(),
+        }
+    }
+
+    pub fn contains(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    /// Sets an entry and returns the earlier value. The key must be [hashable](Value::is_hashable).
+    pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
+        let (key, value) = (key.into(), value.into());
+        Arc::make_mut(&mut self.lock().entries).insert(key, value)
+    }
+
+    pub fn extend(&self, entries: impl IntoIterator<Item = (Value, Value)>) {
+        let entries: Vec<_> = entries.into_iter().collect();
+        Arc::make_mut(&mut self.lock().entries).extend(entries);
+    }
+
+    pub fn remove(&self, key: &str) -> Option<Value> {
+        let mut inner = self.complete();
+        let index = inner.entries.get_index_of(&TextKey(key))?;
+        Arc::make_mut(&mut inner.entries).shift_remove_index(index).map(|(_, value)| value)
+    }
+
+    /// As [`remove`](Self::remove), for a key of any type.
+    pub fn take(&self, key: &Value) -> Option<Value> {
+        Arc::make_mut(&mut self.complete().entries).shift_remove(key)
+    }
+
+    pub fn clear(&self) {
+        let mut inner = self.lock();
+        (inner.entries, inner.deferred) = Default::default();
+    }
+
+    /// Costs no copy, unless the dict changes while the result is held.
+    pub fn entries(&self) -> Entries {
+        self.complete().entries.clone()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, Value)> + use<> {
+        let entries = self.entries();
+        (0..entries.len()).filter_map(move |at| entries.get_index(at).map(|(key, value)| (key.clone(), value.clone())))
+    }
+
+    pub fn keys(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        self.iter().map(|(key, _)| key)
+    }
+
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
+        self.iter().map(|(_, value)| value)
+    }
+
+    pub fn len(&self) -> usize {
+        self.complete().entries.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        let has_entries = !self.lock().entries.is_empty();
+        !has_entries && self.len() == 0
+    }
+
+    /// A new dict with the same entries, like Python's `dict.copy`.
+    pub fn shallow_copy(&self) -> Self {
+        let inner = self.lock();
+        Self::holding(Inner {
+            entries: inner.entries.clone(),
+            ordered: inner.ordered,
+            deferred: inner.deferred.clone(),
+        })
+    }
+
+    /// The same for every handle on one dict, like Python's `id`.
+    pub fn identity(&self) -> usize {
+        Arc::as_ptr(&self.0) as usize
+    }
+}
+
+impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
+    fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
+        let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
+        Self::holding(Inner { entries: Arc::new(entries), ..Inner::default() })
+    }
+}
+
+/// Builds a [`Dict`]: `dict! { "old" => 1, "new" => "two" }`.
+#[macro_export]
+macro_rules! dict {
+    () => { $crate::Dict::new() };
+    ($($key:expr => $value:expr),+ $(,)?) => {
+        <$crate::Dict as FromIterator<_>>::from_iter([$(($crate::Value::from($key), $crate::Value::from($value))),+])
+    };
+}

@@ -1,0 +1,19 @@
+//! The data model shared by templates, pillar, state arguments and the wire.
+//!
+//! It behaves as Python's does: cloning a [`List`] or a [`Dict`] gives another handle on the same container.
+
+mod compare;
+mod convert;
+mod dict;
+mod list;
+mod repr;
+mod traverse;
+mod value;
+
+pub use dict::{Deferred, Dict, Entries};
+pub use list::{Items, List};
+pub use repr::{float_repr, string_repr};
+pub use value::{Object, Undefined, Value};
+
+/// How deep data may nest. Recursive operations stop here, which also ends a container that holds itself.
+pub const MAX_DEPTH: usize = 200;
