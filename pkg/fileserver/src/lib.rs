@@ -1,0 +1,52 @@
+//! The files behind `salt://` URLs: local folders on a master or with `--local`, the master's on a minion.
+
+mod roots;
+mod url;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use roots::Roots;
+pub use url::SaltUrl;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {source}", path.display())]
+    Read { path: PathBuf, source: io::Error },
+    #[error("cannot get files from the master: {0}")]
+    Master(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// All that one environment holds. Paths are relative and sorted.
+#[derive(Debug, Default)]
+pub struct Listing {
+    /// Links to files are here too.
+    pub files: Vec<String>,
+    pub dirs: Vec<String>,
+    pub empty_dirs: Vec<String>,
+    /// Each link with its target as written.
+    pub links: BTreeMap<String, String>,
+}
+
+/// An unknown environment is an empty one, and a path that would leave the roots does not exist.
+pub trait FileSource {
+    fn environments(&self) -> Result<Vec<String>>;
+
+    fn listing(&self, saltenv: &str) -> Result<Arc<Listing>>;
+
+    /// A local file with the content of `path`, to stream from. Its mode is the original's only on local roots.
+    fn fetch(&self, path: &str, saltenv: &str) -> Result<Option<PathBuf>>;
+
+    /// The original's permission bits.
+    fn mode(&self, path: &str, saltenv: &str) -> Result<Option<u32>>;
+
+    /// The whole of a small file: an SLS file or a template.
+    fn read(&self, path: &str, saltenv: &str) -> Result<Option<Arc<[u8]>>> {
+        let Some(path) = self.fetch(path, saltenv)? else { return Ok(None) };
+        std::fs::read(&path).map(|bytes| Some(bytes.into())).map_err(|source| Error::Read { path, source })
+    }
+}

@@ -1,0 +1,27 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {action} {}: {source}", path.display())]
+    Io { action: &'static str, path: PathBuf, source: io::Error },
+    /// A tool ran and failed, so it may have changed something.
+    #[error("`{program}` {exit}: {output}")]
+    Tool { program: String, exit: crate::process::Exit, output: String },
+    /// Nothing was changed.
+    #[error("{0}")]
+    Refused(String),
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Names the action and the path in an I/O error: `fs::read(path).on("read", path)?`.
+pub trait IoContext<T> {
+    fn on(self, action: &'static str, path: impl AsRef<Path>) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> IoContext<T> for std::result::Result<T, E> {
+    fn on(self, action: &'static str, path: impl AsRef<Path>) -> Result<T> {
+        self.map_err(|source| Error::Io { action, path: path.as_ref().to_owned(), source: source.into() })
+    }
+}

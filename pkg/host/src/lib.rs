@@ -1,0 +1,10 @@
+//! The only code that touches the system.
+//!
+//! A [`Host`] reads. Every change goes through its [`Writer`], which first records how to undo it.
+
+mod error;
+mod host;
+pub mod process;
+
+pub use error::{Error, IoContext, Result};
+pub use host::{Host, Writer};

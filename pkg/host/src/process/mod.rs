@@ -1,0 +1,108 @@
+//! Running programs: by argv, in a process group of their own, with bounded output and time.
+
+mod capture;
+mod command;
+mod identity;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::{env, fmt};
+
+pub use command::Command;
+
+use crate::{Error, Host, Result};
+
+/// Searched after `PATH`, which under cron or sudo may lack the system's own folders.
+pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    /// Its whole process group was killed.
+    TimedOut,
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(out, "exited with status {code}"),
+            Self::Signal(signal) => write!(out, "was ended by signal {signal}"),
+            Self::TimedOut => out.write_str("ran out of time"),
+        }
+    }
+}
+
+/// One of a program's output streams.
+#[derive(Debug, Default)]
+pub struct Stream {
+    pub bytes: Vec<u8>,
+    /// How many bytes came after the limit and were not kept.
+    pub dropped: usize,
+}
+
+impl Stream {
+    /// The text without its trailing white space.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes).trim_end().to_owned()
+    }
+}
+
+#[derive(Debug)]
+pub struct Output {
+    pub program: String,
+    pub pid: u32,
+    pub exit: Exit,
+    pub stdout: Stream,
+    pub stderr: Stream,
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.exit == Exit::Code(0)
+    }
+
+    /// The status as Salt reports it: negative for a signal.
+    pub fn retcode(&self) -> i32 {
+        match self.exit {
+            Exit::Code(code) => code,
+            Exit::Signal(signal) => -signal,
+            Exit::TimedOut => 1,
+        }
+    }
+
+    /// Turns any status but 0 into an error that quotes the program.
+    pub fn checked(self) -> Result<Self> {
+        if self.succeeded() {
+            return Ok(self);
+        }
+        let output = if self.stderr.bytes.is_empty() { self.stdout.text() } else { self.stderr.text() };
+        Err(Error::Tool { program: self.program, exit: self.exit, output })
+    }
+}
+
+impl Host {
+    /// Runs a program that only reads.
+    pub fn ask(&self, command: &Command) -> Result<Output> {
+        capture::run(command)
+    }
+
+    /// Runs a program that may write. It records nothing: the caller journals what the program is for.
+    pub fn run(&self, command: &Command) -> Result<Output> {
+        let output = capture::run(command);
+        self.forget_cached();
+        output
+    }
+}
+
+/// Where a program is, if it is installed.
+pub fn which(program: &str) -> Option<PathBuf> {
+    let is_executable =
+        |path: &PathBuf| path.metadata().is_ok_and(|info| info.is_file() && info.permissions().mode() & 0o111 != 0);
+    if program.contains('/') {
+        return Some(PathBuf::from(program)).filter(is_executable);
+    }
+    let path = env::var("PATH").unwrap_or_default();
+    let folders = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|folder| !folder.is_empty());
+    folders.map(|folder| Path::new(folder).join(program)).find(is_executable)
+}
