@@ -16,6 +16,19 @@ impl Value {
     }
 }
 
+/// Sorts entries by key. If Python could not compare the keys it changes nothing, and returns false.
+pub(crate) fn sort_by_keys(entries: &mut [(Value, Value)]) -> bool {
+    let number = |key: &Value| key.as_f64().or_else(|| key.as_bool().map(f64::from)).map(|number| number + 0.0);
+    if entries.iter().all(|(key, _)| key.as_str().is_some()) {
+        entries.sort_by(|(a, _), (b, _)| a.as_str().cmp(&b.as_str()));
+    } else if entries.iter().all(|(key, _)| number(key).is_some()) {
+        entries.sort_by(|(a, _), (b, _)| number(a).unwrap_or(0.0).total_cmp(&number(b).unwrap_or(0.0)));
+    } else {
+        return entries.len() < 2;
+    }
+    true
+}
+
 /// `None` when the data nests too deeply to tell, which ends the whole comparison.
 fn equal(left: &Value, right: &Value, depth: usize) -> Option<bool> {
     use Value::*;

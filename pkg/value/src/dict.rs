@@ -5,7 +5,7 @@ use indexmap::{Equivalent, IndexMap};
 
 use crate::Value;
 
-type Map = IndexMap<Value, Value, foldhash::fast::RandomState>;
+pub(crate) type Map = IndexMap<Value, Value, foldhash::fast::RandomState>;
 
 /// A dict's entries at one moment. Later changes to the dict do not show in it.
 pub type Entries = Arc<Map>;
@@ -55,6 +55,10 @@ impl Dict {
     /// A dict that fills itself from `source` as it is read. Entries inserted by hand win.
     pub fn deferred(source: Arc<dyn Deferred>) -> Self {
         Self::holding(Inner { deferred: Some(source), ..Inner::default() })
+    }
+
+    pub(crate) fn from_map(entries: Map, ordered: bool) -> Self {
+        Self::holding(Inner { entries: Arc::new(entries), ordered, deferred: None })
     }
 
     fn holding(inner: Inner) -> Self {

@@ -2,13 +2,19 @@
 //!
 //! It behaves as Python's does: cloning a [`List`] or a [`Dict`] gives another handle on the same container.
 
+pub mod argument;
 mod compare;
 mod convert;
 mod dict;
+pub mod json;
 mod list;
+pub mod merge;
 mod repr;
+mod serde_support;
+pub mod text;
 mod traverse;
 mod value;
+pub mod yaml;
 
 pub use dict::{Deferred, Dict, Entries};
 pub use list::{Items, List};

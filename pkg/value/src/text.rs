@@ -1,0 +1,35 @@
+//! Bytes from a file, as text.
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the file is UTF-16: save it as UTF-8")]
+    Utf16,
+    #[error("the byte 0x{byte:02x} on line {line} is not UTF-8: save the file as UTF-8")]
+    NotUtf8 { byte: u8, line: u32 },
+}
+
+impl Error {
+    pub fn line(&self) -> u32 {
+        match self {
+            Self::Utf16 => 1,
+            Self::NotUtf8 { line, .. } => *line,
+        }
+    }
+}
+
+/// UTF-8 text without its byte order mark. Line endings stay as they are.
+pub fn decode(bytes: &[u8]) -> Result<&str, Error> {
+    if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") {
+        return Err(Error::Utf16);
+    }
+    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes);
+    str::from_utf8(bytes).map_err(|error| {
+        let offset = error.valid_up_to();
+        Error::NotUtf8 { byte: bytes.get(offset).copied().unwrap_or(0), line: line_at(bytes, offset) }
+    })
+}
+
+/// The line, counted from 1, that holds the byte at `offset`.
+pub fn line_at(bytes: &[u8], offset: usize) -> u32 {
+    u32::try_from(bytes.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1).unwrap_or(u32::MAX)
+}

@@ -1,0 +1,275 @@
+use foldhash::HashMap;
+
+use super::scalar::{Kind, TAG_PREFIX};
+use super::{Error, Event, Reader, Style};
+use crate::{Dict, MAX_DEPTH, Value};
+
+const MAX_BYTES: usize = 128 << 20;
+/// How much aliases may add to a document, counting a node as `NODE_WEIGHT` bytes plus its text.
+const MAX_EXPANSION: usize = 64 << 20;
+const NODE_WEIGHT: usize = 32;
+
+/// Reads one document. Empty text is `None`.
+pub fn load(text: &str) -> Result<Value, Error> {
+    Ok(load_marked(text, false)?.value)
+}
+
+/// As [`load`], with every mapping an `OrderedDict`, as in SLS files and pillar.
+pub fn load_ordered(text: &str) -> Result<Value, Error> {
+    Ok(load_marked(text, true)?.value)
+}
+
+/// Reads one document, and the line of each key and list item in it.
+pub fn load_marked(text: &str, ordered: bool) -> Result<Marked, Error> {
+    if text.len() > MAX_BYTES {
+        return Err(Error::new(1, format!("the document is larger than {} MiB", MAX_BYTES >> 20)));
+    }
+    let mut loader = Loader { reader: Reader::new(text), ordered, anchors: HashMap::default(), expansion: 0 };
+    if loader.reader.next_event()?.0 == Event::StreamEnd {
+        return Ok(Marked::default());
+    }
+    let root = loader.required_node(0)?;
+    loader.reader.next_event()?;
+    match loader.reader.next_event()? {
+        (Event::StreamEnd, _) => Ok(Marked { value: root.value, lines: root.lines }),
+        (_, line) => Err(Error::new(line, "expected a single document in the stream, but found another")),
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Marked {
+    pub value: Value,
+    pub lines: Lines,
+}
+
+/// A tree with the shape of a value. An entry of a mapping has the line of its key. An alias has no children.
+#[derive(Clone, Debug, Default)]
+pub struct Lines {
+    pub line: u32,
+    /// In the order of the entries or items.
+    pub children: Vec<Lines>,
+}
+
+impl Marked {
+    pub fn line_of(&self, path: &[&Value]) -> Option<u32> {
+        self.lines.line_of(&self.value, path)
+    }
+}
+
+impl Lines {
+    fn at(line: u32) -> Self {
+        Self { line, children: Vec::new() }
+    }
+
+    /// The line of a path of keys and list indexes in `value`, or else of as much of the path as exists.
+    pub fn line_of(&self, value: &Value, path: &[&Value]) -> Option<u32> {
+        let below = || {
+            let (step, rest) = path.split_first()?;
+            let (index, child) = match value {
+                Value::Dict(dict) => dict.entries().get_full(*step).map(|(index, _, child)| (index, child.clone()))?,
+                _ => {
+                    let index = usize::try_from(step.as_i64()?).ok()?;
+                    (index, value.as_list()?.get(index)?)
+                }
+            };
+            self.children.get(index)?.line_of(&child, rest)
+        };
+        below().or((self.line > 0).then_some(self.line))
+    }
+}
+
+/// What a node amounts to with its aliases written out.
+#[derive(Clone, Copy)]
+struct Extent {
+    weight: usize,
+    height: usize,
+}
+
+impl Extent {
+    const EMPTY: Self = Self { weight: NODE_WEIGHT, height: 0 };
+
+    fn hold(&mut self, child: Self) {
+        self.weight += child.weight;
+        self.height = self.height.max(child.height + 1);
+    }
+}
+
+struct Node {
+    value: Value,
+    lines: Lines,
+    extent: Extent,
+    is_merge_key: bool,
+}
+
+struct Loader<'text> {
+    reader: Reader<'text>,
+    ordered: bool,
+    /// The line of each anchor, and its node once that has ended.
+    anchors: HashMap<String, (u32, Option<(Value, Extent)>)>,
+    expansion: usize,
+}
+
+impl Loader<'_> {
+    fn required_node(&mut self, depth: usize) -> Result<Node, Error> {
+        self.node(depth, false)?.ok_or_else(|| Error::new(1, "expected a value"))
+    }
+
+    /// The next node, or `None` where the enclosing list or mapping ends.
+    fn node(&mut self, depth: usize, is_key: bool) -> Result<Option<Node>, Error> {
+        let (event, line) = self.reader.next_event()?;
+        let (properties, is_mapping, scalar) = match event {
+            Event::Scalar { text, style, properties } => {
+                (properties, false, Some(scalar(text, style, properties.tag, is_key, line)?))
+            }
+            Event::SequenceStart { properties, .. } => (properties, false, None),
+            Event::MappingStart { properties, .. } => (properties, true, None),
+            Event::Alias(name) => {
+                let name = name.to_owned();
+                return self.alias(&name, line, depth).map(Some);
+            }
+            _ => return Ok(None),
+        };
+        let (anchor, tag) = (properties.anchor.map(str::to_owned), properties.tag.map(str::to_owned));
+        if let Some(name) = &anchor
+            && let Some((first, _)) = self.anchors.insert(name.clone(), (line, None))
+        {
+            return Err(Error::new(line, format!("found duplicate anchor '{name}', first defined on line {first}")));
+        }
+        let node = match scalar {
+            Some(node) => node,
+            None if depth >= MAX_DEPTH => return Err(too_deep(line)),
+            None if is_mapping => tagged(self.mapping(line, depth)?, tag.as_deref())?,
+            None => tagged(self.sequence(line, depth)?, tag.as_deref())?,
+        };
+        if let Some(name) = anchor {
+            self.anchors.insert(name, (line, Some((node.value.clone(), node.extent))));
+        }
+        Ok(Some(node))
+    }
+
+    fn alias(&mut self, name: &str, line: u32, depth: usize) -> Result<Node, Error> {
+        let (value, extent) = match self.anchors.get(name) {
+            Some((_, Some(node))) => node.clone(),
+            Some(_) => return Err(Error::new(line, "found an alias inside the node that it names")),
+            None => return Err(Error::new(line, "found undefined alias: quote a value that starts with `*`")),
+        };
+        self.expansion += extent.weight;
+        if self.expansion > MAX_EXPANSION {
+            return Err(Error::new(line, format!("aliases expand to more than {} MiB", MAX_EXPANSION >> 20)));
+        }
+        if depth + extent.height > MAX_DEPTH {
+            return Err(too_deep(line));
+        }
+        Ok(Node { value, lines: Lines::at(line), extent, is_merge_key: false })
+    }
+
+    fn sequence(&mut self, line: u32, depth: usize) -> Result<Node, Error> {
+        let (mut items, mut lines, mut extent) = (Vec::new(), Lines::at(line), Extent::EMPTY);
+        while let Some(item) = self.node(depth + 1, false)? {
+            extent.hold(item.extent);
+            items.push(item.value);
+            lines.children.push(item.lines);
+        }
+        Ok(Node { value: Value::List(items.into()), lines, extent, is_merge_key: false })
+    }
+
+    fn mapping(&mut self, line: u32, depth: usize) -> Result<Node, Error> {
+        let (mut own, mut extent) = (Mapping::default(), Extent::EMPTY);
+        let mut merged = Vec::new();
+        while let Some(key) = self.node(depth + 1, true)? {
+            let node = self.required_node(depth + 1)?;
+            extent.hold(key.extent);
+            extent.hold(node.extent);
+            if key.is_merge_key {
+                merged.extend(merge_sources(&node.value, key.lines.line)?);
+            } else {
+                own.add(key.value, node.value, Lines { line: key.lines.line, children: node.lines.children })?;
+            }
+        }
+        let Mapping { entries, lines } = if merged.is_empty() { own } else { own.after(merged)? };
+        let dict = Dict::from_map(entries, self.ordered);
+        Ok(Node { value: dict.into(), lines: Lines { line, children: lines }, extent, is_merge_key: false })
+    }
+}
+
+#[derive(Default)]
+struct Mapping {
+    entries: crate::dict::Map,
+    lines: Vec<Lines>,
+}
+
+impl Mapping {
+    fn add(&mut self, key: Value, value: Value, lines: Lines) -> Result<(), Error> {
+        if !key.is_hashable() {
+            let message = format!("found {} as a key: quote a value that starts with `{{{{` or `[`", key.kind());
+            return Err(Error::new(lines.line, message));
+        }
+        if let (first, Some(_)) = self.entries.insert_full(key.clone(), value) {
+            let first = self.lines.get(first).map_or(0, |first| first.line);
+            return Err(Error::new(lines.line, format!("found conflicting ID '{key}', first used on line {first}")));
+        }
+        self.lines.push(lines);
+        Ok(())
+    }
+
+    /// Merged keys come first, and the mapping's own keys win.
+    fn after(self, merged: Vec<(Dict, u32)>) -> Result<Self, Error> {
+        let mut all = Self::default();
+        for (source, line) in merged {
+            for (key, value) in source.iter().filter(|(key, _)| !self.entries.contains_key(key)) {
+                all.add(key, value, Lines::at(line))?;
+            }
+        }
+        all.entries.extend(self.entries);
+        all.lines.extend(self.lines);
+        Ok(all)
+    }
+}
+
+fn merge_sources(value: &Value, line: u32) -> Result<Vec<(Dict, u32)>, Error> {
+    let sources = value.to_vec().unwrap_or_else(|| vec![value.clone()]);
+    let source = |source: &Value| match source {
+        Value::Dict(dict) => Ok((dict.clone(), line)),
+        other => Err(Error::new(line, format!("expected a mapping for merging, but found {}", other.kind()))),
+    };
+    sources.iter().rev().map(source).collect()
+}
+
+fn scalar(text: &str, style: Style, tag: Option<&str>, is_key: bool, line: u32) -> Result<Node, Error> {
+    let kind = match tag {
+        None if style != Style::Plain => Kind::Str,
+        None | Some("!") => Kind::of_plain(text),
+        Some(tag) => Kind::of_tag(tag).ok_or_else(|| unknown_tag(tag, "a scalar", line))?,
+    };
+    let value = match kind {
+        Kind::Merge | Kind::Default if is_key => text.into(),
+        _ => kind.construct(text).map_err(|message| Error::new(line, message))?,
+    };
+    let extent = Extent { weight: NODE_WEIGHT + text.len(), height: 0 };
+    Ok(Node { value, lines: Lines::at(line), extent, is_merge_key: kind == Kind::Merge })
+}
+
+fn tagged(mut node: Node, tag: Option<&str>) -> Result<Node, Error> {
+    let Some(tag) = tag.filter(|tag| *tag != "!") else { return Ok(node) };
+    match (tag.strip_prefix(TAG_PREFIX), &node.value) {
+        (Some("map" | "omap"), Value::Dict(_)) | (Some("seq"), Value::List(_)) => {}
+        (Some("set"), Value::Dict(dict)) => node.value = dict.keys().collect(),
+        _ => return Err(unknown_tag(tag, node.value.kind(), node.lines.line)),
+    }
+    Ok(node)
+}
+
+fn unknown_tag(tag: &str, kind: &str, line: u32) -> Error {
+    // An unquoted password that starts with `!` reads as a tag, so only YAML's own tags are named.
+    Error::new(
+        line,
+        match tag.strip_prefix(TAG_PREFIX) {
+            Some(name) => format!("the tag `!!{name}` is not supported on {kind}"),
+            None => "found an unknown tag: quote a value that starts with `!`".to_owned(),
+        },
+    )
+}
+
+fn too_deep(line: u32) -> Error {
+    Error::new(line, format!("the data nests more than {MAX_DEPTH} levels deep"))
+}
