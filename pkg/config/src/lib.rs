@@ -1,0 +1,44 @@
+//! Settings, under Salt's names, from `/etc/zester` or from an existing `/etc/salt`.
+
+mod files;
+mod identity;
+mod master;
+mod minion;
+mod paths;
+mod reader;
+mod unsupported;
+
+use std::path::PathBuf;
+
+pub use master::MasterSettings;
+pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
+pub use reader::{Roots, Setting};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: std::io::Error },
+    #[error("{}: {cause}", path.display())]
+    File { path: PathBuf, cause: String },
+    /// `place` is the file and line that set it.
+    #[error("{place}: the setting `{name}` {problem}")]
+    Setting { place: String, name: String, problem: String },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Minion,
+    Master,
+}
+
+impl Role {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Minion => "minion",
+            Self::Master => "master",
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,96 @@
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use zester_value::{Dict, dict};
+
+use crate::files::Files;
+use crate::paths::Paths;
+use crate::reader::Reader;
+use crate::{Error, Role, Roots, unsupported};
+
+/// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
+#[derive(Clone)]
+pub struct MasterSettings {
+    pub config_dir: PathBuf,
+    /// Whether `config_dir` is Salt's own.
+    pub uses_salt_config: bool,
+    pub root_dir: PathBuf,
+    pub pki_dir: PathBuf,
+    pub cache_dir: PathBuf,
+    pub sock_dir: PathBuf,
+    pub state_dir: PathBuf,
+    pub log_level: String,
+
+    pub interface: String,
+    pub publish_port: u16,
+    pub ret_port: u16,
+    pub keysize: u32,
+    pub auto_accept: bool,
+    /// 0 for no limit.
+    pub max_minions: usize,
+    pub publish_session: Duration,
+    pub keep_jobs: Duration,
+
+    pub file_roots: Roots,
+    pub pillar_roots: Roots,
+    pub state_top: String,
+    pub renderer: String,
+    pub nodegroups: Dict,
+
+    /// How long `zester` waits before it asks silent minions whether they are still working.
+    pub timeout: Duration,
+    /// How long it waits for their answer.
+    pub gather_job_timeout: Duration,
+
+    /// Every setting with its default, the user's own included: Salt's `opts`.
+    pub raw: Dict,
+    /// One line for each setting that has no effect.
+    pub warnings: Vec<String>,
+}
+
+impl MasterSettings {
+    /// Reads `dir`, or by default `/etc/zester`, or `/etc/salt` if only that is set up.
+    pub fn load(dir: Option<&Path>) -> Result<Self, Error> {
+        Self::read(Files::load(dir, Role::Master)?)
+    }
+
+    /// As if `values` were the whole configuration file.
+    pub fn from_dict(values: Dict) -> Result<Self, Error> {
+        Self::read(Files::given(values))
+    }
+
+    fn read(files: Files) -> Result<Self, Error> {
+        let mut reader = Reader::new(files);
+        unsupported::check(&mut reader, Role::Master);
+        let paths = Paths::read(&mut reader, Role::Master);
+        let keep_hours: Duration = reader.get("keep_jobs", 24);
+        let settings = Self {
+            config_dir: reader.files.dir.clone(),
+            uses_salt_config: reader.files.is_salts(),
+            root_dir: paths.root,
+            pki_dir: paths.pki,
+            cache_dir: paths.cache,
+            sock_dir: paths.sockets,
+            state_dir: paths.state,
+            log_level: reader.get("log_level", "warning"),
+            interface: reader.get("interface", "0.0.0.0"),
+            publish_port: reader.get("publish_port", 4505),
+            ret_port: reader.get("ret_port", 4506),
+            keysize: reader.get("keysize", 2048),
+            auto_accept: reader.get("auto_accept", false),
+            max_minions: reader.get("max_minions", 0),
+            publish_session: reader.get("publish_session", 86_400),
+            keep_jobs: reader.get("keep_jobs_seconds", (keep_hours * 3600).as_secs()),
+            file_roots: reader.get("file_roots", dict! { "base" => vec!["/srv/salt", "/srv/spm/salt"] }),
+            pillar_roots: reader.get("pillar_roots", dict! { "base" => vec!["/srv/pillar", "/srv/spm/pillar"] }),
+            state_top: reader.get("state_top", "top.sls"),
+            renderer: reader.get("renderer", "jinja|yaml"),
+            nodegroups: reader.get("nodegroups", Dict::new()),
+            timeout: reader.get("timeout", 5),
+            gather_job_timeout: reader.get("gather_job_timeout", 10),
+            raw: reader.raw().clone(),
+            warnings: std::mem::take(&mut reader.warnings),
+        };
+        reader.finish(settings)
+    }
+}

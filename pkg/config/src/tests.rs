@@ -1,0 +1,73 @@
+use zester_value::dict;
+
+use super::*;
+
+fn load(files: &[(&str, &str)]) -> Result<MinionSettings, String> {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::create_dir(dir.path().join("minion.d")).unwrap();
+    for (name, text) in files {
+        std::fs::write(dir.path().join(name), text).unwrap();
+    }
+    MinionSettings::load(Some(dir.path())).map_err(|error| error.to_string())
+}
+
+#[test]
+fn drop_in_files_merge_with_each_other_and_override_the_main_file() {
+    let settings = load(&[
+        ("minion", "\u{feff}id: 42\r\ngrains: {lost: 1}\r\nown: é"),
+        ("minion.d/a.conf", "grains: {rack: 1}"),
+        ("minion.d/b.conf", "grains: {role: web}"),
+        ("minion.d/c.conf.bak", "id: wrong"),
+        ("grains", "role: db\nsite: north"),
+    ])
+    .unwrap();
+    assert_eq!((settings.id.as_str(), settings.raw.get("own")), ("42", Some("é".into())));
+    assert_eq!(settings.grains, dict! { "rack" => 1, "role" => "web", "site" => "north" });
+    assert_eq!(settings.account_mode, None);
+}
+
+#[test]
+fn a_remembered_id_is_used_when_none_is_set() {
+    assert_eq!(load(&[("minion_id", "old.example\n")]).unwrap().id, "old.example");
+}
+
+#[test]
+fn root_dir_prefixes_our_own_paths_but_not_the_roots() {
+    let settings = load(&[("minion", "root_dir: /x\ncachedir: /c\nfile_roots: {base: [/s]}")]).unwrap();
+    let paths = [&settings.pki_dir, &settings.cache_dir, &settings.journal_dir, &settings.file_roots[0].1[0]];
+    assert_eq!(
+        paths.map(|path| path.to_str().unwrap()),
+        ["/x/etc/zester/pki/minion", "/x/c", "/x/var/lib/zester/journal", "/s"]
+    );
+}
+
+#[test]
+fn masters_may_carry_a_port() {
+    let settings = load(&[("minion", "master: [a, 'b:1', '::1', '[::2]:2']\nmaster_type: failover")]).unwrap();
+    let masters: Vec<_> = settings.masters.iter().map(ToString::to_string).collect();
+    assert_eq!(masters, ["a:4506", "b:1", "[::1]:4506", "[::2]:2"]);
+}
+
+#[test]
+fn a_bad_setting_names_its_file_and_line() {
+    for (text, wanted) in [
+        ("id: a\nmaster_port: many", "minion, line 2: the setting `master_port` must be a whole number"),
+        ("account_mode: loose", "must be zester, salt or strict"),
+        ("disable_modules: [cmd]", "would weaken security"),
+        ("transport: tcp", "supports only zeromq"),
+        ("include: minion", "circle"),
+        ("a: 1\nb: [", "line"),
+        ("just words", "found a string"),
+    ] {
+        let error = load(&[("minion", text)]).err().unwrap();
+        assert!(error.contains(wanted), "{error}");
+    }
+    assert!(MinionSettings::load(Some("/nonexistent".as_ref())).is_err());
+}
+
+#[test]
+fn a_setting_without_effect_gets_one_warning() {
+    let settings = load(&[("minion", "beacons: {load: []}\nengines: []\nmy_own: 1")]).unwrap();
+    assert_eq!(settings.warnings.len(), 1);
+    assert!(settings.warnings[0].ends_with("line 1: the setting `beacons` is not supported and has no effect"));
+}

@@ -1,0 +1,131 @@
+//! Results as Salt's outputters print them. Text from a minion never reaches the terminal as control codes.
+
+mod flags;
+mod highstate;
+mod nested;
+mod screen;
+mod summary;
+
+use std::str::FromStr;
+
+use zester_value::{Value, dict, json, yaml};
+
+pub use flags::{Flags, Printer};
+pub use highstate::{StateOutput, is_state_run};
+pub use screen::{Color, escape};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Format {
+    /// State results. Other data falls back to `Nested`.
+    Highstate,
+    #[default]
+    Nested,
+    Json,
+    Yaml,
+    Txt,
+    Raw,
+    Quiet,
+}
+
+impl FromStr for Format {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        Ok(match name {
+            "highstate" => Self::Highstate,
+            "nested" => Self::Nested,
+            "json" => Self::Json,
+            "yaml" => Self::Yaml,
+            "txt" | "text" => Self::Txt,
+            "raw" => Self::Raw,
+            "quiet" => Self::Quiet,
+            _ => {
+                return Err(format!(
+                    "the outputter `{name}` is not one of highstate, nested, json, yaml, txt, raw, quiet"
+                ));
+            }
+        })
+    }
+}
+
+impl Format {
+    /// The outputter for what `function` returned, when the user names none.
+    pub fn for_return(function: &str, returned: &Value) -> Self {
+        const RUNS: [&str; 9] = ["apply", "highstate", "sls", "sls_id", "single", "top", "high", "test", "revert"];
+        let runs_states = function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
+        if runs_states || is_state_run(returned) { Self::Highstate } else { Self::Nested }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    pub color: bool,
+    /// For JSON and YAML. A negative one puts everything on one line.
+    pub indent: Option<i32>,
+    pub state_output: StateOutput,
+    /// Whether to show states that succeeded without a change.
+    pub state_verbose: bool,
+    /// Whether to show times.
+    pub state_profile: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            color: false,
+            indent: None,
+            state_output: StateOutput::default(),
+            state_verbose: true,
+            state_profile: true,
+        }
+    }
+}
+
+/// `data` has a key for each minion, or `local`. The text ends with a newline unless it is empty.
+pub fn render(data: &Value, format: Format, options: &Options) -> String {
+    render_with_status(data, format, options, false)
+}
+
+fn render_with_status(data: &Value, format: Format, options: &Options, failed: bool) -> String {
+    let mut screen = screen::Screen::new(options.color);
+    match (format, data.as_dict()) {
+        (Format::Highstate, Some(hosts)) => {
+            hosts.iter().for_each(|(host, data)| highstate::host(&mut screen, &host.to_string(), &data, options));
+        }
+        (Format::Highstate | Format::Nested, _) => nested::write(&mut screen, data, 0, failed),
+        (Format::Json, _) => return json_text(data, options.indent),
+        (Format::Yaml, _) => return yaml_text(data, options.indent),
+        (Format::Txt, Some(hosts)) => {
+            for (host, value) in hosts.iter() {
+                value.to_string().lines().for_each(|line| screen.plain(&format!("{host}: {line}")));
+            }
+        }
+        (Format::Txt | Format::Raw, _) => screen.plain(&data.to_string()),
+        (Format::Quiet, _) => {}
+    }
+    screen.finish()
+}
+
+fn json_text(data: &Value, indent: Option<i32>) -> String {
+    let indent = usize::try_from(indent.unwrap_or(4)).ok();
+    let options = json::DumpOptions { indent, ensure_ascii: false, repr_fallback: true, ..Default::default() };
+    let text = json::dump(data, &options).or_else(|error| json::dump(&unprintable(data, error), &options));
+    screen::escape_with(&text.unwrap_or_default(), |code| format!("\\u{code:04x}")) + "\n"
+}
+
+fn yaml_text(data: &Value, indent: Option<i32>) -> String {
+    let options = match indent.unwrap_or(2) {
+        ..0 => yaml::DumpOptions { width: -1, ..yaml::DumpOptions::flow() },
+        indent => yaml::DumpOptions { indent, ..yaml::DumpOptions::block() },
+    };
+    let text = yaml::dump(data, &options).or_else(|error| yaml::dump(&unprintable(data, error), &options));
+    escape(&text.unwrap_or_default())
+}
+
+/// Stands in for data that a format cannot hold, such as a list that contains itself.
+fn unprintable(data: &Value, error: impl ToString) -> Value {
+    dict! { "error" => error.to_string(), "data" => data.to_string() }.into()
+}
+
+#[cfg(test)]
+mod tests;
