@@ -9,6 +9,7 @@ mod dict;
 pub mod json;
 mod list;
 pub mod merge;
+pub mod msgpack;
 mod repr;
 mod serde_support;
 pub mod text;
