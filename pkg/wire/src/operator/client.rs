@@ -1,0 +1,143 @@
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::{Command, Decoder, JobRecord, Notice, Presence, Publish, Published, Reply, SOCKET_NAME};
+use crate::{Jid, JobReturn, MinionId, Targeting};
+
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
+
+#[derive(Debug, thiserror::Error)]
+pub enum OperatorError {
+    #[error("the master is not running: nothing listens on {}; start zester-master", .0.display())]
+    NotRunning(PathBuf),
+    #[error("permission denied for {}: run this as the master's user", .0.display())]
+    NotPermitted(PathBuf),
+    #[error("the connection to the master failed: {0}")]
+    Lost(#[from] io::Error),
+    #[error("{0}")]
+    Failed(String),
+}
+
+type Result<T> = std::result::Result<T, OperatorError>;
+
+/// A connection to the master on this host. It blocks, and needs no async runtime.
+pub struct Operator {
+    socket: UnixStream,
+    decoder: Decoder,
+    notices: VecDeque<Notice>,
+}
+
+macro_rules! ask {
+    ($operator:expr, $command:expr, $reply:pat => $answer:expr) => {
+        match $operator.ask(&$command)? {
+            $reply => Ok($answer),
+            _ => Err(OperatorError::Failed("the master is of another version: restart it".into())),
+        }
+    };
+}
+
+impl Operator {
+    pub fn connect(sock_dir: &Path) -> Result<Self> {
+        let socket = super::with_socket_path(sock_dir, UnixStream::connect).map_err(|error| match error.kind() {
+            ErrorKind::NotFound | ErrorKind::ConnectionRefused => OperatorError::NotRunning(sock_dir.join(SOCKET_NAME)),
+            ErrorKind::PermissionDenied => OperatorError::NotPermitted(sock_dir.join(SOCKET_NAME)),
+            _ => error.into(),
+        })?;
+        Ok(Self { socket, decoder: Decoder::default(), notices: VecDeque::new() })
+    }
+
+    /// Sends a job. Its returns come through [`next_notice`](Self::next_notice), among those of earlier ones.
+    pub fn publish(&mut self, publish: Publish) -> Result<Published> {
+        ask!(self, Command::Publish(publish), Reply::Published(published) => published)
+    }
+
+    /// Has a job's returns delivered as notices, starting with those in the cache: the way on after a lost connection.
+    pub fn follow(&mut self, jid: &Jid) -> Result<()> {
+        ask!(self, Command::Follow(jid.clone()), Reply::Done => ())
+    }
+
+    /// The accepted minions that a target matches, sorted.
+    pub fn preview(&mut self, target: &Targeting) -> Result<Vec<MinionId>> {
+        ask!(self, Command::Preview(target.clone()), Reply::Minions(minions) => minions)
+    }
+
+    /// The newest state run that changed something or failed on a minion of the target. Dry runs and reverts do not count.
+    pub fn latest_change(&mut self, target: &Targeting) -> Result<Option<JobRecord>> {
+        ask!(self, Command::LatestChange(target.clone()), Reply::Job(record) => record)
+    }
+
+    pub fn job(&mut self, jid: &Jid) -> Result<Option<JobRecord>> {
+        ask!(self, Command::Job(jid.clone()), Reply::Job(record) => record)
+    }
+
+    /// A job's returns so far, by minion.
+    pub fn returns(&mut self, jid: &Jid) -> Result<Vec<JobReturn>> {
+        ask!(self, Command::Returns(jid.clone()), Reply::Returns(returns) => returns)
+    }
+
+    /// Every job in the cache, oldest first.
+    pub fn jobs(&mut self) -> Result<Vec<JobRecord>> {
+        ask!(self, Command::Jobs, Reply::Jobs(records) => records)
+    }
+
+    pub fn presence(&mut self) -> Result<Presence> {
+        ask!(self, Command::Presence, Reply::Presence(presence) => presence)
+    }
+
+    /// Has every event from now on delivered as a notice.
+    pub fn watch_events(&mut self) -> Result<()> {
+        ask!(self, Command::Events, Reply::Done => ())
+    }
+
+    /// Makes the master read its key folders again, and with `rotate` replace the publish key.
+    pub fn keys_changed(&mut self, rotate: bool) -> Result<()> {
+        ask!(self, Command::KeysChanged { rotate }, Reply::Done => ())
+    }
+
+    /// `None` if `timeout` passes, or earlier if a signal arrives.
+    pub fn next_notice(&mut self, timeout: Duration) -> Result<Option<Notice>> {
+        if let Some(notice) = self.notices.pop_front() {
+            return Ok(Some(notice));
+        }
+        match self.read(timeout)? {
+            Some(Reply::Notice(notice)) => Ok(Some(notice)),
+            Some(Reply::Failed(cause)) => Err(OperatorError::Failed(cause)),
+            _ => Ok(None),
+        }
+    }
+
+    fn ask(&mut self, command: &Command) -> Result<Reply> {
+        self.socket.write_all(&super::encode(command)?)?;
+        let started = Instant::now();
+        while let Some(left) = REPLY_TIMEOUT.checked_sub(started.elapsed()) {
+            match self.read(left)? {
+                Some(Reply::Notice(notice)) => self.notices.push_back(notice),
+                Some(Reply::Failed(cause)) => return Err(OperatorError::Failed(cause)),
+                Some(reply) => return Ok(reply),
+                None => {}
+            }
+        }
+        Err(io::Error::from(ErrorKind::TimedOut).into())
+    }
+
+    fn read(&mut self, timeout: Duration) -> Result<Option<Reply>> {
+        let mut buffer = [0; 32 << 10];
+        loop {
+            if let Some(reply) = self.decoder.take()? {
+                return Ok(Some(reply));
+            }
+            self.socket.set_read_timeout(Some(timeout.max(Duration::from_micros(1))))?;
+            match self.socket.read(&mut buffer) {
+                Ok(0) => return Err(io::Error::new(ErrorKind::UnexpectedEof, "it has stopped").into()),
+                Ok(length) => self.decoder.feed(&buffer[..length]),
+                Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+                    return Ok(None);
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+}

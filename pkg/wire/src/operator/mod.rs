@@ -1,0 +1,56 @@
+//! The master's local socket, through which `zester`, `zester-key` and `zester-run` reach it.
+//!
+//! Each message is a four-byte length and then MessagePack. Every [`Command`] gets one [`Reply`], in order, and
+//! [`Notice`]s may come between them.
+
+mod client;
+mod messages;
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+
+pub use client::{Operator, OperatorError};
+pub use messages::{Command, Event, JobRecord, Notice, Presence, Publish, Published, Reply};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub const SOCKET_NAME: &str = "zester-operator.sock";
+
+/// Calls `open` with a path to the socket in `folder` that fits a socket address, however long `folder` is.
+pub fn with_socket_path<T>(folder: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+    let path = folder.join(SOCKET_NAME);
+    if path.as_os_str().len() < 108 {
+        return open(path);
+    }
+    let folder = File::open(folder)?;
+    open(format!("/proc/self/fd/{}/{SOCKET_NAME}", folder.as_raw_fd()).into())
+}
+
+/// A message with its length.
+pub fn encode(message: &impl Serialize) -> io::Result<Vec<u8>> {
+    let body = rmp_serde::to_vec_named(message).map_err(io::Error::other)?;
+    Ok([&u32::try_from(body.len()).map_err(io::Error::other)?.to_be_bytes()[..], &body].concat())
+}
+
+/// Collects what is read from the socket and gives whole messages.
+#[derive(Default)]
+pub struct Decoder {
+    buffer: Vec<u8>,
+    consumed: usize,
+}
+
+impl Decoder {
+    pub fn feed(&mut self, bytes: &[u8]) {
+        self.buffer.drain(..std::mem::take(&mut self.consumed));
+        self.buffer.extend(bytes);
+    }
+
+    pub fn take<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
+        let Some((length, rest)) = self.buffer[self.consumed..].split_first_chunk() else { return Ok(None) };
+        let Some(body) = rest.get(..u32::from_be_bytes(*length) as usize) else { return Ok(None) };
+        self.consumed += length.len() + body.len();
+        rmp_serde::from_slice(body).map(Some).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
+    }
+}
