@@ -5,6 +5,8 @@
 mod error;
 mod host;
 pub mod process;
+mod umask;
 
 pub use error::{Error, IoContext, Result};
 pub use host::{Host, Writer};
+pub use umask::with_umask;

@@ -1,0 +1,10 @@
+//! The state functions and execution functions: a folder for each family, a file for each state function.
+
+use zester_state::Family;
+
+mod test;
+
+pub const FAMILIES: &[&Family] = &[
+    // One on each line, in alphabetical order.
+    &test::FAMILY,
+];

@@ -1,0 +1,56 @@
+use std::fmt;
+
+use zester_value::Dict;
+
+/// Why a state or an execution function failed.
+#[derive(Debug)]
+pub struct Error {
+    pub message: String,
+    /// What was changed before the failure.
+    pub changes: Option<Dict>,
+    /// A tool failed, so the host may have changed in ways that nobody observed.
+    pub possibly_changed: bool,
+    /// The message holds no argument, name or tool output, so even a sensitive state may show it.
+    pub is_public: bool,
+}
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), changes: None, possibly_changed: false, is_public: false }
+    }
+
+    pub fn public(message: impl fmt::Display) -> Self {
+        Self { is_public: true, ..Self::new(message) }
+    }
+
+    pub fn with_changes(self, changes: Dict) -> Self {
+        Self { changes: Some(changes), ..self }
+    }
+
+    /// Puts `what` and a colon before the message.
+    pub fn context(self, what: impl fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), is_public: false, ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+/// Lets `?` take any error. That is why `Error` is not itself a `std::error::Error`.
+impl<E: std::error::Error + 'static> From<E> for Error {
+    fn from(error: E) -> Self {
+        let from_host = (&error as &dyn std::error::Error).downcast_ref();
+        Self { possibly_changed: matches!(from_host, Some(zester_host::Error::Tool { .. })), ..Self::new(error) }
+    }
+}
+
+/// Returns an [`Error`] with a formatted message.
+#[macro_export]
+macro_rules! fail {
+    ($($message:tt)+) => { return Err($crate::Error::new(format_args!($($message)+))) };
+}

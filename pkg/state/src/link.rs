@@ -1,0 +1,13 @@
+use zester_fileserver::FileSource;
+use zester_value::{Dict, Value};
+
+use crate::Result;
+
+/// The master, as a job sees it. A run with `--local` has none.
+pub trait MasterLink: FileSource {
+    /// This minion's pillar, compiled now. Rendering errors are listed under `_errors`.
+    fn pillar(&self, grains: &Dict, saltenv: Option<&str>, pillarenv: Option<&str>, overrides: &Dict) -> Result<Dict>;
+
+    /// Any other request of Salt's protocol, such as `_mine_get`, `_minion_event` or `_master_opts`.
+    fn request(&self, command: &str, fields: Dict) -> Result<Value>;
+}

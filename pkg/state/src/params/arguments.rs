@@ -1,0 +1,98 @@
+use std::collections::VecDeque;
+
+use zester_value::{Dict, Value};
+
+use super::{FromArg, Signature, convert, did_you_mean};
+use crate::{Context, Error, Result, fail};
+
+/// The arguments of one call. Parsing takes them out, so what remains is unknown.
+pub struct Arguments {
+    function: &'static str,
+    positional: VecDeque<Value>,
+    named: Vec<(Value, Value)>,
+    /// Names that someone other than the function reads, such as the runner.
+    is_shared: fn(&str) -> bool,
+}
+
+impl Arguments {
+    pub fn new(function: &'static str, positional: Vec<Value>, named: impl Iterator<Item = (Value, Value)>) -> Self {
+        Self {
+            function,
+            positional: positional.into(),
+            named: named.collect(),
+            is_shared: |name| name.starts_with("__"),
+        }
+    }
+
+    pub(crate) fn sharing(self, is_shared: fn(&str) -> bool) -> Self {
+        Self { is_shared, ..self }
+    }
+
+    /// The last spelling given wins, so an alias beats the `name` that a state takes from its ID.
+    fn take(&mut self, names: &[&'static str]) -> Result<Option<(&'static str, Value)>> {
+        let mut found = None;
+        for name in names {
+            if let Some(index) = self.named.iter().position(|(key, _)| key == name) {
+                found = Some((*name, self.named.remove(index).1));
+            }
+        }
+        match (self.positional.pop_front(), found) {
+            (Some(_), Some((name, _))) => fail!("{} got two values for '{name}'", self.function),
+            (Some(value), None) => Ok(names.first().map(|name| (*name, value))),
+            (None, found) => Ok(found),
+        }
+    }
+
+    pub fn optional<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Option<T>> {
+        match self.take(names)? {
+            None => Ok(None),
+            Some((_, Value::None)) => Ok(T::null()),
+            Some((name, value)) => convert(name, &value).map(Some),
+        }
+    }
+
+    pub fn required<T: FromArg>(&mut self, names: &[&'static str]) -> Result<T> {
+        self.optional(names)?.or_else(T::absent).ok_or_else(|| {
+            Error::public(format_args!("Missing parameter {} for {}", names.first().unwrap_or(&""), self.function))
+        })
+    }
+
+    pub fn variadic<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Vec<T>> {
+        self.positional.drain(..).map(|value| convert(names.first().unwrap_or(&""), &value)).collect()
+    }
+
+    pub fn rest(&mut self) -> Dict {
+        let is_shared = self.is_shared;
+        self.named.extract_if(.., |(key, _)| !key.as_str().is_some_and(is_shared)).collect()
+    }
+
+    /// Refuses, or warns of, whatever parsing left.
+    pub fn finish(&mut self, signature: impl FnOnce() -> Signature, cx: &Context) -> Result<()> {
+        let function = self.function;
+        if !self.positional.is_empty() {
+            fail!("{function} got {} more positional argument(s) than it takes", self.positional.len());
+        }
+        self.named.retain(|(key, _)| !key.as_str().is_some_and(self.is_shared));
+        if self.named.is_empty() {
+            return Ok(());
+        }
+        let signature = signature();
+        for (key, value) in self.named.drain(..) {
+            let name = key.to_string();
+            if signature.unsupported.contains(&name.as_str()) {
+                if !value.is_none() {
+                    return Err(Error::public(format_args!(
+                        "zester does not support the argument '{name}' of {function}"
+                    )));
+                }
+            } else if !signature.no_effect.contains(&name.as_str()) {
+                let hint = did_you_mean(&name, signature.names().chain(crate::run::known_everywhere()));
+                if !signature.lenient {
+                    fail!("'{name}' is an invalid keyword argument for '{function}'.{hint}");
+                }
+                cx.warn(format!("'{name}' is not an argument of {function} and has no effect.{hint}"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+use super::FromArg;
+
+/// What a function takes. It is built only for documentation and for errors.
+#[derive(Debug)]
+pub struct Signature {
+    pub doc: &'static str,
+    pub parameters: Vec<Parameter>,
+    pub unsupported: Vec<&'static str>,
+    pub no_effect: Vec<&'static str>,
+    pub lenient: bool,
+}
+
+#[derive(Debug)]
+pub struct Parameter {
+    /// The name, then its aliases.
+    pub names: &'static [&'static str],
+    pub doc: &'static str,
+    pub expected: String,
+    pub default: Option<&'static str>,
+    pub required: bool,
+}
+
+impl Signature {
+    pub fn new(doc: &'static str, unsupported: &[&'static str], no_effect: &[&'static str], lenient: bool) -> Self {
+        Self { doc, parameters: Vec::new(), unsupported: unsupported.to_vec(), no_effect: no_effect.to_vec(), lenient }
+    }
+
+    pub fn parameter<T: FromArg>(
+        mut self,
+        names: &'static [&'static str],
+        doc: &'static str,
+        default: Option<&'static str>,
+    ) -> Self {
+        let required = default.is_none() && T::absent().is_none();
+        let default = default.filter(|shown| !shown.is_empty());
+        self.parameters.push(Parameter { names, doc, expected: T::expected(), default, required });
+        self
+    }
+
+    pub fn open_ended(mut self, names: &'static [&'static str], doc: &'static str, expected: &str) -> Self {
+        self.parameters.push(Parameter { names, doc, expected: expected.to_owned(), default: None, required: false });
+        self
+    }
+
+    pub fn including(mut self, other: Self) -> Self {
+        self.parameters.extend(other.parameters);
+        self.unsupported.extend(other.unsupported);
+        self.no_effect.extend(other.no_effect);
+        self
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.parameters.iter().flat_map(|parameter| parameter.names).copied()
+    }
+}

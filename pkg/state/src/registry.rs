@@ -1,0 +1,86 @@
+use foldhash::HashMap;
+use zester_value::{Dict, Value};
+
+use crate::run::Prepared;
+use crate::{Arguments, Context, Result, Signature, State, did_you_mean};
+
+/// An execution function, as `#[function]` declares it.
+pub struct Function {
+    pub name: &'static str,
+    pub outputter: Option<&'static str>,
+    pub signature: fn() -> Signature,
+    pub call: fn(&Context, &mut Arguments) -> Result<Value>,
+}
+
+/// A [`State`] under its name.
+pub struct StateFunction {
+    pub name: &'static str,
+    pub signature: fn() -> Signature,
+    pub(crate) auditable: bool,
+    pub(crate) takes_check_cmd: bool,
+    pub(crate) is_sensitive: fn(&Dict) -> bool,
+    pub(crate) prepare: fn(&Context, &mut Arguments) -> Result<Box<dyn Prepared>>,
+}
+
+pub const fn state<S: State + 'static>(name: &'static str) -> StateFunction {
+    StateFunction {
+        name,
+        signature: S::signature,
+        auditable: S::AUDITABLE,
+        takes_check_cmd: S::TAKES_CHECK_CMD,
+        is_sensitive: S::is_sensitive,
+        prepare: |cx, arguments| {
+            let state = S::parse(arguments)?;
+            arguments.finish(S::signature, cx)?;
+            Ok(Box::new(state))
+        },
+    }
+}
+
+/// The functions of one module folder.
+pub struct Family {
+    pub states: &'static [StateFunction],
+    pub functions: &'static [Function],
+}
+
+pub struct Registry {
+    states: HashMap<&'static str, &'static StateFunction>,
+    functions: HashMap<&'static str, &'static Function>,
+}
+
+impl Registry {
+    pub fn new(families: impl Iterator<Item = &'static Family> + Clone) -> Self {
+        Self {
+            states: families.clone().flat_map(|family| family.states).map(|state| (state.name, state)).collect(),
+            functions: families.flat_map(|family| family.functions).map(|function| (function.name, function)).collect(),
+        }
+    }
+
+    pub fn state(&self, name: &str) -> Option<&'static StateFunction> {
+        self.states.get(name).copied()
+    }
+
+    pub fn function(&self, name: &str) -> Option<&'static Function> {
+        self.functions.get(name).copied()
+    }
+
+    /// Sorted.
+    pub fn state_names(&self) -> Vec<&'static str> {
+        sorted(self.states.keys())
+    }
+
+    /// Sorted.
+    pub fn function_names(&self) -> Vec<&'static str> {
+        sorted(self.functions.keys())
+    }
+
+    pub(crate) fn unknown_function(&self, name: &str) -> String {
+        format!("'{name}' is not available.{}", did_you_mean(name, self.function_names()))
+    }
+}
+
+fn sorted<'a>(names: impl Iterator<Item = &'a &'static str>) -> Vec<&'static str> {
+    let mut names: Vec<_> = names.copied().collect();
+    names.sort_unstable();
+    names
+}

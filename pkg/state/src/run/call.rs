@@ -1,0 +1,161 @@
+//! One step, from its arguments to its outcome.
+
+use std::rc::Rc;
+
+use zester_plan::Step;
+use zester_value::Value;
+
+use super::{Frame, Globals, Outcome, Run, guards, redaction, slots};
+use crate::{Arguments, Check, Context, Error, Mode, Result, State, StateFunction, did_you_mean};
+
+/// A state whose arguments are parsed, with its type erased.
+pub(crate) trait Prepared {
+    fn run(&self, cx: &Context) -> Result<Outcome>;
+    fn react(&self, cx: &Context) -> Result<Option<Outcome>>;
+}
+
+impl<S: State> Prepared for S {
+    fn run(&self, cx: &Context) -> Result<Outcome> {
+        act_on(self, self.check(cx)?, cx)
+    }
+
+    fn react(&self, cx: &Context) -> Result<Option<Outcome>> {
+        State::react(self, cx)?.map(|check| act_on(self, check, cx)).transpose()
+    }
+}
+
+fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Context) -> Result<Outcome> {
+    Ok(match check {
+        Check::Holds(report) => Outcome::new(Some(true), report),
+        Check::Differs(change, _) if cx.mode() == Mode::Apply => {
+            Outcome::new(Some(true), state.apply(change, cx, cx.host.writer())?)
+        }
+        Check::Differs(_, preview) => Outcome::new(None, preview),
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Run,
+    /// A watched state changed.
+    RunOrReact,
+    /// A listener's turn.
+    React,
+    /// Only parse the arguments.
+    Validate,
+}
+
+pub(super) struct Call<'a> {
+    pub run: &'a Rc<Run>,
+    pub step: &'a Step,
+    pub mode: Mode,
+    pub purpose: Purpose,
+    pub wants_dimensions: bool,
+}
+
+/// Checks a step's function and arguments without touching the host. The outcome is not redacted.
+pub fn validate(cx: &Context, run: &Rc<Run>, step: &Step) -> Outcome {
+    Call { run, step, mode: Mode::Test, purpose: Purpose::Validate, wants_dimensions: false }.outcome(cx)
+}
+
+pub(super) fn function_of(cx: &Context, step: &Step) -> Result<&'static StateFunction> {
+    let name = step.qualified_function();
+    cx.registry.state(&name).ok_or_else(|| {
+        let place = step.sls.as_ref().map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
+        let hint = did_you_mean(&name, cx.registry.state_names());
+        located(
+            step,
+            Error::public(format_args!(
+                "State '{name}' was not found{place}: zester has no such state function.{hint}"
+            )),
+        )
+    })
+}
+
+fn located(step: &Step, mut error: Error) -> Error {
+    if let Some(origin) = &step.origin {
+        error.message = format!("{} ({origin})", error.message);
+    }
+    error
+}
+
+impl Call<'_> {
+    pub(super) fn outcome(&self, cx: &Context) -> Outcome {
+        self.within_frame(cx).unwrap_or_else(Outcome::from)
+    }
+
+    fn within_frame(&self, cx: &Context) -> Result<Outcome> {
+        let function = function_of(cx, self.step)?;
+        let outer = cx.frame();
+        let frame = Rc::new(Frame {
+            run: self.run.clone(),
+            step: self.step.clone(),
+            mode: self.mode,
+            globals: Globals::of(self.step).map_err(|error| located(self.step, error))?,
+            sensitive: redaction::is_sensitive(self.step, cx.registry),
+            wants_dimensions: self.wants_dimensions,
+            warnings: Default::default(),
+            dimensions: Default::default(),
+        });
+        cx.frame.replace(Some(frame.clone()));
+        let attempt = || self.guarded(cx, &frame, function).unwrap_or_else(Outcome::from);
+        let outcome = if frame.sensitive {
+            tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), attempt)
+        } else {
+            attempt()
+        };
+        cx.frame.replace(outer);
+        Ok(Outcome { warnings: frame.warnings.take(), dimensions: frame.dimensions.take(), ..outcome })
+    }
+
+    fn guarded(&self, cx: &Context, frame: &Frame, function: &StateFunction) -> Result<Outcome> {
+        if self.purpose == Purpose::Validate {
+            // A slot's value is known only when the state runs.
+            if !slots::any_in(&self.step.args) {
+                self.prepare(cx, frame, function, false)?;
+            }
+            return Ok(Outcome::new(Some(true), Default::default()));
+        }
+        let mut outcome = match guards::held(cx, frame)? {
+            Some(held) => held,
+            None => {
+                let state = self.prepare(cx, frame, function, true)?;
+                zester_host::with_umask(frame.globals.umask.map(|umask| umask.0), || self.perform(cx, &*state))
+            }
+        };
+        if self.mode == Mode::Apply && !function.takes_check_cmd && !frame.globals.check_cmd.is_empty() {
+            guards::verify(cx, frame, &mut outcome);
+        }
+        Ok(outcome)
+    }
+
+    fn prepare(
+        &self,
+        cx: &Context,
+        frame: &Frame,
+        function: &StateFunction,
+        fill_slots: bool,
+    ) -> Result<Box<dyn Prepared>> {
+        let (mut name, mut args) = (self.step.name.clone(), self.step.args.clone());
+        if fill_slots {
+            (name, args) = (slots::fill(cx, &name, 0)?, slots::filled(cx, &args)?);
+        }
+        let named = args.iter().chain([(Value::from("name"), name)]);
+        let mut arguments = Arguments::new(function.name, Vec::new(), named).sharing(frame.globals.shared());
+        (function.prepare)(cx, &mut arguments).map_err(|error| located(self.step, error))
+    }
+
+    fn perform(&self, cx: &Context, state: &dyn Prepared) -> Outcome {
+        let reaction = || state.react(cx).unwrap_or_else(|error| Some(error.into()));
+        if self.purpose == Purpose::React {
+            let cannot =
+                || Error::public(format_args!("{} has nothing to do on `listen`", self.step.qualified_function()));
+            return reaction().unwrap_or_else(|| located(self.step, cannot()).into());
+        }
+        let outcome = state.run(cx).unwrap_or_else(Outcome::from);
+        if self.purpose == Purpose::RunOrReact && !outcome.changed() && !outcome.failed() {
+            return reaction().unwrap_or(outcome);
+        }
+        outcome
+    }
+}

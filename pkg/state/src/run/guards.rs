@@ -1,0 +1,95 @@
+//! `onlyif`, `unless`, `creates` and `check_cmd`.
+
+use std::path::Path;
+
+use zester_value::{Dict, Value, dict};
+
+use super::globals::FOR_GUARDS;
+use super::{Frame, Outcome, slots};
+use crate::{Context, Report, Result, fail};
+
+/// The outcome of a step that a guard keeps from running.
+pub(super) fn held(cx: &Context, frame: &Frame) -> Result<Option<Outcome>> {
+    let globals = &frame.globals;
+    let mut reasons = Vec::new();
+    if let Some(conditions) = &globals.onlyif
+        && !all_succeed(cx, frame, conditions)?
+    {
+        reasons.push("onlyif condition is false".to_owned());
+    }
+    if let Some(conditions) = globals.unless.as_ref().filter(|conditions| !conditions.is_empty())
+        && all_succeed(cx, frame, conditions)?
+    {
+        reasons.push("unless condition is true".to_owned());
+    }
+    match globals.creates.as_deref() {
+        Some([path]) if Path::new(path).exists() => reasons.push(format!("{path} exists")),
+        Some(paths) if paths.iter().all(|path| Path::new(path).exists()) => {
+            reasons.push("All files in creates exist".to_owned());
+        }
+        _ => {}
+    }
+    let outcome = || Outcome { guarded: true, ..Outcome::new(Some(true), Report::unchanged(reasons.join("\n"))) };
+    Ok((!reasons.is_empty()).then(outcome))
+}
+
+fn all_succeed(cx: &Context, frame: &Frame, conditions: &[Value]) -> Result<bool> {
+    for condition in conditions {
+        let succeeded = match condition {
+            Value::Dict(call) => call_succeeds(cx, call)?,
+            Value::Str(_) => command_succeeds(cx, condition, command_options(frame)),
+            Value::Bool(flag) => *flag,
+            other => fail!("onlyif and unless take commands or mappings with `fun`, not {}", other.kind()),
+        };
+        if !succeeded {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn command_options(frame: &Frame) -> Dict {
+    // An account's `shell` is its login shell, and no way to run a guard.
+    let is_excluded = |name: &str| {
+        frame.globals.cmd_opts_exclude.iter().any(|excluded| excluded == name)
+            || (name == "shell" && &*frame.step.module == "user")
+    };
+    FOR_GUARDS
+        .into_iter()
+        .filter(|name| !is_excluded(name))
+        .filter_map(|name| Some((name, frame.step.args.get(name)?)))
+        .collect()
+}
+
+/// A command that cannot start has not succeeded. Salt counts that as success for `unless`, and skips the state.
+fn command_succeeds(cx: &Context, command: &Value, options: Dict) -> bool {
+    options.extend(dict! { "python_shell" => true, "ignore_retcode" => true }.iter());
+    let retcode = cx.call("cmd.retcode", vec![command.clone()], &options);
+    cx.take_retcode();
+    retcode
+        .inspect_err(|error| cx.warn(format!("A condition could not be run: {error}")))
+        .is_ok_and(|code| code == Value::Int(0))
+}
+
+fn call_succeeds(cx: &Context, call: &Dict) -> Result<bool> {
+    let kwargs = slots::filled(cx, call)?.shallow_copy();
+    let Some(function) = kwargs.remove("fun") else { fail!("a mapping in onlyif or unless needs `fun`") };
+    let args = kwargs.remove("args").map(|args| crate::convert("args", &args)).transpose()?;
+    let path = kwargs.remove("get_return");
+    cx.take_retcode();
+    let returned = cx.call(&function.to_string(), args.unwrap_or_default(), &kwargs)?;
+    let answer = match path {
+        Some(path) => returned.traverse(&path.to_string(), ":").unwrap_or_default(),
+        None => returned,
+    };
+    Ok(cx.take_retcode() == 0 && answer.is_true())
+}
+
+/// Lets `check_cmd` overrule the outcome.
+pub(super) fn verify(cx: &Context, frame: &Frame, outcome: &mut Outcome) {
+    let succeeded = frame.globals.check_cmd.iter().all(|command| command_succeeds(cx, &command.into(), Dict::new()));
+    outcome.result = Some(succeeded);
+    outcome.report.comment =
+        format!("check_cmd determined the state {}", if succeeded { "succeeded" } else { "failed" });
+    outcome.comment_is_public = true;
+}

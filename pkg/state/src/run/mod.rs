@@ -1,0 +1,22 @@
+//! Takes a plan's steps, one at a time, through requisites, guards, check and apply.
+
+mod audit;
+mod call;
+mod frame;
+mod globals;
+mod guards;
+mod outcome;
+mod redaction;
+mod requisites;
+mod runner;
+mod slots;
+
+pub use audit::audit;
+pub(crate) use call::Prepared;
+pub use call::validate;
+pub use frame::{Dimension, Frame, Run};
+pub use globals::Globals;
+pub(crate) use globals::known_everywhere;
+pub use outcome::{Outcome, StepResult, results_value};
+pub use redaction::{REDACTED, is_sensitive};
+pub use runner::{Options, Progress, Runner};

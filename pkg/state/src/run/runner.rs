@@ -1,0 +1,179 @@
+use std::rc::Rc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use zester_plan::{Plan, RequisiteKind, Step};
+use zester_value::{Value, dict};
+
+use super::call::{Call, Purpose, function_of};
+use super::globals::Retry;
+use super::requisites::{self, Verdict};
+use super::{Globals, Outcome, Run, StepResult, redaction};
+use crate::{Context, Mode, Report};
+
+#[derive(Clone, Copy, Default)]
+pub struct Options {
+    pub mode: Mode,
+    /// Go through the steps without calling them.
+    pub mock: bool,
+    /// The default for a step's own `failhard`.
+    pub failhard: bool,
+    /// Have each state note its dimensions, as an audit does.
+    pub dimensions: bool,
+}
+
+/// Told of each step, already redacted, just before it runs: its position, the number of steps, and the step.
+pub type Progress = Box<dyn Fn(usize, usize, &Step)>;
+
+pub struct Runner<'a> {
+    cx: &'a Context,
+    run: Rc<Run>,
+    options: Options,
+    results: Vec<StepResult>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(cx: &'a Context, plan: Plan, options: Options) -> Self {
+        Self { cx, results: Vec::with_capacity(plan.steps.len()), run: Run::new(plan), options }
+    }
+
+    /// Runs the steps, then the listeners.
+    pub fn run(mut self) -> Vec<StepResult> {
+        let run = self.run.clone();
+        for (index, step) in run.plan.steps.iter().enumerate() {
+            let outcome = self.record(index, step, |runner| runner.outcome(step));
+            run.outcomes.borrow_mut()[index] = Some(outcome.clone());
+            if outcome.failed() && self.stops_at(step) {
+                break;
+            }
+        }
+        for (index, step) in run.plan.steps.iter().enumerate() {
+            if step
+                .targets(RequisiteKind::Listen)
+                .any(|target| run.outcome(target).is_some_and(|heard| heard.changed()))
+            {
+                let listener = Step { id: format!("listener_{}", step.id).into(), ..step.clone() };
+                self.record(index, &listener, |runner| runner.attempts(&listener, Purpose::React));
+                if let Some(result) = self.results.last_mut() {
+                    result.step.function = "mod_watch".into();
+                }
+            }
+        }
+        self.results
+    }
+
+    fn record(&mut self, index: usize, step: &Step, act: impl FnOnce(&Self) -> Outcome) -> Rc<Outcome> {
+        let sensitive = redaction::is_sensitive(step, self.cx.registry);
+        let public = if sensitive { redaction::step(step, index) } else { step.clone() };
+        if let Some(progress) = &*self.cx.progress.borrow() {
+            progress(index, self.run.plan.steps.len(), &public);
+        }
+        let (started, clock) = (Timestamp::now(), Instant::now());
+        let outcome = Rc::new(act(self));
+        let shown = if sensitive { Rc::new(redaction::outcome(&outcome)) } else { outcome.clone() };
+        tracing::info!(state = %public.id, function = public.qualified_function(), result = ?shown.result, changed = shown.changed(), "ran");
+        self.results.push(StepResult { step: public, outcome: shown, started, duration: clock.elapsed() });
+        if self.options.mode == Mode::Apply && !self.options.mock {
+            self.follow_up(step);
+        }
+        outcome
+    }
+
+    fn stops_at(&self, step: &Step) -> bool {
+        let failhard = step.args.get("failhard").map_or(self.options.failhard, |flag| flag.is_true());
+        failhard && self.options.mode == Mode::Apply && !self.options.mock
+    }
+
+    fn verdict(&self, step: &Step) -> Verdict {
+        requisites::judge(step, |kind, target| match kind {
+            RequisiteKind::Prereq => Some(Rc::new(self.preview(self.run.plan.steps.get(target)?))),
+            _ => self.run.outcome(target),
+        })
+    }
+
+    fn outcome(&self, step: &Step) -> Outcome {
+        if self.options.mode == Mode::Audit {
+            return super::audit::observe(self.cx, self.call(step, Mode::Audit, Purpose::Run));
+        }
+        self.obeying(self.verdict(step), |purpose| self.attempts(step, purpose))
+    }
+
+    /// What a `prereq` target would do if its turn came now.
+    fn preview(&self, step: &Step) -> Outcome {
+        self.obeying(self.verdict(step), |purpose| self.attempt(step, Mode::Test, purpose))
+    }
+
+    fn obeying(&self, verdict: Verdict, act: impl FnOnce(Purpose) -> Outcome) -> Outcome {
+        match verdict {
+            Verdict::Run => act(Purpose::Run),
+            Verdict::React => act(Purpose::RunOrReact),
+            Verdict::Skip(reason) => Outcome::skipped(true, reason),
+            Verdict::Fail(failed) => {
+                let steps = failed.into_iter().filter_map(|index| self.run.public_step(index, self.cx.registry));
+                let mut names: Vec<_> =
+                    steps.map(|step| format!("{}.{}", step.sls.as_deref().unwrap_or(""), step.id)).collect();
+                names.dedup();
+                Outcome::skipped(false, format!("One or more requisite failed: {}", names.join(", ")))
+            }
+        }
+    }
+
+    fn call<'s>(&'s self, step: &'s Step, mode: Mode, purpose: Purpose) -> Call<'s> {
+        Call { run: &self.run, step, mode, purpose, wants_dimensions: self.options.dimensions }
+    }
+
+    fn attempt(&self, step: &Step, mode: Mode, purpose: Purpose) -> Outcome {
+        if self.options.mock {
+            let mocked = |_| Outcome::new(Some(true), Report::unchanged("Not called, mocked"));
+            return function_of(self.cx, step).map_or_else(Outcome::from, mocked);
+        }
+        self.call(step, mode, purpose).outcome(self.cx)
+    }
+
+    fn attempts(&self, step: &Step, purpose: Purpose) -> Outcome {
+        let mut outcome = self.attempt(step, self.options.mode, purpose);
+        if self.options.mode != Mode::Apply || self.options.mock || !step.args.contains("retry") {
+            return outcome;
+        }
+        let Ok(Globals { retry: Some(Retry { attempts, interval, splay, until }), .. }) = Globals::of(step) else {
+            return outcome;
+        };
+        let mut history = String::new();
+        for number in 1..attempts {
+            if outcome.result == Some(until) {
+                break;
+            }
+            let (result, comment) = (Value::from(outcome.result), &outcome.report.comment);
+            history += &format!(
+                "Attempt {number}: Returned a result of \"{result}\", with the following comment: \"{comment}\"\n"
+            );
+            std::thread::sleep(interval.saturating_add(splay.mul_f64(fastrand::f64())));
+            outcome = self.attempt(step, Mode::Apply, purpose);
+        }
+        outcome.comment_is_public &= history.is_empty();
+        outcome.report.comment.insert_str(0, &history);
+        outcome
+    }
+
+    /// `reload_grains`, `reload_pillar` and `fire_event`.
+    fn follow_up(&self, step: &Step) {
+        let asked = |name| step.args.get(name).filter(Value::is_true);
+        if asked("reload_grains").is_some() {
+            self.cx.set_grains(None);
+        }
+        if asked("reload_pillar").is_some() {
+            self.cx.set_pillar(None);
+        }
+        if let (Some(tag), Some(master), Some(result)) =
+            (asked("fire_event"), &self.cx.sources.master, self.results.last())
+        {
+            let end = if tag.as_str().is_some() { &tag } else { &result.step.name };
+            let tag = format!("salt/state_result/{}/{}/{end}", self.cx.jid, self.cx.settings.id);
+            let data = dict! { "ret" => result.to_dict(self.results.len() - 1) };
+            if let Err(error) = master.request("_minion_event", dict! { "tag" => tag, "data" => data, "pretag" => () })
+            {
+                tracing::warn!("cannot send a state's event: {error}");
+            }
+        }
+    }
+}

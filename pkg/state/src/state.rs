@@ -1,0 +1,72 @@
+use zester_host::Writer;
+use zester_value::Dict;
+
+use crate::{Context, Params, Result};
+
+/// A state function. The type holds its arguments.
+pub trait State: Params {
+    /// What `check` found to do. The preview, the audit and `apply` all come from it, so they cannot disagree.
+    type Change;
+
+    /// False where only running it would tell, as for a command.
+    const AUDITABLE: bool = true;
+
+    /// Whether the state takes `check_cmd` itself, in place of the runner's check afterwards.
+    const TAKES_CHECK_CMD: bool = false;
+
+    /// Only reads. It reports each declared dimension through [`Context::differs`].
+    fn check(&self, cx: &Context) -> Result<Check<Self::Change>>;
+
+    /// Makes the change through `host`, which journals it.
+    fn apply(&self, change: Self::Change, cx: &Context, host: Writer) -> Result<Report>;
+
+    /// Salt's `mod_watch`: what to do when a watched state changed and this one did not. `None` is no reaction.
+    fn react(&self, _cx: &Context) -> Result<Option<Check<Self::Change>>> {
+        Ok(None)
+    }
+
+    /// Whether these arguments make the state sensitive, whatever it declares.
+    fn is_sensitive(_args: &Dict) -> bool {
+        false
+    }
+}
+
+pub enum Check<C> {
+    Holds(Report),
+    /// The report is the preview: what `test=True` shows.
+    Differs(C, Report),
+}
+
+impl<C> Check<C> {
+    pub fn holds(comment: impl Into<String>) -> Self {
+        Self::Holds(Report::unchanged(comment))
+    }
+
+    pub fn differs(change: C, comment: impl Into<String>, changes: Dict) -> Self {
+        Self::Differs(change, Report::new(comment, changes))
+    }
+}
+
+/// What a state says of itself.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub comment: String,
+    /// In Salt's shape. Requisites take an empty one as no change.
+    pub changes: Dict,
+    /// Shown beside `changes`, as `details`.
+    pub details: Option<Dict>,
+}
+
+impl Report {
+    pub fn new(comment: impl Into<String>, changes: Dict) -> Self {
+        Self { comment: comment.into(), changes, details: None }
+    }
+
+    pub fn unchanged(comment: impl Into<String>) -> Self {
+        Self::new(comment, Dict::new())
+    }
+
+    pub fn with_details(self, details: Dict) -> Self {
+        Self { details: Some(details), ..self }
+    }
+}
