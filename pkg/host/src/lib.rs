@@ -2,6 +2,7 @@
 //!
 //! A [`Host`] reads. Every change goes through its [`Writer`], which first records how to undo it.
 
+pub mod accounts;
 mod error;
 mod host;
 pub mod process;
