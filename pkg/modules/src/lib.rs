@@ -2,6 +2,7 @@
 
 use zester_state::Family;
 
+pub mod accounts;
 mod test;
 
 pub const FAMILIES: &[&Family] = &[
