@@ -1,4 +1,4 @@
-//! Bytes from a file, as text.
+//! Bytes from a file as text, and help for messages about text.
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -32,4 +32,17 @@ pub fn decode(bytes: &[u8]) -> Result<&str, Error> {
 /// The line, counted from 1, that holds the byte at `offset`.
 pub fn line_at(bytes: &[u8], offset: usize) -> u32 {
     u32::try_from(bytes.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1).unwrap_or(u32::MAX)
+}
+
+/// The candidate that `wanted` is most likely a misspelling of.
+pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
+    const MAX_LENGTH: usize = 300;
+    let limit = (wanted.len() / 3).clamp(1, 3);
+    candidates
+        .into_iter()
+        .filter(|name| wanted.len() <= MAX_LENGTH && name.as_ref().len().abs_diff(wanted.len()) <= limit)
+        .map(|name| (strsim::osa_distance(wanted, name.as_ref()), name))
+        .filter(|(distance, _)| (1..=limit).contains(distance))
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| name)
 }

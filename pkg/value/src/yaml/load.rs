@@ -238,6 +238,7 @@ fn merge_sources(value: &Value, line: u32) -> Result<Vec<(Dict, u32)>, Error> {
 fn scalar(text: &str, style: Style, tag: Option<&str>, is_key: bool, line: u32) -> Result<Node, Error> {
     let kind = match tag {
         None if style != Style::Plain => Kind::Str,
+        Some("!") if text.is_empty() && style == Style::Plain => Kind::Str,
         None | Some("!") => Kind::of_plain(text),
         Some(tag) => Kind::of_tag(tag).ok_or_else(|| unknown_tag(tag, "a scalar", line))?,
     };
