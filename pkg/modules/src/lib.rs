@@ -3,9 +3,14 @@
 use zester_state::Family;
 
 pub mod accounts;
+mod cmd;
+mod module;
 mod test;
+mod waiting;
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
+    &cmd::FAMILY,
+    &module::FAMILY,
     &test::FAMILY,
 ];

@@ -123,6 +123,11 @@ impl Context {
         returned
     }
 
+    /// Whether the running execution function is the job itself, and not called by a template or a state.
+    pub fn is_called_directly(&self) -> bool {
+        self.call_depth.get() == 1 && self.frame.borrow().is_none()
+    }
+
     /// Lets an execution function return a value and still count as failed.
     pub fn set_retcode(&self, retcode: i32) {
         self.retcode.set(retcode);

@@ -91,6 +91,8 @@ impl Command {
         let mut command = std::process::Command::new(found.unwrap_or_else(|| self.program.clone().into()));
         command.arg0(&self.program).args(&self.args).process_group(0);
         command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+        // A child that inherits this could tell systemd that our own service is ready, or stopping.
+        command.env_remove("NOTIFY_SOCKET");
         if self.clean_env {
             command.env_clear();
         }

@@ -3,14 +3,18 @@
 mod capture;
 mod command;
 mod identity;
+mod login;
+mod words;
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::{env, fmt};
 
 pub use command::Command;
+pub use words::split_words;
 
-use crate::{Error, Host, Result};
+use crate::{Error, Host, IoContext, Result};
 
 /// Searched after `PATH`, which under cron or sudo may lack the system's own folders.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -93,6 +97,13 @@ impl Host {
         self.forget_cached();
         output
     }
+
+    /// Starts a program without waiting for it or reading its output, and gives its pid.
+    pub fn start_in_background(&self, command: &Command) -> Result<u32> {
+        let child = command.prepare()?.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+        self.forget_cached();
+        child.map(|child| child.id()).on("run", &command.program)
+    }
 }
 
 /// Where a program is, if it is installed.
@@ -105,4 +116,9 @@ pub fn which(program: &str) -> Option<PathBuf> {
     let path = env::var("PATH").unwrap_or_default();
     let folders = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|folder| !folder.is_empty());
     folders.map(|folder| Path::new(folder).join(program)).find(is_executable)
+}
+
+/// The account that we run as.
+pub fn own_uid() -> u32 {
+    nix::unistd::Uid::effective().as_raw()
 }

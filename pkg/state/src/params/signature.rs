@@ -20,6 +20,13 @@ pub struct Parameter {
     pub required: bool,
 }
 
+impl Parameter {
+    /// Whether it takes all remaining positional arguments.
+    pub fn is_variadic(&self) -> bool {
+        self.expected == "any number of values"
+    }
+}
+
 impl Signature {
     pub fn new(doc: &'static str, unsupported: &[&'static str], no_effect: &[&'static str], lenient: bool) -> Self {
         Self { doc, parameters: Vec::new(), unsupported: unsupported.to_vec(), no_effect: no_effect.to_vec(), lenient }

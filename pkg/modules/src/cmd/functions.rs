@@ -1,0 +1,115 @@
+//! These record nothing in the journal, so a command from the command line is not a run.
+
+use std::path::PathBuf;
+
+use zester_host::process;
+use zester_state::prelude::*;
+
+use super::finished::Finished;
+use super::options::{Line, Options};
+
+#[derive(Params)]
+struct Call {
+    /// The command.
+    #[param(alias = "command")]
+    cmd: Line,
+    #[param(flatten)]
+    options: Options,
+}
+
+impl Call {
+    fn merging_stderr(mut self) -> Self {
+        self.options.redirect_stderr.get_or_insert(true);
+        self
+    }
+
+    fn finish(&self, cx: &Context) -> Result<Finished> {
+        finish(cx, &self.cmd, &self.options)
+    }
+}
+
+/// Runs a command, and makes its exit status the job's.
+pub(super) fn finish(cx: &Context, line: &Line, options: &Options) -> Result<Finished> {
+    let finished = Finished::running(cx, &options.command(cx, line, cx.is_called_directly())?, line, options)?;
+    cx.set_retcode(finished.retcode.filter(|_| !options.ignore_retcode).unwrap_or(0));
+    Ok(finished)
+}
+
+/// Runs a command and returns its output, standard error included.
+#[function("cmd.run", lenient)]
+fn run(
+    cx: &Context,
+    #[param(flatten)] call: Call,
+    /// Make a failure of the command an error, which stops a template.
+    #[param(default)]
+    raise_err: bool,
+) -> Result<String> {
+    let call = call.merging_stderr();
+    let finished = call.finish(cx)?;
+    if raise_err && finished.failed() && !call.options.ignore_retcode {
+        return Err(Error::new(finished.stdout));
+    }
+    Ok(finished.stdout)
+}
+
+/// Like `cmd.run`, but a shell reads the command in a template too.
+#[function("cmd.shell", lenient)]
+fn shell(
+    cx: &Context,
+    #[param(flatten)] mut call: Call,
+    /// Make a failure of the command an error, which stops a template.
+    #[param(default)]
+    raise_err: bool,
+) -> Result<String> {
+    call.options.python_shell.get_or_insert(true);
+    run(cx, call, raise_err)
+}
+
+/// Runs a command and returns its `pid`, `retcode`, `stdout` and `stderr`.
+#[function("cmd.run_all", lenient)]
+fn run_all(cx: &Context, #[param(flatten)] call: Call) -> Result<Dict> {
+    Ok(call.finish(cx)?.to_dict())
+}
+
+/// Runs a command and returns its standard output.
+#[function("cmd.run_stdout", lenient)]
+fn run_stdout(cx: &Context, #[param(flatten)] call: Call) -> Result<String> {
+    Ok(call.finish(cx)?.stdout)
+}
+
+/// Runs a command and returns its standard error.
+#[function("cmd.run_stderr", lenient)]
+fn run_stderr(cx: &Context, #[param(flatten)] call: Call) -> Result<String> {
+    Ok(call.finish(cx)?.stderr)
+}
+
+/// Starts a command in the background and returns its `pid`.
+#[function("cmd.run_bg", lenient)]
+fn run_bg(cx: &Context, #[param(flatten)] mut call: Call) -> Result<Dict> {
+    call.options.bg = true;
+    Ok(dict! { "pid" => call.finish(cx)?.pid })
+}
+
+/// Runs a command and returns its exit status.
+#[function("cmd.retcode", lenient)]
+fn retcode(cx: &Context, #[param(flatten)] call: Call) -> Result<Option<i32>> {
+    Ok(call.merging_stderr().finish(cx)?.retcode)
+}
+
+/// The path of a program, or `None`.
+#[function("cmd.which")]
+fn which(_: &Context, cmd: String) -> Result<Option<PathBuf>> {
+    Ok(process::which(&cmd))
+}
+
+/// The path of the first of these programs that is installed, or `None`.
+#[function("cmd.which_bin")]
+fn which_bin(_: &Context, cmds: Vec<String>) -> Result<Option<PathBuf>> {
+    Ok(cmds.iter().find_map(|cmd| process::which(cmd)))
+}
+
+/// Whether a program is installed.
+#[function("cmd.has_exec")]
+fn has_exec(_: &Context, cmd: String) -> Result<bool> {
+    Ok(process::which(&cmd).is_some())
+}
