@@ -11,6 +11,16 @@ pub enum Error {
     /// Nothing was changed.
     #[error("{0}")]
     Refused(String),
+    #[error(transparent)]
+    Journal(#[from] zester_journal::Error),
+    /// The undo could not be recorded, so the change was not made.
+    #[error(
+        "{0}. The change was not made. To make it without an undo, give the state `revert: false` or the run \
+         `journal=False`; `state.forget` frees the space of earlier runs"
+    )]
+    Unrecorded(zester_journal::Error),
+    #[error("another run is in progress on this host. Try again, or pass queue=True to wait for it")]
+    Busy,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

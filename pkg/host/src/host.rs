@@ -4,11 +4,13 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use crate::Result;
+use crate::undo::{Journal, Recorder};
 
 /// The system, for reading.
 #[derive(Default)]
 pub struct Host {
     cache: RefCell<Vec<Rc<dyn Any>>>,
+    pub(crate) recorder: RefCell<Recorder>,
 }
 
 /// The system, for changing. A state gets one in `apply` and never in `check`.
@@ -18,8 +20,14 @@ pub struct Writer<'a> {
 }
 
 impl Host {
+    /// A host that records nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A host that records every change. Nothing is written until the first.
+    pub fn with_journal(journal: Journal) -> Self {
+        Self { recorder: Recorder::new(journal).into(), ..Self::default() }
     }
 
     pub fn writer(&self) -> Writer<'_> {

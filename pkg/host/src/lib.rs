@@ -4,9 +4,11 @@
 
 pub mod accounts;
 mod error;
+pub mod files;
 mod host;
 pub mod process;
 mod umask;
+pub mod undo;
 
 pub use error::{Error, IoContext, Result};
 pub use host::{Host, Writer};

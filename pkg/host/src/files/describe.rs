@@ -1,0 +1,94 @@
+//! What a revert of files says.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use similar::TextDiff;
+
+use super::Kind;
+use super::node::Node;
+use super::restore::Item;
+use super::verdict::Action;
+use crate::undo::Reverting;
+
+const MOST_LISTED: usize = 10;
+const LARGEST_DIFFED: u64 = 256 << 10;
+/// No diff shows these, whichever state changed them.
+const HASH_FILES: [&str; 5] = ["shadow", "shadow-", "gshadow", "gshadow-", "opasswd"];
+
+/// In the form of Salt's diffs.
+pub fn unified_diff(old: &str, new: &str) -> String {
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
+    diff.unified_diff().header("", "").to_string()
+}
+
+fn listed(lines: impl Iterator<Item = String>) -> Vec<String> {
+    let mut lines = lines.fuse();
+    let mut shown: Vec<_> = lines.by_ref().take(MOST_LISTED).collect();
+    shown.extend(Some(lines.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
+    shown
+}
+
+pub(super) fn conflicts<'a>(items: impl Iterator<Item = &'a Item<'a>>) -> Option<String> {
+    let lines = listed(items.filter_map(|item| Some(format!("{} {}", item.path().display(), item.verdict.drift?))));
+    (!lines.is_empty()).then(|| lines.join("; "))
+}
+
+pub(super) fn restoration(items: &[Item], kept: &[PathBuf]) -> String {
+    let mut top: Option<&Path> = None;
+    let tops = items.iter().filter(|item| {
+        let is_below = top.is_some_and(|top| item.path().starts_with(top)) && item.is_replaced();
+        if !is_below {
+            top = item.is_replaced().then_some(item.path());
+        }
+        !is_below
+    });
+    let mut lines = listed(tops.map(one_restoration));
+    lines.extend(listed(kept.iter().map(|kept| format!("What was there is saved in {}", kept.display()))));
+    lines.join("\n")
+}
+
+fn one_restoration(item: &Item) -> String {
+    let path = item.path().display();
+    let (wanted, verb): (&Node, _) = match (&item.verdict.action, &item.change.before) {
+        (Action::Adjust(wanted), _) => (wanted, "Restored the attributes of"),
+        (_, Some(before)) => (before, "Restored"),
+        (_, None) => return format!("Removed {path}"),
+    };
+    let differences = item.now.as_ref().map(|now| differences(now, wanted)).unwrap_or_default();
+    if differences.is_empty() {
+        format!("{verb} {path}")
+    } else {
+        format!("{verb} {path} ({})", differences.join(", "))
+    }
+}
+
+fn differences(now: &Node, wanted: &Node) -> Vec<String> {
+    let aspects: [fn(&Node) -> Option<(&str, String)>; 3] = [
+        |node| Some(("mode", format!("{:04o}", node.mode))).filter(|_| node.kind != Kind::Link),
+        |node| Some(("owner", format!("{}:{}", node.uid, node.gid))),
+        |node| Some(("target", node.target.as_ref()?.0.to_string_lossy().into_owned())),
+    ];
+    let differing = aspects.iter().filter_map(|aspect| aspect(now).zip(aspect(wanted))).filter(|(from, to)| from != to);
+    differing.map(|((aspect, from), (_, to))| format!("{aspect} from {from} to {to}")).collect()
+}
+
+/// As in a run, only content that replaces other content is shown.
+pub(super) fn diff(reverting: &Reverting, items: &[Item]) -> Option<String> {
+    let replaced = items.iter().filter(|item| item.is_replaced());
+    let diffs = replaced.filter_map(|item| {
+        let (now, before) = (text(reverting, item.now.as_ref()?, item.path())?, item.change.before.as_ref()?);
+        let diff = unified_diff(&now, &text(reverting, before, item.path())?);
+        Some(if items.len() > 1 { format!("{}\n{diff}", item.path().display()) } else { diff })
+    });
+    Some(diffs.take(MOST_LISTED).collect::<String>()).filter(|diff| !diff.is_empty())
+}
+
+fn text(reverting: &Reverting, node: &Node, path: &Path) -> Option<String> {
+    node.digest.as_ref().filter(|digest| digest.size <= LARGEST_DIFFED)?;
+    let mut text = String::new();
+    reverting.content_of(node, path).ok()?.take(LARGEST_DIFFED).read_to_string(&mut text).ok()?;
+    let is_secret = HASH_FILES.iter().any(|name| path.ends_with(name)) || text.contains("PRIVATE KEY");
+    (!is_secret && !text.contains('\0')).then_some(text)
+}

@@ -1,0 +1,40 @@
+//! Reading and changing files.
+//!
+//! A path is resolved once, to an open directory and a name, and everything else is done relative to that. A link
+//! that an unprivileged user could have planted leads only where that user could have gone (see `trust`).
+
+mod change;
+mod content;
+mod describe;
+mod guard;
+mod keep;
+mod name;
+mod node;
+mod place;
+mod publish;
+mod read;
+mod resolve;
+mod restore;
+mod stat;
+mod tree;
+mod trust;
+mod verdict;
+mod view;
+mod write;
+
+pub(crate) use change::Files;
+pub use content::{Content, Staged};
+pub use describe::unified_diff;
+pub(crate) use keep::CreatedTree;
+pub use node::Attributes;
+pub use stat::{Kind, Stat, Time};
+pub(crate) use view::Pretended;
+
+/// What to do when a path's last part is a symbolic link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Links {
+    /// Act on what it points to.
+    Follow,
+    /// Act on the link itself.
+    NoFollow,
+}

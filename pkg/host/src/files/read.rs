@@ -1,0 +1,137 @@
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{self, Mode, OFlags, ResolveFlags};
+use rustix::io::Errno;
+
+use super::content::Hashing;
+use super::place::{Entry, INERT, NEVER_FOLLOW};
+use super::resolve::resolve;
+use super::trust::Access;
+use super::{Content, Kind, Links, Stat, tree};
+use crate::{Error, Host, IoContext, Result};
+
+fn stat_if_present(found: rustix::io::Result<fs::Stat>, path: &Path) -> Result<Option<Stat>> {
+    match found {
+        Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
+        found => Ok(Some(found.on("inspect", path)?.into())),
+    }
+}
+
+fn open_entry(path: &Path) -> Result<Entry> {
+    resolve(path, Links::Follow, Access::Read)?.open_if_present()?.ok_or(Errno::NOENT).on("read", path)
+}
+
+impl Error {
+    /// Whether a path, or a directory on the way to it, does not exist.
+    pub fn is_not_found(&self) -> bool {
+        self.has_errno(Errno::NOENT) || self.has_errno(Errno::NOTDIR)
+    }
+
+    pub(super) fn has_errno(&self, errno: Errno) -> bool {
+        matches!(self, Self::Io { source, .. } if Errno::from_io_error(source) == Some(errno))
+    }
+}
+
+impl Host {
+    /// What a path leads to, or `None` if that is nothing.
+    pub fn stat(&self, path: impl AsRef<Path>) -> Result<Option<Stat>> {
+        match fs::stat(path.as_ref()) {
+            Err(Errno::LOOP) => Ok(None),
+            found => stat_if_present(found, path.as_ref()),
+        }
+    }
+
+    /// Like [`Self::stat`], but a link is described itself.
+    pub fn lstat(&self, path: impl AsRef<Path>) -> Result<Option<Stat>> {
+        stat_if_present(fs::lstat(path.as_ref()), path.as_ref())
+    }
+
+    /// Opens a file to read it. A user's link leads only to what that user could read.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
+        let (path, flags) = (path.as_ref(), OFlags::RDONLY | INERT | NEVER_FOLLOW);
+        // Most paths hold no link, and the kernel can tell in one call.
+        match fs::openat2(fs::CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
+            Err(Errno::LOOP | Errno::NOSYS | Errno::PERM) => {
+                let place = resolve(path, Links::Follow, Access::Read)?;
+                fs::openat(&place.dir, &place.name, flags, Mode::empty())
+            }
+            opened => opened,
+        }
+        .map(File::from)
+        .on("read", path)
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(&path)?.read_to_end(&mut bytes).on("read", path)?;
+        Ok(bytes)
+    }
+
+    pub fn read_if_present(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
+        match self.read(path) {
+            Err(error) if error.is_not_found() => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    /// In hexadecimal.
+    pub fn sha256(&self, path: impl AsRef<Path>) -> Result<String> {
+        Ok(Hashing::new(self.open(&path)?).finish().on("read", path)?.1)
+    }
+
+    /// Whether a file holds exactly this, found without reading all of it into memory.
+    pub fn holds(&self, path: impl AsRef<Path>, content: Content) -> Result<bool> {
+        same_bytes(self.open(&path)?, content.open(self)?).on("compare", path)
+    }
+
+    pub fn read_link(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        std::fs::read_link(&path).on("read the link", path)
+    }
+
+    /// The path with every link resolved. Its last part need not exist.
+    pub fn real_path(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        Ok(resolve(path.as_ref(), Links::Follow, Access::Inspect)?.path)
+    }
+
+    /// The names in a directory, sorted.
+    pub fn list(&self, path: impl AsRef<Path>) -> Result<Vec<OsString>> {
+        Ok(open_entry(path.as_ref())?.children()?.into_iter().map(|child| child.name).collect())
+    }
+
+    /// Everything below a directory, sorted, each directory before what it holds. Links below it are not followed.
+    pub fn walk(&self, path: impl AsRef<Path>) -> Result<Vec<(PathBuf, Stat)>> {
+        let (top, mut found) = (open_entry(path.as_ref())?, Vec::new());
+        for child in top.children()? {
+            tree::visit(&child, &mut |place, stat| {
+                found.push((path.as_ref().join(place.path.strip_prefix(&top.path).unwrap_or(&place.path)), *stat));
+                Ok(())
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// The extended attributes of a file or directory, sorted by name.
+    pub fn xattrs(&self, path: impl AsRef<Path>) -> Result<Vec<(OsString, Vec<u8>)>> {
+        let entry = open_entry(path.as_ref())?;
+        if matches!(entry.stat.kind, Kind::File | Kind::Directory) {
+            entry.reader()?;
+        }
+        Ok(entry.xattrs()?.into_iter().map(|(name, value)| (name.0, value.0.into_encoded_bytes())).collect())
+    }
+}
+
+fn same_bytes(left: impl Read, right: impl Read) -> io::Result<bool> {
+    let (mut left, mut right) = (BufReader::new(left), BufReader::new(right));
+    loop {
+        let (ours, theirs) = (left.fill_buf()?, right.fill_buf()?);
+        let length = ours.len().min(theirs.len());
+        if length == 0 || ours[..length] != theirs[..length] {
+            return Ok(ours.is_empty() && theirs.is_empty());
+        }
+        left.consume(length);
+        right.consume(length);
+    }
+}

@@ -1,0 +1,147 @@
+//! A run as its log tells it.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use zester_journal::Run;
+
+use super::record::{Intent, Record};
+use super::{Label, Tally};
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Running,
+    Complete,
+    Failed,
+    Interrupted,
+    PartlyReverted,
+    Reverted,
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Running => "running",
+            Self::Complete => "complete",
+            Self::Failed => "failed",
+            Self::Interrupted => "interrupted",
+            Self::PartlyReverted => "partly reverted",
+            Self::Reverted => "reverted",
+        })
+    }
+}
+
+pub struct History {
+    pub run: Run,
+    /// When the run began, in UTC. Empty if it was killed before its first record.
+    pub time: String,
+    pub request: String,
+    end: Option<Tally>,
+    running: bool,
+    revert_begun: bool,
+    pub(super) labels: Vec<Label>,
+    pub(super) changes: Vec<Change>,
+    /// The indexes of the changes that are undone last.
+    pub(super) last: Vec<usize>,
+}
+
+pub(super) struct Change {
+    pub intent: Intent,
+    /// An index into the labels.
+    pub label: usize,
+    pub finished: bool,
+    /// A revert has yet to deal with it.
+    pub pending: bool,
+    /// A revert stopped inside it.
+    pub begun: bool,
+}
+
+impl History {
+    pub fn read(run: &Run) -> Result<Self> {
+        let mut history = Self {
+            run: run.clone(),
+            time: String::new(),
+            request: String::new(),
+            end: None,
+            running: run.is_open(),
+            revert_begun: false,
+            labels: Vec::new(),
+            changes: Vec::new(),
+            last: Vec::new(),
+        };
+        for (record, line) in run.records()?.into_iter().zip(2..) {
+            let misplaced = || Error::Refused(format!("line {line} of the log of run {} is out of place", run.id));
+            history.absorb(record).ok_or_else(misplaced)?;
+        }
+        Ok(history)
+    }
+
+    /// Whether the run was cut short and has not been reverted since. For most runs this reads only the last record.
+    pub fn was_interrupted(run: &Run) -> bool {
+        !matches!(run.last_record(), Some(Record::End(Tally { interrupted: false, .. }) | Record::RevertEnd))
+            && Self::read(run).is_ok_and(|history| history.status() == Status::Interrupted && history.has_changes())
+    }
+
+    /// `None` if the record refers to something that no earlier one introduced.
+    pub(super) fn absorb(&mut self, record: Record) -> Option<()> {
+        match record {
+            Record::Begin { time, request } => (self.time, self.request) = (time, request),
+            Record::Step(label) => self.labels.push(label),
+            Record::Intent(intent) => {
+                self.last.extend(intent.last.then_some(self.changes.len()));
+                let (label, pending) = (self.labels.len().checked_sub(1)?, !intent.last);
+                self.changes.push(Change { intent, label, finished: false, pending, begun: false });
+            }
+            Record::Outcome { change, finished, undo } => {
+                let change = self.changes.get_mut(change)?;
+                change.finished = finished;
+                change.intent.undo = undo.unwrap_or_else(|| change.intent.undo.take());
+            }
+            Record::End(tally) => self.end = Some(tally),
+            Record::Undoing { change } => (self.changes.get_mut(change)?.begun, self.revert_begun) = (true, true),
+            Record::Left { change } => self.changes.get_mut(change)?.begun = false,
+            Record::Undone { change, restored } => {
+                let change = self.changes.get_mut(change)?;
+                (change.pending, change.begun) = (false, false);
+                if restored && !change.intent.last {
+                    let label = change.label;
+                    self.wake_watchers_of(label);
+                }
+            }
+            Record::RevertEnd => self.revert_begun = true,
+        }
+        Some(())
+    }
+
+    /// A step that names nothing it watched reacts to everything before it.
+    fn wake_watchers_of(&mut self, label: usize) {
+        let undone = self.labels[label].number;
+        for &index in &self.last {
+            let change = &mut self.changes[index];
+            let watched = &self.labels[change.label].watched;
+            change.pending |= if watched.is_empty() { label < change.label } else { watched.contains(&undone) };
+        }
+    }
+
+    pub fn has_changes(&self) -> bool {
+        !self.changes.is_empty()
+    }
+
+    /// For a run with no end, the steps that had begun a change.
+    pub fn tally(&self) -> Tally {
+        let changed = || self.labels.iter().map(|label| label.number).collect::<HashSet<_>>().len();
+        self.end.unwrap_or_else(|| Tally { changed: changed(), failed: 0, interrupted: true })
+    }
+
+    pub fn status(&self) -> Status {
+        match self.tally() {
+            _ if self.running => Status::Running,
+            _ if self.revert_begun && self.changes.iter().any(|change| change.pending) => Status::PartlyReverted,
+            _ if self.revert_begun => Status::Reverted,
+            Tally { interrupted: true, .. } => Status::Interrupted,
+            Tally { failed: 0, .. } => Status::Complete,
+            Tally { .. } => Status::Failed,
+        }
+    }
+}

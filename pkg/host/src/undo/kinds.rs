@@ -1,0 +1,49 @@
+//! Every kind of undo record that this release reads.
+
+use serde_json::Value;
+
+use super::{Reverted, Reverting, Undo};
+use crate::{Error, Result};
+
+const KINDS: &[Kind] = &[
+    // One line a kind. A kind stays for as long as a journal may hold it.
+    kind::<super::Irreversible>(),
+    kind::<crate::files::Files>(),
+    kind::<crate::files::CreatedTree>(),
+];
+
+struct Kind {
+    name: &'static str,
+    decode: fn(&Value) -> serde_json::Result<Box<dyn Decoded>>,
+}
+
+const fn kind<U: Undo + 'static>() -> Kind {
+    Kind { name: U::KIND, decode: |record| Ok(Box::new(U::deserialize(record)?)) }
+}
+
+/// An [`Undo`] of any kind.
+pub(super) trait Decoded {
+    fn describe(&self) -> String;
+    fn undo(&self, reverting: &Reverting) -> Result<Reverted>;
+}
+
+impl<U: Undo> Decoded for U {
+    fn describe(&self) -> String {
+        self.subject()
+    }
+
+    fn undo(&self, reverting: &Reverting) -> Result<Reverted> {
+        self.revert(reverting)
+    }
+}
+
+pub(super) fn is_known(name: &str) -> bool {
+    KINDS.iter().any(|kind| kind.name == name)
+}
+
+pub(super) fn decode(name: &str, record: &Value) -> Result<Box<dyn Decoded>> {
+    let unknown = || Error::Refused(format!("this release cannot undo a change of the kind `{name}`"));
+    let kind = KINDS.iter().find(|kind| kind.name == name).ok_or_else(unknown)?;
+    // The decoder's message may quote the record, which may hold a secret.
+    (kind.decode)(record).map_err(|_| Error::Refused(format!("a record of the kind `{name}` cannot be read")))
+}

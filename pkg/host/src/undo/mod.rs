@@ -1,0 +1,106 @@
+//! Recording changes and undoing them.
+//!
+//! A kind of change is a type that implements [`Undo`] and has a line in `kinds.rs`. Code that makes such a change
+//! wraps it in [`Writer::journalled`](crate::Writer::journalled).
+
+mod history;
+mod kinds;
+mod record;
+mod recorder;
+mod revert;
+mod session;
+
+use std::cell::RefCell;
+use std::ops::Deref;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use zester_journal::Run;
+pub use zester_journal::{Journal, Retention};
+
+pub use history::{History, Status};
+pub use record::{Label, Tally};
+pub(crate) use recorder::Recorder;
+pub use revert::{Revert, RevertOptions, StepChanges, Undone};
+pub use session::{RunRequest, Waiting, new_run_id};
+
+use crate::files::Pretended;
+use crate::{Host, Result};
+
+/// What was found and what was done: enough to undo one change without the state that asked for it.
+///
+/// Later releases read these records, so add fields with `#[serde(default)]` and never rename one.
+pub trait Undo: Serialize + DeserializeOwned {
+    /// Names the type in the journal.
+    const KIND: &'static str;
+    /// Reverted after all other kinds, in the run's own order, and only once a change that its step watched has been
+    /// undone. This is for restarting a service.
+    const LAST: bool = false;
+
+    /// What was changed, such as "user ana". A preview relies on it to tell that two records are about one thing.
+    fn subject(&self) -> String;
+
+    /// Compares the host with the record, and puts back what was found unless `reverting.test` is set.
+    ///
+    /// The change may not have started, or have stopped half-way, and so may an earlier call of this method.
+    fn revert(&self, reverting: &Reverting) -> Result<Reverted>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reverted {
+    /// The description is in the past tense, in a preview too: "Removed user ana".
+    Restored { description: String, diff: Option<String> },
+    /// The host is already as it was found.
+    Already,
+    /// Someone has changed it since, and it was left alone. The text says what differs.
+    Conflict(String),
+    /// The text says what stays.
+    NotRevertible(String),
+}
+
+impl Reverted {
+    pub fn restored(description: impl Into<String>) -> Self {
+        Self::Restored { description: description.into(), diff: None }
+    }
+}
+
+/// The circumstances of one [`Undo::revert`]. It dereferences to the host, where nothing is journalled meanwhile.
+pub struct Reverting<'a> {
+    pub host: &'a Host,
+    /// Change nothing, and answer as if it had been done.
+    pub test: bool,
+    /// Overwrite later edits, after saving them with [`Self::keep`].
+    pub force: bool,
+    /// The change was seen to succeed. If not, it failed or the run was killed, and any part of it may have happened.
+    pub finished: bool,
+    /// An earlier revert stopped inside this record, so any part of it may be undone already.
+    pub resumed: bool,
+    pub(crate) run: &'a Run,
+    pub(crate) pretended: &'a RefCell<Pretended>,
+}
+
+impl Deref for Reverting<'_> {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        self.host
+    }
+}
+
+/// A change with no undo.
+#[derive(Serialize, Deserialize)]
+struct Irreversible {
+    what: String,
+}
+
+impl Undo for Irreversible {
+    const KIND: &'static str = "irreversible";
+
+    fn subject(&self) -> String {
+        self.what.clone()
+    }
+
+    fn revert(&self, _: &Reverting) -> Result<Reverted> {
+        Ok(Reverted::NotRevertible(self.what.clone()))
+    }
+}

@@ -1,0 +1,185 @@
+//! Record first, change second.
+
+use std::io::Read;
+
+use serde::Serialize;
+use serde_json::Value;
+use zester_journal::{Journal, Lock, OpenRun};
+
+use super::record::{Intent, Record};
+use super::{Irreversible, Label, RunRequest, Undo, kinds};
+use crate::{Error, Result, Writer};
+
+/// The host's side of the journal. Without a journal it records nothing.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    pub(super) journal: Option<Journal>,
+    pub(super) lock: Option<Lock>,
+    pub(super) request: RunRequest,
+    pub(super) reverting: bool,
+    pub(super) progress: Progress,
+}
+
+/// What the current run has written.
+#[derive(Default)]
+pub(super) struct Progress {
+    pub open: Option<OpenRun>,
+    pub label: Option<Label>,
+    label_written: bool,
+    opt_out_noted: bool,
+    pub changes: usize,
+    under_way: Option<usize>,
+}
+
+impl Progress {
+    pub(super) fn set_label(&mut self, label: Option<Label>) -> Option<Label> {
+        (self.label_written, self.opt_out_noted) = (false, false);
+        std::mem::replace(&mut self.label, label)
+    }
+}
+
+impl Recorder {
+    fn is_active(&self) -> bool {
+        self.journal.is_some() && !self.reverting
+    }
+
+    /// The option that turned saving off, if one did.
+    fn opt_out(&self) -> Option<&'static str> {
+        let by_step = self.progress.label.as_ref().is_some_and(|label| label.unrecorded);
+        if self.request.unrecorded { Some("journal=False") } else { by_step.then_some("revert: false") }
+    }
+
+    /// The run's log, which the first call creates.
+    pub(super) fn open(&mut self) -> Result<&mut OpenRun> {
+        let open = match self.progress.open.take() {
+            Some(open) => open,
+            None => self.create_run()?,
+        };
+        Ok(self.progress.open.insert(open))
+    }
+
+    fn create_run(&mut self) -> Result<OpenRun> {
+        let id = self.request.id.get_or_insert_with(super::new_run_id).clone();
+        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
+        let begin = Record::Begin { time, request: self.request.description.clone() };
+        let (journal, lock) = self.locked()?;
+        let mut open = journal.create(&id, lock)?;
+        open.append(&begin)?;
+        Ok(open)
+    }
+
+    fn intend<U: Undo>(&mut self, undo: Value) -> Result<usize> {
+        let progress = &self.progress;
+        let label = (!progress.label_written).then(|| progress.label.clone().unwrap_or_else(|| self.request.label()));
+        let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, undo };
+        let open = self.open()?;
+        label.map(|label| open.append(&Record::Step(label))).transpose()?;
+        open.append(&Record::Intent(intent))?;
+        // The record has its number from here on, even if the sync fails.
+        let change = self.progress.changes;
+        (self.progress.changes, self.progress.label_written) = (change + 1, true);
+        self.open()?.sync()?;
+        Ok(change)
+    }
+
+    /// Notes a change that has no undo. After an opt-out it goes ahead even if the note cannot be written, so that a
+    /// full disk can be cleaned.
+    fn note(&mut self, what: String) -> Result<()> {
+        match self.intend::<Irreversible>(encode(&Irreversible { what })?) {
+            Err(Error::Journal(error)) if self.opt_out().is_some() => {
+                tracing::warn!("a change that is not revertible is missing from the journal: {error}");
+                Ok(())
+            }
+            noted => noted.map(drop).map_err(unrecorded),
+        }
+    }
+
+    /// Returns the change's number, unless it is not being recorded.
+    fn before<U: Undo>(&mut self, undo: &U) -> Result<Option<(usize, Value)>> {
+        if !kinds::is_known(U::KIND) {
+            return Err(Error::Refused(format!("the undo kind `{}` is missing from the table of kinds", U::KIND)));
+        }
+        if !self.is_active() {
+            return Ok(None);
+        }
+        if let Some(option) = self.opt_out() {
+            if !std::mem::replace(&mut self.progress.opt_out_noted, true) {
+                self.note(format!("{}, changed with `{option}`", undo.subject()))?;
+            }
+            return Ok(None);
+        }
+        let intended = encode(undo)?;
+        Ok(Some((self.intend::<U>(intended.clone()).map_err(unrecorded)?, intended)))
+    }
+}
+
+fn encode(undo: &impl Serialize) -> Result<Value> {
+    serde_json::to_value(undo).map_err(|error| Error::Refused(format!("cannot encode an undo record: {error}")))
+}
+
+fn unrecorded(error: Error) -> Error {
+    match error {
+        Error::Journal(error) => Error::Unrecorded(error),
+        other => other,
+    }
+}
+
+impl Writer<'_> {
+    /// Makes `undo` durable, runs `change`, then records `undo` as `change` left it, on failure too.
+    ///
+    /// Calls may nest. The inner change is undone first, and the outer one waits while the inner is in conflict.
+    pub fn journalled<U: Undo, T>(&self, mut undo: U, change: impl FnOnce(&mut U) -> Result<T>) -> Result<T> {
+        let recorded = self.recorder.borrow_mut().before(&undo)?;
+        let Some((number, intended)) = recorded else {
+            let result = change(&mut undo);
+            self.forget_cached();
+            return result;
+        };
+        let outer = self.recorder.borrow_mut().progress.under_way.replace(number);
+        let result = change(&mut undo);
+        self.forget_cached();
+
+        let mut recorder = self.recorder.borrow_mut();
+        recorder.progress.under_way = outer;
+        let written = encode(&undo).and_then(|left| {
+            let undo = (left != intended).then_some(left);
+            Ok(recorder.open()?.append(&Record::Outcome { change: number, finished: result.is_ok(), undo })?)
+        });
+        // The intent is enough to revert from, as it is after a crash.
+        if let Err(error) = written {
+            tracing::warn!("the outcome of a change is missing from the journal: {error}");
+        }
+        result
+    }
+
+    /// Call before a change that has no undo. Revert reports it as "not revertible: WHAT".
+    pub fn not_revertible(&self, what: impl Into<String>) -> Result<()> {
+        let mut recorder = self.recorder.borrow_mut();
+        if recorder.is_active() { recorder.note(what.into()) } else { Ok(()) }
+    }
+
+    /// Keeps the diffs of the current step's further changes out of revert's output.
+    pub fn hide_diffs(&self) {
+        let mut recorder = self.recorder.borrow_mut();
+        let label = recorder.progress.label.clone().unwrap_or_else(|| recorder.request.label());
+        recorder.progress.set_label(Some(Label { hide_diff: true, ..label }));
+    }
+
+    /// Whether what a change replaces is being saved.
+    pub fn is_recording(&self) -> bool {
+        let recorder = self.recorder.borrow();
+        recorder.is_active() && recorder.opt_out().is_none()
+    }
+
+    /// Fails unless the journal has room for this many bytes.
+    pub(crate) fn ensure_room(&self, bytes: u64) -> Result<()> {
+        let mut recorder = self.recorder.borrow_mut();
+        recorder.open().and_then(|open| Ok(open.run().ensure_room(bytes)?)).map_err(unrecorded)
+    }
+
+    /// Stores contents for the next record, and returns their offset and length.
+    pub(crate) fn save(&self, contents: &mut dyn Read) -> Result<(u64, u64)> {
+        let mut recorder = self.recorder.borrow_mut();
+        recorder.open().and_then(|open| Ok(open.save(contents)?)).map_err(unrecorded)
+    }
+}

@@ -1,0 +1,22 @@
+//! Durable undo records, kept by run. What a record means is its writer's business.
+//!
+//! ```text
+//! JOURNAL/                 mode 0700; holding its flock is the right to change the host
+//!   000042-RUN_ID/
+//!     log                  one checksummed JSON record a line
+//!     data                 the contents that records refer to, end to end
+//!     kept/                what a revert moved out of the way
+//! ```
+
+mod error;
+mod log;
+mod prune;
+mod run;
+mod sparse;
+mod store;
+
+pub use error::{Error, Result};
+pub use prune::Retention;
+pub use run::{OpenRun, Run};
+pub use sparse::copy_sparse;
+pub use store::{Journal, Lock};
