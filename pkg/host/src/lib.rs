@@ -4,6 +4,7 @@
 
 pub mod accounts;
 mod error;
+pub mod facts;
 pub mod files;
 mod host;
 pub mod process;

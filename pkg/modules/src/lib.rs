@@ -4,13 +4,34 @@ use zester_state::Family;
 
 pub mod accounts;
 mod cmd;
+mod config;
+mod cp;
+mod defaults;
+mod grains;
+mod log;
+mod lookup;
+mod matching;
 mod module;
+mod pillar;
+mod slsutil;
+pub mod sys;
 mod test;
 mod waiting;
+
+pub use grains::grains;
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
     &cmd::FAMILY,
+    &config::FAMILY,
+    &cp::FAMILY,
+    &defaults::FAMILY,
+    &grains::FAMILY,
+    &log::FAMILY,
+    &matching::FAMILY,
     &module::FAMILY,
+    &pillar::FAMILY,
+    &slsutil::FAMILY,
+    &sys::FAMILY,
     &test::FAMILY,
 ];

@@ -23,7 +23,7 @@ pub struct Options {
 }
 
 /// Told of each step, already redacted, just before it runs: its position, the number of steps, and the step.
-pub type Progress = Box<dyn Fn(usize, usize, &Step)>;
+pub type Progress = Rc<dyn Fn(usize, usize, &Step)>;
 
 pub struct Runner<'a> {
     cx: &'a Context,

@@ -1,0 +1,140 @@
+//! `zester-call`: runs a function on this host.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use zester_config::MinionSettings;
+use zester_engine::{Call, Engine, Return, on_large_stack};
+use zester_output::{Flags, Format};
+use zester_plan::Step;
+use zester_value::{Value, argument, dict};
+
+use crate::common::{CommonFlags, Failure, complain};
+
+const CLEAR_LINE: &str = "\r\x1b[K";
+
+/// Run a function, or a state, on this host
+#[derive(Debug, clap::Parser)]
+#[command(name = "zester-call", version)]
+pub struct Cli {
+    /// An execution function such as state.apply, or a state function such as user.present
+    #[arg(required_unless_present_any = ["doc", "grains"])]
+    function: Option<String>,
+    /// Values, and NAME=VALUE pairs
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// Use local files and pillar, with no master
+    #[arg(long)]
+    local: bool,
+    /// The folder with the states, for --local
+    #[arg(long, value_name = "DIR")]
+    file_root: Vec<PathBuf>,
+    /// The folder with the pillar, for --local
+    #[arg(long, value_name = "DIR")]
+    pillar_root: Vec<PathBuf>,
+    /// The minion's id
+    #[arg(long)]
+    id: Option<String>,
+    /// Apply the strict account rules
+    #[arg(long)]
+    strict: bool,
+    /// Undo the run if a state fails
+    #[arg(long)]
+    revert_on_fail: bool,
+    /// Exit with the function's own return code
+    #[arg(long)]
+    retcode_passthrough: bool,
+    /// Show the documentation of a function, or of all
+    #[arg(short, long, alias = "documentation")]
+    doc: bool,
+    /// Show the grains
+    #[arg(short, long)]
+    grains: bool,
+    #[command(flatten)]
+    common: CommonFlags,
+    #[command(flatten)]
+    output: Flags,
+}
+
+pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    let settings = cli.settings()?;
+    cli.common.start_logging(&settings.log_level, &settings.warnings)?;
+    let printer = cli.output.printer(&settings.raw)?;
+    let call = cli.call();
+    let function = call.function.clone();
+    let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call))??;
+    if success {
+        let format =
+            outputter.and_then(|name| name.parse().ok()).unwrap_or_else(|| Format::for_return(&function, &value));
+        let data = Value::from(dict! { "local" => value });
+        printer.print(&data, format, retcode != 0)?;
+        // The process is ending, and freeing a large result takes longer than printing it.
+        std::mem::forget(data);
+    } else {
+        complain(&value.to_string());
+    }
+    let has_own_statuses = function == "state.audit" || function.starts_with("recipe.");
+    let status = if cli.retcode_passthrough || has_own_statuses { retcode } else { (retcode != 0).into() };
+    Ok(u8::try_from(status).unwrap_or(1).into())
+}
+
+fn perform(settings: MinionSettings, call: Call) -> Result<Return, Failure> {
+    let engine = Engine::new(settings, None);
+    if !io::stderr().is_terminal() {
+        return Ok(engine.call(call));
+    }
+    let returned = engine.with_progress(Rc::new(show_progress)).call(call);
+    write!(io::stderr(), "{CLEAR_LINE}")?;
+    Ok(returned)
+}
+
+fn show_progress(index: usize, count: usize, step: &Step) {
+    let line = format!("[{}/{count}] {} {}", index + 1, step.qualified_function(), step.id);
+    let line: String = zester_output::escape(&line).chars().take_while(|c| *c != '\n').take(79).collect();
+    // Progress is a courtesy: a terminal that has gone must not stop the run.
+    let _ = write!(io::stderr(), "{CLEAR_LINE}{line}");
+}
+
+impl Cli {
+    fn settings(&self) -> Result<MinionSettings, Failure> {
+        let mut settings = MinionSettings::load(self.common.config_dir.as_deref())?;
+        if self.local {
+            settings.use_local_files();
+        }
+        if let Some(id) = &self.id {
+            settings.id.clone_from(id);
+            settings.raw.insert("id", id);
+        }
+        for (name, given, roots) in [
+            ("file_roots", &self.file_root, &mut settings.file_roots),
+            ("pillar_roots", &self.pillar_root, &mut settings.pillar_roots),
+        ] {
+            if !given.is_empty() {
+                let folders = given.iter().map(std::path::absolute).collect::<io::Result<Vec<_>>>()?;
+                settings.raw.insert(name, dict! { "base" => folders.clone() });
+                *roots = vec![("base".to_owned(), folders)];
+            }
+        }
+        Ok(settings)
+    }
+
+    fn call(&self) -> Call {
+        let function = self.function.clone();
+        if self.doc {
+            return Call {
+                function: "sys.doc".to_owned(),
+                args: function.iter().map(Into::into).collect(),
+                ..Call::default()
+            };
+        }
+        let (args, kwargs) = argument::split(self.arguments.iter().map(Into::into).collect());
+        for (name, is_set) in [("strict", self.strict), ("revert_on_fail", self.revert_on_fail)] {
+            if is_set {
+                kwargs.insert(name, true);
+            }
+        }
+        Call { function: function.unwrap_or_else(|| "grains.items".to_owned()), args, kwargs, jid: None }
+    }
+}

@@ -1,0 +1,22 @@
+//! One road for every call, from `zester-call` or from a minion's job.
+
+mod ad_hoc;
+mod engine;
+mod pillar;
+mod stack;
+mod states;
+
+use std::sync::LazyLock;
+
+use zester_state::Registry;
+
+pub use ad_hoc::is_state_function;
+pub use engine::{Call, Engine, Return};
+pub use stack::{STACK_SIZE, on_large_stack};
+
+/// Every state function and execution function.
+pub fn registry() -> &'static Registry {
+    static REGISTRY: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied()));
+    &REGISTRY
+}

@@ -1,0 +1,47 @@
+//! Compiles and runs one request.
+
+use zester_plan::Plan;
+use zester_state::Mode;
+use zester_state::prelude::*;
+use zester_state::run::{Options, Runner, results_value};
+
+use super::request::Manner;
+
+/// Salt's return codes.
+pub const DOES_NOT_COMPILE: i32 = 1;
+pub const STATE_FAILED: i32 = 2;
+
+/// A plan, or the reasons why there is none.
+pub type Compiled = std::result::Result<Plan, Vec<String>>;
+
+/// The results, or a list of errors if nothing could run.
+pub fn execute(cx: &Context, manner: &Manner, compile: impl FnOnce() -> Compiled) -> Result<Value> {
+    let options = install(cx, manner);
+    let plan = match compile() {
+        Ok(plan) => plan,
+        Err(errors) => {
+            cx.set_retcode(DOES_NOT_COMPILE);
+            return Ok(errors.into());
+        }
+    };
+    plan.warnings.iter().for_each(|warning| cx.warn(warning));
+    let results = Runner::new(cx, plan, options).run();
+    cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
+    Ok(results_value(&results).into())
+}
+
+fn install(cx: &Context, manner: &Manner) -> Options {
+    manner.inputs.install(cx);
+    // A run started from within a preview is a preview too.
+    let test = manner.test.unwrap_or(cx.settings.test) || cx.mode() != Mode::Apply;
+    cx.opts.insert("test", test);
+    if manner.strict {
+        cx.opts.insert("strict", true);
+    }
+    Options {
+        mode: if test { Mode::Test } else { Mode::Apply },
+        mock: manner.mock,
+        failhard: manner.failhard.unwrap_or(cx.settings.failhard),
+        dimensions: false,
+    }
+}

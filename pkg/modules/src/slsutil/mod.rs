@@ -1,0 +1,24 @@
+//! Helpers for people who write SLS files.
+
+mod banner;
+mod data;
+mod tree;
+
+use zester_state::Family;
+
+pub const FAMILY: Family = Family {
+    states: &[],
+    functions: &[
+        banner::BANNER,
+        data::BOOLSTR,
+        data::DESERIALIZE,
+        data::MERGE,
+        data::MERGE_ALL,
+        data::SERIALIZE,
+        data::UPDATE,
+        tree::DIR_EXISTS,
+        tree::FILE_EXISTS,
+        tree::FINDUP,
+        tree::PATH_EXISTS,
+    ],
+};

@@ -1,0 +1,3 @@
+//! `zester-call` itself, and the execution functions that templates lean on.
+
+mod command_line;
