@@ -29,7 +29,23 @@ pub struct MasterSettings {
     /// 0 for no limit.
     pub max_minions: usize,
     pub publish_session: Duration,
+    /// Zero keeps jobs for ever.
     pub keep_jobs: Duration,
+    /// Whether returns are kept.
+    pub job_cache: bool,
+    /// Whether grains and pillar are kept, for targeting.
+    pub minion_data_cache: bool,
+    pub rotate_aes_key: bool,
+    pub max_pending_keys: usize,
+    /// How far a request's time may be from the master's if it changes something. Zero for any.
+    pub request_server_ttl: Duration,
+    pub handshake_timeout: Duration,
+    pub publish_signing_algorithm: String,
+    pub hash_type: String,
+    /// Which minions may read which mine functions, both as regular expressions. Without it, all may.
+    pub mine_get: Option<Dict>,
+    /// Where to serve Prometheus metrics, as `ADDRESS:PORT`.
+    pub metrics_address: Option<String>,
 
     pub file_roots: Roots,
     pub pillar_roots: Roots,
@@ -81,6 +97,16 @@ impl MasterSettings {
             max_minions: reader.get("max_minions", 0),
             publish_session: reader.get("publish_session", 86_400),
             keep_jobs: reader.get("keep_jobs_seconds", (keep_hours * 3600).as_secs()),
+            job_cache: reader.get("job_cache", true),
+            minion_data_cache: reader.get("minion_data_cache", true),
+            rotate_aes_key: reader.get("rotate_aes_key", true),
+            max_pending_keys: reader.get("max_pending_keys", 10_000),
+            request_server_ttl: reader.get("request_server_ttl", 900),
+            handshake_timeout: reader.get("handshake_timeout", 10),
+            publish_signing_algorithm: reader.get("publish_signing_algorithm", "PKCS1v15-SHA1"),
+            hash_type: reader.get("hash_type", "sha256"),
+            mine_get: reader.get("mine_get", ()),
+            metrics_address: reader.get("metrics_address", ()),
             file_roots: reader.get("file_roots", dict! { "base" => vec!["/srv/salt", "/srv/spm/salt"] }),
             pillar_roots: reader.get("pillar_roots", dict! { "base" => vec!["/srv/pillar", "/srv/spm/pillar"] }),
             state_top: reader.get("state_top", "top.sls"),

@@ -24,7 +24,7 @@ const IGNORED_ON_MINION: &str = "beacons return providers id_function use_master
     append_minionid_config_dirs";
 const IGNORED_ON_MASTER: &str = "external_auth peer peer_run file_recv order_masters syndic_master cluster_id schedule \
     master_sign_pubkey autosign_file autosign_grains_dir runner_dirs rest_cherrypy rest_tornado archive_jobs \
-    presence_events zmq_filtering";
+    presence_events";
 
 /// Settings for which only these values work, and whether another stops the start.
 const LIMITED: [(&str, &[&str], bool); 6] = [

@@ -15,7 +15,6 @@ pub enum Message {
 pub struct SignInRequest {
     pub id: MinionId,
     pub key: PublicKey,
-    pub autosign_grains: Dict,
     nonce: Nonce,
     token: Option<Vec<u8>>,
     algorithms: Algorithms,
@@ -64,7 +63,6 @@ impl Message {
             nonce: load.parse("nonce")?,
             algorithms: Algorithms::from_fields(&load)?,
             token: load.bytes("token").ok(),
-            autosign_grains: load.dict("autosign_grains"),
             key: PublicKey::from_pem(&load.text("pub")?)?,
         }))
     }
@@ -72,7 +70,7 @@ impl Message {
 
 impl SealedRequest {
     /// Takes the keys of `claimed_id`.
-    pub fn open(self, session_key: &SymmetricKey, minion_key: &PublicKey) -> Result<Request> {
+    pub fn open(&self, session_key: &SymmetricKey, minion_key: &PublicKey) -> Result<Request> {
         let fields = Fields::of(session_key.open(self.load.as_bytes().ok_or(Error::Field("load"))?, None)?)?;
         if fields.value("id") != self.claimed_id.as_str() {
             return Err(Error::Forged("the request's id"));
@@ -82,7 +80,7 @@ impl SealedRequest {
         }
         fields.0.remove("tok");
         Ok(Request {
-            id: self.claimed_id,
+            id: self.claimed_id.clone(),
             command: fields.text("cmd")?,
             nonce: fields.parse("nonce")?,
             sent: fields.number("ts")?,

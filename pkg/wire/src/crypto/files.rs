@@ -18,10 +18,7 @@ pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<Priva
         let pem = PrivateKey::generate(bits)?.to_pem()?;
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| Error::file(folder, cause))?;
         // Of two programs that start at once, the first to link wins and both use its key.
-        write_then(&private, &pem, 0o400, |written| match fs::hard_link(written, &private) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-            outcome => outcome,
-        })?;
+        write_unless_present(&private, &pem, 0o400)?;
     }
     let pem = Zeroizing::new(fs::read(&private).map_err(|cause| Error::file(&private, cause))?);
     let key = PrivateKey::from_pem(&pem).map_err(|cause| Error::file(&private, cause))?;
@@ -43,6 +40,14 @@ pub fn read_public_key(path: &Path) -> Result<Option<PublicKey>> {
 /// After a crash the file is as it was or whole.
 pub fn write_atomically(path: &Path, content: &[u8], mode: u32) -> Result<()> {
     write_then(path, content, mode, |written| fs::rename(written, path))
+}
+
+/// As [`write_atomically`], but a file that is there already stays.
+pub fn write_unless_present(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    write_then(path, content, mode, |written| match fs::hard_link(written, path) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
+        outcome => outcome,
+    })
 }
 
 fn write_then(path: &Path, content: &[u8], mode: u32, install: impl FnOnce(&Path) -> io::Result<()>) -> Result<()> {

@@ -57,6 +57,14 @@ impl SymmetricKey {
         STANDARD.encode(*self.0).into()
     }
 
+    /// A key of its own for each `purpose`, which tells nothing about this one.
+    pub fn derive(&self, purpose: &[u8]) -> Result<Self> {
+        let halves = [self.authenticate(&[&[1], purpose].concat())?, self.authenticate(&[&[2], purpose].concat())?];
+        let mut key = Zeroizing::new([0; KEY]);
+        key.copy_from_slice(&halves.concat()[..KEY]);
+        Ok(Self(key))
+    }
+
     /// What the master seals to vouch for a publish key.
     pub(crate) fn digest(&self) -> String {
         let mut hash = Sha256::new();

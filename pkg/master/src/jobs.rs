@@ -1,0 +1,144 @@
+//! A job's way through the master: the publish, and each return.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+
+use jiff::{SignedDuration, Timestamp};
+use zester_value::{Dict, Value, argument};
+use zester_wire::operator::{Publish, Published};
+use zester_wire::server::Request;
+use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
+
+use crate::bus::Listener;
+use crate::metrics::Counter;
+use crate::secrets::Secrets;
+use crate::store::NewJob;
+use crate::targeting::Unknown;
+use crate::{Error, Master, Result, lock};
+
+const JOBS_WITH_SECRETS: usize = 256;
+
+#[derive(Default)]
+pub struct Jobs {
+    latest: Mutex<Timestamp>,
+    /// In memory only, for the returns that repeat them.
+    secrets: Mutex<VecDeque<(Jid, Secrets)>>,
+}
+
+impl Jobs {
+    /// Ids go on rising from `latest` even if the clock is set back: the newest job is the one to revert.
+    pub fn after(latest: Option<Jid>) -> Self {
+        Self { latest: latest.and_then(|jid| jid.time()).unwrap_or_default().into(), ..Self::default() }
+    }
+
+    fn new_jid(&self) -> Jid {
+        let mut latest = lock(&self.latest);
+        *latest = Timestamp::now().max(latest.checked_add(SignedDuration::from_micros(1)).unwrap_or(*latest));
+        Jid::at(*latest)
+    }
+
+    fn without_secrets(&self, job: &Job) -> Job {
+        let mut secrets = Secrets::default();
+        let calls = secrets.take_from(&job.calls);
+        let mut kept = lock(&self.secrets);
+        if !secrets.is_empty() && kept.iter().all(|(jid, _)| *jid != job.jid) {
+            kept.push_front((job.jid.clone(), secrets));
+            kept.truncate(JOBS_WITH_SECRETS);
+        }
+        Job { calls, ..job.clone() }
+    }
+
+    pub fn secrets_of(&self, jid: &str) -> Secrets {
+        let kept = lock(&self.secrets);
+        kept.iter().find(|(known, _)| known.as_str() == jid).map(|(_, secrets)| secrets.clone()).unwrap_or_default()
+    }
+}
+
+/// Whether a call runs states for real, and so leaves something to revert.
+fn applies_states(call: &Call) -> bool {
+    const RUNS: [&str; 10] =
+        ["apply", "highstate", "sls", "sls_id", "single", "top", "high", "low", "template", "template_str"];
+    let is_run = call.function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
+    let is_dry = || argument::split_parsed(call.arguments.clone()).1.get("test") == Some(true.into());
+    (is_run || call.function == "recipe.apply") && !is_dry()
+}
+
+/// Whether every state succeeded without a change, or only said what it would change.
+fn changed_nothing(answer: &JobReturn) -> bool {
+    let is_untouched = |state: Value| match state.get("result") {
+        Some(Value::Bool(true)) => !state.get("changes").is_some_and(|changes| changes.is_true()),
+        result => result == Some(Value::None),
+    };
+    answer.retcode == 0 && answer.value.as_dict().is_some_and(|states| states.values().all(is_untouched))
+}
+
+impl Master {
+    /// Blocks.
+    pub(crate) fn publish(&self, publish: Publish, operator: &Listener) -> Result<Published> {
+        if publish.calls.is_empty() {
+            return Err(Error::Refused("a job needs a function".into()));
+        }
+        let members = self.matching(&publish.target, Unknown::Matches)?;
+        let jid = publish.continues.unwrap_or_else(|| self.jobs.new_jid());
+        let minions: Vec<MinionId> = members.iter().map(|minion| minion.id.clone()).collect();
+        if minions.is_empty() {
+            return Ok(Published { jid, minions, absent: Vec::new() });
+        }
+        let target = self.for_minions(&publish.target)?;
+        let job = Job { jid: jid.clone(), calls: publish.calls, target, user: publish.user, extra: publish.extra };
+        let kept = self.jobs.without_secrets(&job);
+        if job.calls.iter().any(applies_states) {
+            // On disk first: after a crash, a bare revert must not take the job before this one for the latest.
+            let audience = self.publisher.audience(&self.gate);
+            let running = members.iter().filter(|minion| audience.includes(minion)).map(|minion| minion.id.clone());
+            let new = NewJob { job: kept.clone(), minions: minions.clone(), changing: Some(running.collect()) };
+            self.store.add_job(new).wait()?;
+        } else {
+            self.store.add_job(NewJob { job: kept.clone(), minions: minions.clone(), changing: None });
+        }
+        self.files.refresh();
+        lock(&operator.jobs).insert(jid.clone());
+        self.announce(&kept, &minions);
+        let audience = self.publisher.send(&self.key, &job, &self.gate)?;
+        let absent =
+            members.iter().filter(|minion| !audience.includes(minion)).map(|minion| minion.id.clone()).collect();
+        Ok(Published { jid, minions, absent })
+    }
+
+    fn announce(&self, job: &Job, minions: &[MinionId]) {
+        let function = Call::to_wire(&job.calls).0;
+        tracing::info!(jid = %job.jid, user = job.user, function = ?function, minions = minions.len(), "job published");
+        self.metrics.add(Counter::Jobs);
+        self.bus.emit(|| {
+            let data = job.to_fields();
+            data.insert("minions", minions.iter().collect::<Value>());
+            (format!("salt/job/{}/new", job.jid), data)
+        });
+    }
+
+    /// The jid that a return names, unless the minion started the job itself and wants one.
+    pub(crate) fn jid_of(request: &Request) -> Result<Option<Jid>> {
+        (request.fields.value("jid") != "req").then(|| Ok(request.fields.parse("jid")?)).transpose()
+    }
+
+    /// The operator sees a return at once. The minion hears back once it is on disk, and keeps it until then.
+    pub(crate) async fn take_return(self: &Arc<Self>, request: &Request) -> Result<()> {
+        let jid = Self::jid_of(request)?.unwrap_or_else(|| self.jobs.new_jid());
+        let answer = JobReturn::from_fields(jid, request.id.clone(), &request.fields);
+        self.bus.deliver(&answer);
+        let mut secrets = self.jobs.secrets_of(answer.jid.as_str());
+        let arguments = request.fields.0.get("fun_args").unwrap_or_else(|| request.fields.value("arg"));
+        let calls = secrets.take_from(&Call::from_wire(&request.fields.value("fun"), &arguments).unwrap_or_default());
+        let changed = !changed_nothing(&answer);
+        let answer = JobReturn { value: secrets.scrub(&answer.value), ..answer };
+        let target = Targeting::list([&request.id]);
+        let job =
+            Job { jid: answer.jid.clone(), calls: calls.clone(), target, user: "root".into(), extra: Dict::new() };
+        if self.store.add_return(job, &answer, changed, self.settings.job_cache).done().await? {
+            tracing::debug!(jid = %answer.jid, minion = %answer.minion, retcode = answer.retcode, "return");
+            self.metrics.add(Counter::Returns);
+            self.bus.emit(|| (format!("salt/job/{}/ret/{}", answer.jid, answer.minion), answer.to_fields(&calls)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! The master: it admits minions, publishes jobs, keeps their returns, and serves files, pillar and the mine.
+
+mod bus;
+mod daemon;
+mod error;
+mod jobs;
+pub mod keys;
+mod metrics;
+mod net;
+mod publisher;
+mod replay;
+mod requests;
+mod roster;
+mod secrets;
+mod sign_in;
+mod store;
+mod targeting;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use daemon::serve;
+pub use error::{Error, Result};
+pub use requests::pillar::{PillarCompiler, PillarQuery};
+use zester_config::MasterSettings;
+use zester_wire::server::MasterKey;
+
+/// What every connection shares.
+struct Master {
+    settings: MasterSettings,
+    key: MasterKey,
+    roster: roster::Roster,
+    lanes: sign_in::Lanes,
+    gate: Arc<net::Gate>,
+    publisher: publisher::Publisher,
+    jobs: jobs::Jobs,
+    store: store::Store,
+    files: requests::files::FileServer,
+    pillar: requests::pillar::Pillars,
+    bus: bus::Bus,
+    metrics: metrics::Counters,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Master {
+    /// Runs `work` away from the threads that serve connections.
+    async fn blocking<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let master = self.clone();
+        tokio::task::spawn_blocking(move || work(&master)).await?
+    }
+}

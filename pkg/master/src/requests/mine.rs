@@ -1,0 +1,92 @@
+//! The mine: data that minions leave for each other.
+
+use std::sync::Arc;
+
+use zester_pattern::{Flags, Regex};
+use zester_value::{Dict, Value};
+use zester_wire::server::Request;
+use zester_wire::{MinionId, Targeting};
+
+use crate::roster::Minion;
+use crate::store::Data;
+use crate::targeting::Unknown;
+use crate::{Master, Result};
+
+/// A minion's target compares pillar exactly, or it could guess another's secret letter by letter.
+fn without_pillar_patterns(targeting: Targeting) -> Targeting {
+    let kind = match targeting.kind.to_lowercase().as_str() {
+        "pillar" | "pillar_pcre" => "pillar_exact".into(),
+        "compound" => "compound_pillar_exact".into(),
+        other => other.into(),
+    };
+    Targeting { kind, ..targeting }
+}
+
+fn starts_with_match(pattern: &Value, text: &str) -> bool {
+    Regex::new(&pattern.to_string(), Flags::default()).is_ok_and(|regex| matches!(regex.match_start(text), Ok(Some(_))))
+}
+
+impl Master {
+    pub(super) async fn mine_update(&self, request: &Request) -> Result<()> {
+        let (data, clear) = (request.fields.dict("data"), request.fields.value("clear").is_true());
+        let update = move |mine: &Dict| {
+            if clear {
+                mine.clear();
+            }
+            mine.extend(data.iter());
+        };
+        self.store.edit_mine(request.id.clone(), update).done().await.map(drop)
+    }
+
+    pub(super) async fn mine_delete(&self, request: &Request) -> Result<()> {
+        let function = request.fields.text("fun")?;
+        self.store.edit_mine(request.id.clone(), move |mine| drop(mine.remove(&function))).done().await.map(drop)
+    }
+
+    /// By minion for one function, and by function and then minion for several.
+    pub(super) fn mine_get(&self, request: &Request) -> Result<Value> {
+        let asked = request.fields.value("fun");
+        let mut functions = asked.to_vec().unwrap_or_else(|| asked.to_string().split(',').map(Value::from).collect());
+        let is_single = asked.as_str().is_some() && functions.len() == 1;
+        functions.retain(|function| self.may_read_function(&request.id, &function.to_string()));
+        let targeting = without_pillar_patterns(Targeting::from_fields(&request.fields));
+        let owners = self.matching(&targeting, Unknown::DoesNotMatch).unwrap_or_else(|error| {
+            tracing::warn!(minion = %request.id, cause = ?error.to_string(), "a mine target matches nothing");
+            Vec::new()
+        });
+        let (snapshot, reader, found) = (self.store.snapshot()?, self.roster.accepted(&request.id), Dict::new());
+        for owner in owners {
+            let mine = snapshot.data(Data::Mine, &owner.id)?.unwrap_or_default();
+            for function in &functions {
+                let entry = function.as_str().and_then(|function| mine.get(function));
+                let Some(value) = entry.and_then(|entry| self.open_entry(entry, reader.as_ref()?)) else { continue };
+                let by_minion = found.lookup(function).as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
+                by_minion.insert(&owner.id, value);
+                found.insert(function, by_minion);
+            }
+        }
+        Ok(if is_single { found.values().next().unwrap_or_else(|| Dict::new().into()) } else { found.into() })
+    }
+
+    /// The master's `mine_get` setting.
+    fn may_read_function(&self, reader: &MinionId, function: &str) -> bool {
+        self.settings.mine_get.as_ref().is_none_or(|rules| {
+            let own = rules.iter().filter(|(minions, _)| starts_with_match(minions, reader.as_str()));
+            own.flat_map(|(_, functions)| functions.to_vec().unwrap_or_default())
+                .any(|allowed| starts_with_match(&allowed, function))
+        })
+    }
+
+    /// The owner's `allow_tgt`. One that matches nobody, or is not valid, allows nobody.
+    fn open_entry(&self, entry: Value, reader: &Arc<Minion>) -> Option<Value> {
+        if entry.get("__saltmine_acl__").is_none() {
+            return Some(entry);
+        }
+        if let Some(allowed) = entry.get("allow_tgt") {
+            let kind = entry.get("allow_tgt_type").filter(Value::is_true).unwrap_or_else(|| "glob".into());
+            let targeting = Targeting::new(allowed, &kind.to_string());
+            self.matching_among(vec![reader.clone()], &targeting, Unknown::DoesNotMatch).ok()?.pop()?;
+        }
+        entry.get("__data__")
+    }
+}

@@ -1,0 +1,130 @@
+//! What an authenticated minion can ask for. A handler learns who asks from the [`Request`] alone.
+
+mod events;
+pub mod files;
+mod mine;
+pub mod pillar;
+
+use std::sync::Arc;
+
+use files::FileQuery;
+use jiff::Timestamp;
+use zester_value::{Dict, Value};
+use zester_wire::server::Request;
+
+use crate::replay::Freshness;
+use crate::roster::Minion;
+use crate::{Error, Master, Result, lock};
+
+#[derive(Clone, Copy)]
+enum Command {
+    Pillar,
+    Return,
+    File(FileQuery),
+    MasterOpts,
+    MineGet,
+    Change(Change),
+    /// Salt's minions ask these as a matter of course, and an empty answer is the true one.
+    Nothing,
+}
+
+/// The commands that must not take effect twice.
+#[derive(Clone, Copy)]
+enum Change {
+    Event,
+    MineUpdate,
+    MineDelete,
+    MineFlush,
+    /// The return of a job that the minion started itself, which makes a new job.
+    OwnJob,
+}
+
+impl Command {
+    fn of(request: &Request) -> Result<Option<Self>> {
+        Ok(Some(match request.command.as_str() {
+            "_pillar" => Self::Pillar,
+            "_return" if Master::jid_of(request)?.is_some() => Self::Return,
+            "_return" => Self::Change(Change::OwnJob),
+            "_minion_event" => Self::Change(Change::Event),
+            "_mine" => Self::Change(Change::MineUpdate),
+            "_mine_delete" => Self::Change(Change::MineDelete),
+            "_mine_flush" => Self::Change(Change::MineFlush),
+            "_mine_get" => Self::MineGet,
+            "_master_opts" => Self::MasterOpts,
+            "_master_tops" | "_ext_nodes" | "_register_resources" => Self::Nothing,
+            other => return Ok(FileQuery::named(other).map(Self::File)),
+        }))
+    }
+}
+
+impl Master {
+    /// Gives the whole reply.
+    pub(crate) async fn dispatch(self: &Arc<Self>, minion: Arc<Minion>, request: Request) -> Result<Vec<u8>> {
+        let answer = match Command::of(&request)? {
+            Some(Command::Pillar) => return self.serve_pillar(&minion, request).await,
+            Some(Command::File(query)) => {
+                return self
+                    .on_thread(&minion, request, move |master, request| master.files.answer(query, &request.fields))
+                    .await;
+            }
+            Some(Command::MineGet) => return self.on_thread(&minion, request, Self::mine_get).await,
+            Some(Command::Return) => self.take_return(&request).await?.into(),
+            Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
+            Some(Command::MasterOpts) => self.master_opts().into(),
+            Some(Command::Nothing) => Dict::new().into(),
+            None => {
+                let command: String = request.command.chars().take(80).collect();
+                tracing::warn!(minion = %minion.id, ?command, "the command is not supported");
+                Dict::new().into()
+            }
+        };
+        Ok(request.reply(&answer)?)
+    }
+
+    async fn on_thread(
+        self: &Arc<Self>,
+        minion: &Minion,
+        request: Request,
+        answer: impl FnOnce(&Self, &Request) -> Result<Value> + Send + 'static,
+    ) -> Result<Vec<u8>> {
+        let turn = minion.shares.threads.clone().acquire_owned().await?;
+        self.blocking(move |master| {
+            let _turn = turn;
+            Ok(request.reply(&answer(master, &request)?)?)
+        })
+        .await
+    }
+
+    fn freshness(&self, minion: &Minion, request: &Request) -> Freshness {
+        let (now, window) = (Timestamp::now().as_second(), self.settings.request_server_ttl);
+        let freshness = lock(&minion.replays).judge(&request.nonce, request.sent, now, window);
+        if freshness == Freshness::Stale {
+            let seconds_behind = now.saturating_sub(request.sent);
+            tracing::warn!(minion = %minion.id, seconds_behind, "a request is replayed, or the minion's clock is off by more than `request_server_ttl`");
+        }
+        freshness
+    }
+
+    async fn change_once(self: &Arc<Self>, change: Change, minion: &Minion, request: &Request) -> Result<Value> {
+        let outcome = match (self.freshness(minion, request), change) {
+            (Freshness::Stale, _) => return Err(Error::Refused("the request is too old".into())),
+            (Freshness::Repeated, _) => Ok(()),
+            (_, Change::Event) => self.take_events(request),
+            (_, Change::MineUpdate) => self.mine_update(request).await,
+            (_, Change::MineDelete) => self.mine_delete(request).await,
+            (_, Change::MineFlush) => self.store.edit_mine(request.id.clone(), Dict::clear).done().await.map(drop),
+            (_, Change::OwnJob) => self.take_return(request).await,
+        };
+        outcome.inspect_err(|_| lock(&minion.replays).forget(&request.nonce))?;
+        Ok(true.into())
+    }
+
+    /// The few settings that shape a state run. The rest of the configuration can hold secrets.
+    fn master_opts(&self) -> Dict {
+        const SHARED: &str = "top_file_merging_strategy env_order default_top renderer failhard state_top \
+            state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
+        let shared = SHARED.split_whitespace().filter_map(|name| Some((name, self.settings.raw.get(name)?)));
+        let environments = self.settings.file_roots.iter().map(|(name, _)| (name, Vec::<Value>::new()));
+        shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect()
+    }
+}

@@ -1,0 +1,202 @@
+//! The accepted minions. The key files stay the truth: one that is removed by any means stops working at once.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
+use zester_value::dict;
+use zester_wire::MinionId;
+use zester_wire::crypto::{self, PublicKey, SymmetricKey};
+use zester_wire::zmtp::MAX_MESSAGE;
+
+use crate::keys::{KeyState, KeyStore};
+use crate::replay::ReplayGuard;
+use crate::{Master, Result, lock};
+
+/// Tells one version of a file from the next without reading it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    inode: u64,
+    size: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let info = path.metadata().ok()?;
+        Some(Self { inode: info.ino(), size: info.size(), changed: (info.ctime(), info.ctime_nsec()) })
+    }
+
+    /// File times are coarse, so a file that changed just now can change again under the same stamp.
+    pub fn is_settled(&self) -> bool {
+        Timestamp::now().as_second() - self.changed.0 > 1
+    }
+}
+
+pub struct Minion {
+    pub id: MinionId,
+    pub key: PublicKey,
+    pub topic: String,
+    /// Where its latest request came from.
+    pub address: Mutex<Option<IpAddr>>,
+    pub has_signed_in: AtomicBool,
+    pub replays: Mutex<ReplayGuard>,
+    /// Each minion waits for its own share first, so that a busy one cannot fill a queue that all use.
+    pub shares: Shares,
+    stamp: Mutex<Stamp>,
+    session: Mutex<Option<(u64, SymmetricKey)>>,
+}
+
+pub struct Shares {
+    pub sign_in: Semaphore,
+    pub pillar: Arc<Semaphore>,
+    pub threads: Arc<Semaphore>,
+    pub bytes: Arc<Semaphore>,
+}
+
+pub struct Roster {
+    pub keys: KeyStore,
+    /// Session keys are derived from this, so they survive a restart and a sign-in writes nothing.
+    secret: SymmetricKey,
+    session_life: Duration,
+    members: Mutex<Members>,
+}
+
+#[derive(Default)]
+struct Members {
+    by_id: BTreeMap<MinionId, Arc<Minion>>,
+    /// Removed or given another key, and still holding the publish key.
+    departed: Vec<Arc<Minion>>,
+    scanned: Option<Stamp>,
+}
+
+impl Roster {
+    pub fn new(keys: KeyStore, secret: SymmetricKey, session_life: Duration) -> Self {
+        Self { keys, secret, session_life, members: Mutex::default() }
+    }
+
+    pub fn all(&self) -> Vec<Arc<Minion>> {
+        lock(&self.members).by_id.values().cloned().collect()
+    }
+
+    pub fn count(&self) -> usize {
+        lock(&self.members).by_id.len()
+    }
+
+    pub fn accepted(&self, id: &MinionId) -> Option<Arc<Minion>> {
+        let path = self.keys.path(KeyState::Accepted, id);
+        let stamp = Stamp::of(&path);
+        let mut members = lock(&self.members);
+        let known = members.by_id.get(id).cloned();
+        if known.as_ref().map(|minion| *lock(&minion.stamp)) == stamp {
+            return known;
+        }
+        let key = match crypto::read_public_key(&path) {
+            Ok(key) => key.zip(stamp),
+            Err(error) => {
+                // Perhaps only for now, as when no file can be opened: the minion keeps its place and its data.
+                tracing::error!(minion = %id, "{error}");
+                return None;
+            }
+        };
+        if let (Some(minion), Some((key, stamp))) = (&known, &key)
+            && minion.key == *key
+        {
+            *lock(&minion.stamp) = *stamp;
+            return known;
+        }
+        members.by_id.remove(id);
+        members.departed.extend(known);
+        let minion = key.map(|(key, stamp)| Arc::new(Minion::new(id.clone(), key, stamp)))?;
+        members.by_id.insert(id.clone(), minion.clone());
+        Some(minion)
+    }
+
+    /// Reads the folder if it has changed, and gives the minions that have departed since the last call.
+    fn rescan(&self) -> Result<Vec<Arc<Minion>>> {
+        let stamp = Stamp::of(&self.keys.folder(KeyState::Accepted));
+        if stamp.is_none() || lock(&self.members).scanned != stamp {
+            let settled = stamp.filter(Stamp::is_settled);
+            let mut ids = self.keys.list(KeyState::Accepted)?;
+            let gone: Vec<_> =
+                self.all().iter().map(|minion| minion.id.clone()).filter(|id| ids.binary_search(id).is_err()).collect();
+            ids.extend(gone);
+            ids.iter().for_each(|id| drop(self.accepted(id)));
+            lock(&self.members).scanned = settled;
+        }
+        Ok(std::mem::take(&mut lock(&self.members).departed))
+    }
+
+    /// The key for the present half of `publish_session`, or for the one `before` it, which is still valid.
+    pub fn session_key(&self, minion: &Minion, before: bool) -> Result<SymmetricKey> {
+        // Each minion's halves start at another time, so that they do not all sign in again at once.
+        let offset = minion.topic.get(..8).and_then(|digits| u64::from_str_radix(digits, 16).ok()).unwrap_or(0);
+        let half = (self.session_life.as_secs() / 2).max(1);
+        let period = ((Timestamp::now().as_second().unsigned_abs() + offset) / half).wrapping_sub(before.into());
+        let mut cached = lock(&minion.session);
+        if let Some((_, key)) = cached.as_ref().filter(|(cached, _)| *cached == period) {
+            return Ok(key.clone());
+        }
+        let key = self.secret.derive(format!("{period}/{}/{}", minion.id, minion.key.to_pem()?).as_bytes())?;
+        if !before {
+            *cached = Some((period, key.clone()));
+        }
+        Ok(key)
+    }
+}
+
+impl Minion {
+    fn new(id: MinionId, key: PublicKey, stamp: Stamp) -> Self {
+        let shares = Shares {
+            sign_in: Semaphore::new(1),
+            pillar: Semaphore::new(1).into(),
+            threads: Semaphore::new(4).into(),
+            bytes: Semaphore::new(2 * MAX_MESSAGE).into(),
+        };
+        Self {
+            topic: id.topic(),
+            id,
+            key,
+            address: Mutex::default(),
+            has_signed_in: false.into(),
+            replays: Mutex::default(),
+            shares,
+            stamp: stamp.into(),
+            session: Mutex::default(),
+        }
+    }
+}
+
+impl Master {
+    /// Catches up with the key folder. With `rotate`, a minion that has departed can read no later job.
+    pub(crate) fn refresh_roster(&self, rotate: bool) -> Result<()> {
+        // Held throughout, so that no job goes out between a departure being noticed and the rotation.
+        let mut sequence = self.publisher.sequence();
+        let departed = self.roster.rescan()?;
+        if rotate && !departed.is_empty() {
+            sequence.rotate(&self.key)?;
+        }
+        for minion in departed {
+            tracing::info!(minion = %minion.id, "the key is no longer accepted");
+            self.gate.relocate(lock(&minion.address).take(), None);
+            self.store.forget_minion(minion.id.clone());
+            self.bus.emit(|| ("salt/key".into(), dict! { "act" => "delete", "id" => &minion.id, "result" => true }));
+        }
+        Ok(())
+    }
+
+    /// Notes where a minion is, for presence and for the limits on connections.
+    pub(crate) fn locate(&self, minion: &Minion, address: IpAddr) {
+        let mut known = lock(&minion.address);
+        if *known != Some(address) {
+            self.gate.relocate(known.replace(address), Some(address));
+            self.store.keep(crate::store::Data::Address, minion.id.clone(), &address.to_string().into());
+        }
+    }
+}

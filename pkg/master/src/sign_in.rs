@@ -1,0 +1,99 @@
+//! Sign-ins. Anyone can send one and each costs private-key operations, so they queue.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+use zester_value::dict;
+use zester_wire::server::{Refusal, SignInRequest};
+
+use crate::keys::{KeyState, Policy};
+use crate::metrics::Counter;
+use crate::{Master, Result, lock};
+
+/// Holds the sign-ins of keys that are not accepted to 100 a second.
+const STRANGER_PAUSE: Duration = Duration::from_millis(10);
+
+/// Strangers have a queue of their own, so that no number of them delays an accepted minion.
+pub struct Lanes {
+    accepted: Semaphore,
+    strangers: Semaphore,
+}
+
+impl Default for Lanes {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self { accepted: Semaphore::new(cores), strangers: Semaphore::new(1) }
+    }
+}
+
+impl Master {
+    pub(crate) async fn sign_in(self: &Arc<Self>, request: SignInRequest, address: IpAddr) -> Result<Vec<u8>> {
+        let member = self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
+        let _own_turn = match &member {
+            Some(minion) => Some(minion.shares.sign_in.acquire().await?),
+            None => None,
+        };
+        let is_stranger = member.is_none() && !self.settings.auto_accept;
+        let _turn = if is_stranger { &self.lanes.strangers } else { &self.lanes.accepted }.acquire().await?;
+        if is_stranger {
+            tokio::time::sleep(STRANGER_PAUSE).await;
+        }
+        self.blocking(move |master| master.answer_sign_in(&request, address)).await
+    }
+
+    fn answer_sign_in(&self, request: &SignInRequest, address: IpAddr) -> Result<Vec<u8>> {
+        // Taken before the key is checked, so that a minion deleted meanwhile cannot get the next one.
+        let publish_key = self.publisher.sequence().key.clone();
+        let policy = Policy { auto_accept: self.settings.auto_accept, max_pending: self.settings.max_pending_keys };
+        let state = self.roster.keys.offer(&request.id, &request.key, policy)?;
+        let member = self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
+        let (act, verdict) = match (state, member) {
+            (Some(KeyState::Accepted), Some(minion)) if self.has_room_for(&minion) => ("accept", Ok(minion)),
+            (Some(KeyState::Accepted), Some(_)) | (None, _) => ("full", Err(Refusal::Full)),
+            (Some(KeyState::Pending | KeyState::Accepted), _) => ("pend", Err(Refusal::Pending)),
+            (Some(KeyState::Denied), _) => ("denied", Err(Refusal::Rejected)),
+            (Some(KeyState::Rejected), _) => ("reject", Err(Refusal::Rejected)),
+        };
+        self.report_sign_in(request, address, act);
+        let minion = match verdict {
+            Ok(minion) => minion,
+            Err(refusal) => return Ok(self.key.refuse(request, refusal)?),
+        };
+        minion.has_signed_in.store(true, Relaxed);
+        // A sign-in proves nothing about who sent it, so it does not move a minion.
+        if lock(&minion.address).is_none() {
+            self.locate(&minion, address);
+        }
+        let session = self.roster.session_key(&minion, false)?;
+        Ok(self.key.admit(request, &session, &publish_key, self.settings.publish_port)?)
+    }
+
+    fn has_room_for(&self, minion: &crate::roster::Minion) -> bool {
+        if self.settings.max_minions == 0 {
+            return true;
+        }
+        let audience = self.publisher.audience(&self.gate);
+        let others = self.roster.all().into_iter().filter(|other| other.id != minion.id);
+        others.filter(|other| other.has_signed_in.load(Relaxed) && audience.includes(other)).count()
+            < self.settings.max_minions
+    }
+
+    fn report_sign_in(&self, request: &SignInRequest, address: IpAddr, act: &str) {
+        let minion = &request.id;
+        match act {
+            "denied" => tracing::warn!(%minion, %address, "sign-in denied: the master holds another key for this id"),
+            "full" => {
+                tracing::warn!(%minion, %address, "sign-in refused: `max_minions` or `max_pending_keys` is reached")
+            }
+            _ => tracing::info!(%minion, %address, act, "sign-in"),
+        }
+        self.metrics.add(if act == "accept" { Counter::SignIns } else { Counter::RefusedSignIns });
+        self.bus.emit(|| {
+            let (result, key) = (matches!(act, "accept" | "pend"), request.key.to_pem().ok());
+            ("salt/auth".into(), dict! { "act" => act, "id" => minion, "result" => result, "pub" => key })
+        });
+    }
+}

@@ -1,0 +1,80 @@
+//! The questions that the master asks of its database.
+
+use std::collections::BTreeSet;
+
+use redb::{ReadTransaction, ReadableTable};
+use zester_value::{Value, msgpack};
+use zester_wire::crypto::SymmetricKey;
+use zester_wire::operator::JobRecord;
+use zester_wire::{Fields, Jid, Job, JobReturn, MinionId};
+
+use super::{CHANGES, Data, EXPECTED, JOBS, META, MINIONS, RETURNS, STATE_JOBS, starting_with};
+use crate::{Error, Result};
+
+pub struct Snapshot(pub(super) ReadTransaction);
+
+fn fields(packed: &[u8]) -> Result<Fields> {
+    Ok(Fields::of(msgpack::unpack(packed)?)?)
+}
+
+impl Snapshot {
+    pub fn session_secret(&self) -> Result<SymmetricKey> {
+        let meta = self.0.open_table(META)?;
+        let secret = meta.get("session_secret")?.ok_or_else(|| Error::Store("it has no session secret".into()))?;
+        Ok(SymmetricKey::from_text(secret.value().as_bytes())?)
+    }
+
+    pub fn job(&self, jid: &Jid) -> Result<Option<JobRecord>> {
+        let (jobs, expected) = (self.0.open_table(JOBS)?, self.0.open_table(EXPECTED)?);
+        let Some((job, minions)) = jobs.get(jid.as_str())?.zip(expected.get(jid.as_str())?) else { return Ok(None) };
+        let minions = msgpack::unpack(minions.value())?.to_vec().unwrap_or_default();
+        let minions = minions.iter().map(|id| id.to_string().parse()).collect::<Result<_, _>>()?;
+        Ok(Some(JobRecord { job: Job::from_fields(&fields(job.value())?)?, minions }))
+    }
+
+    pub fn jobs(&self) -> Result<Vec<JobRecord>> {
+        let jobs = self.0.open_table(JOBS)?;
+        jobs.iter()?
+            .map(|entry| Ok(JobRecord { job: Job::from_fields(&fields(entry?.1.value())?)?, minions: Vec::new() }))
+            .collect()
+    }
+
+    pub fn returns(&self, jid: &Jid) -> Result<Vec<JobReturn>> {
+        let returns = self.0.open_table(RETURNS)?;
+        let entries = returns.range(starting_with(jid.as_str()))?;
+        entries
+            .map(|entry| {
+                let (key, packed) = entry?;
+                Ok(JobReturn::from_fields(jid.clone(), key.value().1.parse()?, &fields(packed.value())?))
+            })
+            .collect()
+    }
+
+    pub fn latest_state_job(&self) -> Result<Option<Jid>> {
+        Ok(self.0.open_table(STATE_JOBS)?.last()?.map(|(jid, _)| jid.value().parse()).transpose()?)
+    }
+
+    /// The newest state run that may have changed one of `minions`.
+    pub fn latest_change(&self, minions: &BTreeSet<MinionId>) -> Result<Option<JobRecord>> {
+        let changes = self.0.open_table(CHANGES)?;
+        for entry in changes.iter()?.rev() {
+            let key = entry?.0;
+            let (jid, minion) = key.value();
+            if minions.contains(minion) {
+                return self.job(&jid.parse()?);
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn data(&self, data: Data, id: &MinionId) -> Result<Option<Value>> {
+        let minions = self.0.open_table(MINIONS)?;
+        // One minion's unreadable data must not fail a question about all of them.
+        Ok(minions.get((id.as_str(), data.name()))?.and_then(|packed| msgpack::unpack(packed.value()).ok()))
+    }
+
+    /// Every minion that the database holds data about.
+    pub fn minions(&self) -> Result<BTreeSet<MinionId>> {
+        self.0.open_table(MINIONS)?.iter()?.map(|entry| Ok(entry?.0.value().0.parse()?)).collect()
+    }
+}

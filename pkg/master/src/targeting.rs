@@ -1,0 +1,69 @@
+//! Which accepted minions a target names.
+
+use std::sync::Arc;
+
+use zester_target::{Kind, Subject, Target};
+use zester_value::{Dict, Value};
+use zester_wire::Targeting;
+
+use crate::roster::Minion;
+use crate::store::Data;
+use crate::{Master, Result};
+
+/// How to count a minion whose grains or pillar the target needs and the master has not seen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Unknown {
+    /// For a job: each minion decides for itself whether to run it.
+    Matches,
+    /// Wherever the answer is acted on as it is.
+    DoesNotMatch,
+}
+
+impl Master {
+    /// Sorted by id. Blocks.
+    pub(crate) fn matching(&self, targeting: &Targeting, unknown: Unknown) -> Result<Vec<Arc<Minion>>> {
+        self.matching_among(self.roster.all(), targeting, unknown)
+    }
+
+    pub(crate) fn matching_among(
+        &self,
+        minions: Vec<Arc<Minion>>,
+        targeting: &Targeting,
+        unknown: Unknown,
+    ) -> Result<Vec<Arc<Minion>>> {
+        let Targeting { expression, kind, delimiter } = targeting;
+        let target = Target::from_value(expression, kind.parse()?, &self.settings.nodegroups, delimiter)?;
+        let (reads_grains, reads_pillar, nothing) = (target.reads_grains(), target.reads_pillar(), Dict::new());
+        let snapshot = (reads_grains || reads_pillar).then(|| self.store.snapshot()).transpose()?;
+        let mut found = Vec::new();
+        for minion in minions {
+            let load = |data, is_read: bool| match snapshot.as_ref().filter(|_| is_read) {
+                Some(snapshot) => {
+                    snapshot.data(data, &minion.id).map(|value| value.as_ref().and_then(Value::as_dict).cloned())
+                }
+                None => Ok(Some(nothing.clone())),
+            };
+            let matches = match load(Data::Grains, reads_grains)?.zip(load(Data::Pillar, reads_pillar)?) {
+                Some((grains, pillar)) => {
+                    target.matches(&Subject { id: minion.id.as_str(), grains: &grains, pillar: &pillar })
+                }
+                None => unknown == Unknown::Matches,
+            };
+            found.extend(matches.then_some(minion));
+        }
+        Ok(found)
+    }
+
+    /// The target as minions need it: they do not know the nodegroups, and Salt's want a list as a list.
+    pub(crate) fn for_minions(&self, targeting: &Targeting) -> Result<Targeting> {
+        let Some(text) = targeting.expression.as_str() else { return Ok(targeting.clone()) };
+        let expand = |text: &str| Target::expand_nodegroups(text, &self.settings.nodegroups).map(Value::from);
+        let (expression, kind) = match targeting.kind.parse()? {
+            Kind::Nodegroup => (expand(&format!("N@{text}"))?, Kind::Compound),
+            Kind::Compound if text.contains("N@") => (expand(text)?, Kind::Compound),
+            Kind::List => (text.split(',').map(str::trim).collect(), Kind::List),
+            _ => return Ok(targeting.clone()),
+        };
+        Ok(Targeting { expression, kind: kind.name().into(), delimiter: targeting.delimiter.clone() })
+    }
+}
