@@ -3,11 +3,12 @@ use std::sync::Arc;
 
 use zester_config::MinionSettings;
 use zester_fileserver::{FileSource, Roots};
-use zester_host::Host;
+use zester_host::undo::new_run_id;
 use zester_state::run::Progress;
 use zester_state::{Context, Error, MasterLink, Result, Sources, did_you_mean};
 use zester_value::{Dict, Value};
 
+use crate::states::journal::{self, Job};
 use crate::{is_state_function, registry};
 
 /// One call of a function, with its arguments already parsed.
@@ -47,14 +48,16 @@ impl Engine {
         Self { progress: Some(progress), ..self }
     }
 
-    pub fn call(&self, call: Call) -> Return {
-        let Call { mut function, mut args, kwargs, jid } = call;
-        if is_state_function(&function) {
-            args.insert(0, std::mem::replace(&mut function, "state.single".to_owned()).into());
+    pub fn call(&self, mut call: Call) -> Return {
+        if is_state_function(&call.function) {
+            call.args.insert(0, std::mem::replace(&mut call.function, "state.single".to_owned()).into());
         }
-        let cx = self.context(jid.unwrap_or_else(|| jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string()));
+        let cx = self.context(&call);
+        let Call { function, args, kwargs, .. } = call;
         let outputter = registry().function(&function).and_then(|function| function.outputter);
-        match known(&function).and_then(|()| cx.call(&function, args, &kwargs)) {
+        let returned = known(&function).and_then(|()| cx.call(&function, args, &kwargs));
+        journal::end_call(&cx, returned.is_err());
+        match returned {
             Ok(value) => Return { retcode: retcode(&cx, &value), value, success: true, outputter },
             Err(error) => {
                 let retcode = Some(cx.take_retcode()).filter(|retcode| *retcode != 0).unwrap_or(1);
@@ -63,14 +66,17 @@ impl Engine {
         }
     }
 
-    fn context(&self, jid: String) -> Context {
+    fn context(&self, call: &Call) -> Context {
+        let jid = call.jid.clone().unwrap_or_else(new_run_id);
+        let host = journal::host_for(&self.settings, call, &jid);
         let files: Rc<dyn FileSource> = match &self.master {
             Some(master) => master.clone(),
             None => Rc::new(Roots::new(self.settings.file_roots.clone())),
         };
         let grains = |cx: &Context| zester_modules::grains(&cx.settings);
         let sources = Sources { files, master: self.master.clone(), grains, pillar: crate::pillar::load };
-        let cx = Context::new(self.settings.clone(), Host::new(), registry(), sources, jid);
+        let cx = Context::new(self.settings.clone(), host, registry(), sources, jid);
+        cx.scratch::<Job>().published.set(call.jid.is_some());
         cx.progress.replace(self.progress.clone());
         cx
     }

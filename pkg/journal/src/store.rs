@@ -7,8 +7,8 @@ use crate::error::IoContext;
 use crate::run::sync_folder;
 use crate::{Error, OpenRun, Result, Retention, Run};
 
-/// An empty file that says that the latest run is no longer here.
-const FORGOTTEN: &str = "latest-forgotten";
+/// An empty file that says that the latest run is not here.
+const MISSING: &str = "latest-missing";
 
 /// The folder of all runs. Making this value touches nothing.
 #[derive(Clone, Debug)]
@@ -71,10 +71,12 @@ impl Journal {
         }
         let sequence = self.runs()?.first().map_or(1, |newest| newest.sequence.saturating_add(1));
         let run = Run { id: id.to_owned(), sequence, folder: self.folder.join(format!("{sequence:06}-{id}")) };
-        DirBuilder::new().mode(0o700).create(&run.folder).on("create", &run.folder)?;
-        // The error to report is the log's, whether or not the empty folder goes.
-        let open = run.open().inspect_err(|_| drop(fs::remove_dir_all(&run.folder)))?;
-        remove_if_present(&self.folder.join(FORGOTTEN))?;
+        let open =
+            DirBuilder::new().mode(0o700).create(&run.folder).on("create", &run.folder).and_then(|()| run.open());
+        // An empty file often fits where a log does not. Either way, the error to report is the first.
+        let open =
+            open.inspect_err(|_| drop((fs::remove_dir_all(&run.folder), File::create(self.folder.join(MISSING)))))?;
+        remove_if_present(&self.folder.join(MISSING))?;
         sync_folder(&run.folder)?;
         sync_folder(&self.folder)?;
         Ok(open)
@@ -83,7 +85,7 @@ impl Journal {
     /// Drops a run at its owner's request.
     pub fn forget(&self, run: &Run, _lock: &Lock) -> Result<()> {
         let is_latest = self.runs()?.first().is_some_and(|newest| newest.sequence == run.sequence);
-        let marker = self.folder.join(FORGOTTEN);
+        let marker = self.folder.join(MISSING);
         let mark = || if is_latest { File::create(&marker).map(drop) } else { Ok(()) };
         // On a full disk the marker fits only once the run has gone.
         let marked = mark();
@@ -91,9 +93,9 @@ impl Journal {
         marked.or_else(|_| mark()).on("create", &marker)
     }
 
-    /// Whether the latest run was forgotten, so that the first of [`Self::runs`] is an earlier one.
-    pub fn latest_is_forgotten(&self) -> bool {
-        self.folder.join(FORGOTTEN).exists()
+    /// Whether the latest run was forgotten or could not be recorded, so that the first of [`Self::runs`] is an earlier one.
+    pub fn latest_is_missing(&self) -> bool {
+        self.folder.join(MISSING).exists()
     }
 }
 

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use zester_host::Error as HostError;
 use zester_value::Dict;
 
 /// Why a state or an execution function failed.
@@ -45,7 +46,10 @@ impl fmt::Display for Error {
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
         let from_host = (&error as &dyn std::error::Error).downcast_ref();
-        Self { possibly_changed: matches!(from_host, Some(zester_host::Error::Tool { .. })), ..Self::new(error) }
+        let possibly_changed = matches!(from_host, Some(HostError::Tool { .. }));
+        // These speak of the journal alone.
+        let is_public = matches!(from_host, Some(HostError::Unrecorded(_) | HostError::Busy));
+        Self { possibly_changed, is_public, ..Self::new(error) }
     }
 }
 

@@ -1,4 +1,5 @@
 use foldhash::HashMap;
+use zester_host::undo::{Revert, StepChanges, Undone};
 use zester_value::{Dict, Value};
 
 use crate::run::Prepared;
@@ -19,6 +20,7 @@ pub struct StateFunction {
     pub(crate) auditable: bool,
     pub(crate) takes_check_cmd: bool,
     pub(crate) is_sensitive: fn(&Dict) -> bool,
+    pub(crate) revert: fn(&mut Revert, &StepChanges) -> Vec<Undone>,
     pub(crate) prepare: fn(&Context, &mut Arguments) -> Result<Box<dyn Prepared>>,
 }
 
@@ -29,6 +31,7 @@ pub const fn state<S: State + 'static>(name: &'static str) -> StateFunction {
         auditable: S::AUDITABLE,
         takes_check_cmd: S::TAKES_CHECK_CMD,
         is_sensitive: S::is_sensitive,
+        revert: S::revert,
         prepare: |cx, arguments| {
             let state = S::parse(arguments)?;
             arguments.finish(S::signature, cx)?;

@@ -1,4 +1,5 @@
 use zester_host::Writer;
+use zester_host::undo::{Revert, StepChanges, Undone};
 use zester_value::Dict;
 
 use crate::{Context, Params, Result};
@@ -19,6 +20,11 @@ pub trait State: Params {
 
     /// Makes the change through `host`, which journals it.
     fn apply(&self, change: Self::Change, cx: &Context, host: Writer) -> Result<Report>;
+
+    /// Undoes what `apply` did. It runs later, from the journal alone, so it has neither the arguments nor the change.
+    fn revert(revert: &mut Revert, changes: &StepChanges) -> Vec<Undone> {
+        revert.replay(changes)
+    }
 
     /// Salt's `mod_watch`: what to do when a watched state changed and this one did not. `None` is no reaction.
     fn react(&self, _cx: &Context) -> Result<Option<Check<Self::Change>>> {

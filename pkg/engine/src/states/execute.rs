@@ -5,6 +5,7 @@ use zester_state::Mode;
 use zester_state::prelude::*;
 use zester_state::run::{Options, Runner, results_value};
 
+use super::journal::Turn;
 use super::request::Manner;
 
 /// Salt's return codes.
@@ -16,18 +17,40 @@ pub type Compiled = std::result::Result<Plan, Vec<String>>;
 
 /// The results, or a list of errors if nothing could run.
 pub fn execute(cx: &Context, manner: &Manner, compile: impl FnOnce() -> Compiled) -> Result<Value> {
+    let mut turn = match Turn::take(cx, manner.queue.as_ref()) {
+        Ok(turn) => turn,
+        Err(refusal) => return Ok(nothing_ran(cx, vec![refusal.message])),
+    };
     let options = install(cx, manner);
+    let applies = options.mode == Mode::Apply && !options.mock;
+    if options.revert_on_fail && !(manner.journal && turn.is_outermost()) {
+        fail!("revert_on_fail needs a run of its own in the journal: drop journal=False, or give it to the outer run");
+    }
+    if !manner.journal {
+        turn.record_nothing();
+    }
+    turn.look_back();
     let plan = match compile() {
         Ok(plan) => plan,
         Err(errors) => {
-            cx.set_retcode(DOES_NOT_COMPILE);
-            return Ok(errors.into());
+            if applies {
+                turn.end_uncompiled();
+            }
+            return Ok(nothing_ran(cx, errors));
         }
     };
     plan.warnings.iter().for_each(|warning| cx.warn(warning));
-    let results = Runner::new(cx, plan, options).run();
+    turn.name_after(&plan);
+    turn.defer_signals();
+    let finished = Runner::new(cx, plan, options).run();
+    let results = if applies { turn.end(finished) } else { turn.end_preview(finished) };
     cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
     Ok(results_value(&results).into())
+}
+
+fn nothing_ran(cx: &Context, errors: Vec<String>) -> Value {
+    cx.set_retcode(DOES_NOT_COMPILE);
+    errors.into()
 }
 
 fn install(cx: &Context, manner: &Manner) -> Options {
@@ -43,5 +66,6 @@ fn install(cx: &Context, manner: &Manner) -> Options {
         mock: manner.mock,
         failhard: manner.failhard.unwrap_or(cx.settings.failhard),
         dimensions: false,
+        revert_on_fail: manner.revert_on_fail && !test && !manner.mock,
     }
 }

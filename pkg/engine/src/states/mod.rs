@@ -2,8 +2,10 @@
 
 mod apply;
 mod execute;
+pub(crate) mod journal;
 mod request;
+mod revert;
 
 use zester_state::Family;
 
-pub const FAMILIES: &[&Family] = &[&Family { states: &[], functions: &[apply::SINGLE] }];
+pub const FAMILIES: &[&Family] = &[&Family { states: &[], functions: &[apply::SINGLE] }, &revert::FAMILY];

@@ -31,7 +31,7 @@ impl Inputs {
 }
 
 /// How a plan is run.
-#[derive(Default, Params)]
+#[derive(Params)]
 #[params(unsupported = "state_events", no_effect = "concurrent")]
 pub struct Manner {
     /// Show what would change, and change nothing.
@@ -46,4 +46,12 @@ pub struct Manner {
     /// Apply the strict account rules.
     #[param(default)]
     pub strict: bool,
+    /// Wait for a run that is in progress.
+    pub queue: Option<Value>,
+    /// Stop at the first failure that no `onfail` state handles, and undo the run.
+    #[param(default)]
+    pub revert_on_fail: bool,
+    /// `False` saves nothing for undoing this run.
+    #[param(default = true)]
+    pub journal: bool,
 }

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use super::place::{NEVER_FOLLOW, Place};
 use super::trust::{Access, Planter};
 use super::{Kind, Links, Stat};
-use crate::{IoContext, Result};
+use crate::{Error, IoContext, Result};
 
 const MOST_LINKS: u32 = 40;
 
@@ -121,6 +121,11 @@ impl<'a> Walk<'a> {
         // The owner and the target come from one descriptor, so that they belong to one link.
         let link = self.here(name).open(Kind::Link)?;
         self.planters.extend(Planter::all_of(&link.stat, &self.directory()?, &link.path));
-        self.descend(link.link_target()?.path(), Links::Follow)
+        let target = link.link_target()?;
+        // The text of a link such as `/proc/1/root` does not say where it leads.
+        if target.path().is_absolute() && fs::fstatfs(&self.dir).is_ok_and(|disk| disk.f_type == fs::PROC_SUPER_MAGIC) {
+            return Err(Error::Refused(format!("refusing to follow {} into a process's files", link.path.display())));
+        }
+        self.descend(target.path(), Links::Follow)
     }
 }

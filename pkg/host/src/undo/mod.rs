@@ -15,14 +15,13 @@ use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use zester_journal::Run;
-pub use zester_journal::{Journal, Retention};
+pub use zester_journal::{Journal, Retention, Run};
 
 pub use history::{History, Status};
 pub use record::{Label, Tally};
 pub(crate) use recorder::Recorder;
 pub use revert::{Revert, RevertOptions, StepChanges, Undone};
-pub use session::{RunRequest, Waiting, new_run_id};
+pub use session::{RunRequest, new_run_id};
 
 use crate::files::Pretended;
 use crate::{Host, Result};

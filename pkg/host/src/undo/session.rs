@@ -30,14 +30,6 @@ impl RunRequest {
     }
 }
 
-/// What to do while another run has the lock.
-#[derive(Clone, Copy)]
-pub enum Waiting<'a> {
-    Refuse,
-    /// Wait, unless this returns true.
-    Until(&'a dyn Fn() -> bool),
-}
-
 /// An id in the form of Salt's job ids.
 pub fn new_run_id() -> String {
     jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string()
@@ -74,23 +66,20 @@ impl Host {
         describe(&mut self.recorder.borrow_mut().request);
     }
 
-    /// Becomes the only run on this host, until [`Self::unlock`].
+    /// Becomes the only run on this host until [`Self::unlock`], after waiting for another if `wait` is set.
     ///
-    /// If there is no journal yet, no run has changed anything, and the lock is left to this run's first change.
-    pub fn lock(&self, waiting: Waiting) -> Result<()> {
-        if !self.journal().is_some_and(|journal| journal.folder().exists()) {
+    /// If the journal does not exist yet, or cannot be used, that is left to the run's first change.
+    pub fn lock(&self, wait: bool) -> Result<()> {
+        if !self.journal().is_some_and(|journal| wait || journal.folder().exists()) {
             return Ok(());
         }
-        loop {
-            let locked = self.recorder.borrow_mut().locked().map(drop);
-            match (locked, waiting) {
-                (Err(Error::Busy), Waiting::Until(give_up)) if !give_up() => {
-                    std::thread::sleep(Duration::from_millis(50));
-                    self.forget_cached();
-                }
-                (locked, _) => return locked,
+        while let Err(Error::Busy) = self.recorder.borrow_mut().locked() {
+            if !wait {
+                return Err(Error::Busy);
             }
+            std::thread::sleep(Duration::from_millis(50));
         }
+        Ok(())
     }
 
     pub fn unlock(&self) {
@@ -102,6 +91,10 @@ impl Host {
         self.recorder.borrow_mut().progress.set_label(label)
     }
 
+    pub fn run_id(&self) -> Option<String> {
+        self.recorder.borrow().request.id.clone()
+    }
+
     /// Whether the current run has recorded a change.
     pub fn has_recorded(&self) -> bool {
         self.recorder.borrow().progress.changes > 0
@@ -109,20 +102,21 @@ impl Host {
 
     /// Closes the run and prunes the journal. The lock stays.
     ///
-    /// A run that recorded nothing leaves a marker if it failed or changed something. Returns the id of what was left.
-    pub fn end_run(&self, tally: Tally) -> Result<Option<String>> {
+    /// A run that recorded nothing leaves a marker if it failed or changed something.
+    pub fn end_run(&self, tally: Tally) -> Result<()> {
         let mut recorder = self.recorder.borrow_mut();
         if recorder.journal.is_some() && tally != Tally::default() {
             recorder.open()?;
         }
-        let Some(mut open) = std::mem::take(&mut recorder.progress).open else { return Ok(None) };
+        let Some(mut open) = std::mem::take(&mut recorder.progress).open else { return Ok(()) };
+        recorder.request.id = None;
         open.append(&Record::End(tally))?;
         open.close()?;
         let (journal, lock) = recorder.locked()?;
         if let Err(error) = journal.prune(lock) {
             tracing::warn!("old runs stay in the journal: {error}");
         }
-        Ok(recorder.request.id.take())
+        Ok(())
     }
 
     /// Drops a run's undo data.

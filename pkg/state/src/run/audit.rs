@@ -83,7 +83,8 @@ pub fn audit(cx: &Context, mut plan: Plan) -> (Dict, i32) {
     for step in &mut plan.steps {
         step.requisites.retain(|requisite| requisite.kind != zester_plan::RequisiteKind::Listen);
     }
-    let results = Runner::new(cx, plan, Options { mode: Mode::Audit, dimensions: true, ..Options::default() }).run();
+    let results =
+        Runner::new(cx, plan, Options { mode: Mode::Audit, dimensions: true, ..Options::default() }).run().results;
     let count = |wanted| results.iter().filter(|result| status(&result.outcome) == wanted).count();
     let (overall, exit_status) = match (count("ERROR"), count("DRIFT")) {
         (0, 0) => ("PASS", 0),

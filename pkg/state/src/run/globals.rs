@@ -5,7 +5,7 @@ use std::time::Duration;
 use zester_plan::Step;
 use zester_value::{Dict, Value};
 
-use crate::{Arguments, FromArg, Params, Result};
+use crate::{Arguments, Error, FromArg, Params, Result};
 
 /// The arguments that every state takes.
 #[derive(Default, Params)]
@@ -89,7 +89,13 @@ fn is_global(name: &str) -> bool {
 impl Globals {
     pub(super) fn of(step: &Step) -> Result<Self> {
         let given = step.args.iter().filter(|(key, _)| key.as_str().is_some_and(is_global));
-        Self::parse(&mut Arguments::new("a state", Vec::new(), given))
+        let globals = Self::parse(&mut Arguments::new("a state", Vec::new(), given))?;
+        if &*step.module != "cmd" && globals.revert.as_ref().is_some_and(|revert| bool::from_arg(revert).is_none()) {
+            return Err(Error::public(
+                "'revert' must be true or false: only cmd states take a command that undoes them",
+            ));
+        }
+        Ok(globals)
     }
 
     pub(super) fn has_command_guard(&self) -> bool {

@@ -78,6 +78,11 @@ static KEYS: LazyLock<[Value; 9]> = LazyLock::new(|| {
 });
 
 impl StepResult {
+    /// A result that took no time.
+    pub(super) fn of(step: zester_plan::Step, outcome: Outcome) -> Self {
+        Self { step, outcome: outcome.into(), started: Timestamp::now(), duration: Duration::ZERO }
+    }
+
     /// In Salt's shape.
     pub fn to_dict(&self, run_number: usize) -> Dict {
         let Self { step, outcome, .. } = self;

@@ -8,7 +8,7 @@ use zester_value::{Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Globals, Outcome, Run, StepResult, redaction};
+use super::{Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
 use crate::{Context, Mode, Report};
 
 #[derive(Clone, Copy, Default)]
@@ -20,6 +20,16 @@ pub struct Options {
     pub failhard: bool,
     /// Have each state note its dimensions, as an audit does.
     pub dimensions: bool,
+    /// Stop at the first failure that no `onfail` state handles.
+    pub revert_on_fail: bool,
+}
+
+pub struct Finished {
+    pub results: Vec<StepResult>,
+    /// A signal stopped the run.
+    pub interrupted: bool,
+    /// The run failed, and was asked to undo itself if it did.
+    pub must_revert: bool,
 }
 
 /// Told of each step, already redacted, just before it runs: its position, the number of steps, and the step.
@@ -30,36 +40,80 @@ pub struct Runner<'a> {
     run: Rc<Run>,
     options: Options,
     results: Vec<StepResult>,
+    interrupted: bool,
+    must_revert: bool,
 }
 
 impl<'a> Runner<'a> {
     pub fn new(cx: &'a Context, plan: Plan, options: Options) -> Self {
-        Self { cx, results: Vec::with_capacity(plan.steps.len()), run: Run::new(plan), options }
+        let results = Vec::with_capacity(plan.steps.len());
+        Self { cx, results, run: Run::new(plan), options, interrupted: false, must_revert: false }
     }
 
     /// Runs the steps, then the listeners.
-    pub fn run(mut self) -> Vec<StepResult> {
+    pub fn run(mut self) -> Finished {
         let run = self.run.clone();
         for (index, step) in run.plan.steps.iter().enumerate() {
+            if self.is_interrupted_before(index, step) {
+                break;
+            }
             let outcome = self.record(index, step, |runner| runner.outcome(step));
             run.outcomes.borrow_mut()[index] = Some(outcome.clone());
-            if outcome.failed() && self.stops_at(step) {
+            self.must_revert = outcome.failed() && self.options.revert_on_fail && self.handlers(index).next().is_none();
+            if self.must_revert || (outcome.failed() && self.stops_at(step)) {
                 break;
             }
         }
+        self.must_revert |= self.options.revert_on_fail && !self.interrupted && self.has_unhandled_failure();
+        self.run_listeners();
+        Finished { results: self.results, interrupted: self.interrupted, must_revert: self.must_revert }
+    }
+
+    fn run_listeners(&mut self) {
+        let run = self.run.clone();
+        let has_changed = |target| run.outcome(target).is_some_and(|heard| heard.changed());
         for (index, step) in run.plan.steps.iter().enumerate() {
-            if step
-                .targets(RequisiteKind::Listen)
-                .any(|target| run.outcome(target).is_some_and(|heard| heard.changed()))
-            {
-                let listener = Step { id: format!("listener_{}", step.id).into(), ..step.clone() };
-                self.record(index, &listener, |runner| runner.attempts(&listener, Purpose::React));
-                if let Some(result) = self.results.last_mut() {
-                    result.step.function = "mod_watch".into();
-                }
+            if !step.targets(RequisiteKind::Listen).any(has_changed) {
+                continue;
+            }
+            let listener = Step { id: format!("listener_{}", step.id).into(), ..step.clone() };
+            if self.must_revert || self.is_interrupted_before(index, &listener) {
+                return;
+            }
+            let outcome = self.record(index, &listener, |runner| runner.attempts(&listener, Purpose::React));
+            self.must_revert = outcome.failed() && self.options.revert_on_fail;
+            if let Some(result) = self.results.last_mut() {
+                result.step.function = "mod_watch".into();
             }
         }
-        self.results
+    }
+
+    /// The step that a signal keeps from running gets a failure that says so.
+    fn is_interrupted_before(&mut self, index: usize, step: &Step) -> bool {
+        if !self.interrupted && interrupt::is_requested() {
+            let mut comment = "A signal interrupted the run before this state.".to_owned();
+            if let Some(id) = self.cx.host.run_id().filter(|_| self.cx.host.has_recorded()) {
+                comment += &format!(" `state.revert {id}` undoes what it did.");
+            }
+            self.record(index, step, |_| Outcome::skipped(false, comment));
+            self.interrupted = true;
+        }
+        self.interrupted
+    }
+
+    /// The steps that name this one in an `onfail`.
+    fn handlers(&self, failed: usize) -> impl Iterator<Item = usize> {
+        let kinds = [RequisiteKind::Onfail, RequisiteKind::OnfailAny, RequisiteKind::OnfailAll];
+        let handles =
+            move |step: &Step| step.requisites.iter().any(|it| it.target == failed && kinds.contains(&it.kind));
+        self.run.plan.steps.iter().enumerate().filter(move |(_, step)| handles(step)).map(|(index, _)| index)
+    }
+
+    /// Whether a step failed and none of its handlers ran.
+    fn has_unhandled_failure(&self) -> bool {
+        let ran = |index| self.run.outcome(index).is_some_and(|outcome| !outcome.skipped && !outcome.guarded);
+        let failed = |index: &usize| self.run.outcome(*index).is_some_and(|outcome| outcome.failed());
+        (0..self.run.plan.steps.len()).filter(failed).any(|index| !self.handlers(index).any(ran))
     }
 
     fn record(&mut self, index: usize, step: &Step, act: impl FnOnce(&Self) -> Outcome) -> Rc<Outcome> {
@@ -69,7 +123,10 @@ impl<'a> Runner<'a> {
             progress(index, self.run.plan.steps.len(), &public);
         }
         let (started, clock) = (Timestamp::now(), Instant::now());
+        let outer = self.cx.host.set_step(None);
+        self.cx.host.set_step(Some(revert::label(index, step, &public, sensitive, outer.as_ref())));
         let outcome = Rc::new(act(self));
+        self.cx.host.set_step(outer);
         let shown = if sensitive { Rc::new(redaction::outcome(&outcome)) } else { outcome.clone() };
         tracing::info!(state = %public.id, function = public.qualified_function(), result = ?shown.result, changed = shown.changed(), "ran");
         self.results.push(StepResult { step: public, outcome: shown, started, duration: clock.elapsed() });
@@ -147,7 +204,9 @@ impl<'a> Runner<'a> {
             history += &format!(
                 "Attempt {number}: Returned a result of \"{result}\", with the following comment: \"{comment}\"\n"
             );
-            std::thread::sleep(interval.saturating_add(splay.mul_f64(fastrand::f64())));
+            if !interrupt::pause(interval.saturating_add(splay.mul_f64(fastrand::f64()))) {
+                break;
+            }
             outcome = self.attempt(step, Mode::Apply, purpose);
         }
         outcome.comment_is_public &= history.is_empty();
