@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::rc::Rc;
 
-use zester_config::MinionSettings;
+use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Call, Engine, Return, on_large_stack};
 use zester_output::{Flags, Format};
 use zester_plan::Step;
@@ -81,7 +81,9 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
 }
 
 fn perform(settings: MinionSettings, call: Call) -> Result<Return, Failure> {
-    let engine = Engine::new(settings, None);
+    let has_master = settings.file_client == FileClient::Remote && !settings.masters.is_empty();
+    let link = has_master.then(|| zester_minion::connect(&settings)).transpose()?;
+    let engine = Engine::new(settings, link.map(|link| Rc::new(link) as _));
     if !io::stderr().is_terminal() {
         return Ok(engine.call(call));
     }

@@ -2,3 +2,5 @@
 
 pub mod call;
 pub mod common;
+pub mod minion;
+pub mod zester;

@@ -6,15 +6,17 @@ use zester_value::Value;
 
 use crate::reader::Reader;
 
-pub(crate) fn minion_id(reader: &mut Reader, id_file: &Path) -> String {
+/// The id, and whether it is generated.
+pub(crate) fn minion_id(reader: &mut Reader, id_file: &Path) -> (String, bool) {
     let id = reader.get::<Option<String>>("id", "").or_else(|| remembered(reader, id_file));
+    let is_generated = id.is_none();
     let id = id.unwrap_or_else(|| from_host_name(reader));
     let id = match reader.get::<Option<String>>("append_domain", ()) {
         Some(domain) if !id.ends_with(&domain) && !id.ends_with('.') => format!("{id}.{domain}"),
         _ => id,
     };
     reader.raw().insert("id", &id);
-    id
+    (id, is_generated)
 }
 
 fn remembered(reader: &mut Reader, id_file: &Path) -> Option<String> {

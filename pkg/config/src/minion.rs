@@ -88,6 +88,8 @@ pub struct JournalLimits {
 #[derive(Clone)]
 pub struct MinionSettings {
     pub id: String,
+    /// Whether the id comes from the host's name.
+    pub id_is_generated: bool,
     /// Where a generated id is kept, so that a renamed host stays the same minion.
     pub id_file: PathBuf,
     pub config_dir: PathBuf,
@@ -126,13 +128,10 @@ pub struct MinionSettings {
     pub keysize: u32,
     pub encryption_algorithm: String,
     pub signing_algorithm: String,
-    pub zmq_filtering: bool,
     pub acceptance_wait_time: Duration,
     pub random_reauth_delay: Duration,
     pub auth_timeout: Duration,
     pub request_channel_timeout: Duration,
-    /// How long a silent connection is trusted before the master is asked whether it is there.
-    pub master_alive_interval: Duration,
     pub process_count_max: Option<usize>,
 
     /// Every setting with its default, the user's own included: Salt's `opts`.
@@ -152,6 +151,13 @@ impl MinionSettings {
     /// As if `values` were the whole configuration file.
     pub fn from_dict(values: Dict) -> Result<Self, Error> {
         Self::from_files(Files::given(values), Dict::new())
+    }
+
+    /// The settings of another process, from its `config_dir`, `raw` and `grains`.
+    pub fn restore(config_dir: &Path, raw: Dict, grains: Dict) -> Result<Self, Error> {
+        let mut files = Files::given(raw);
+        files.dir = config_dir.into();
+        Ok(Self { grains, ..Self::from_files(files, Dict::new())? })
     }
 
     fn from_files(files: Files, grains: Dict) -> Result<Self, Error> {
@@ -174,10 +180,11 @@ impl MinionSettings {
         grains.extend(reader.get::<Dict>("grains", Dict::new()).iter());
         reader.fill(template_defaults(&config_dir));
         let identity = std::env::var_os("ZESTER_IDENTITY").map_or_else(|| config_dir.join("identity"), PathBuf::from);
-        let alive_interval: Duration = reader.get("master_alive_interval", 0);
         let environment = reader.raw().get("environment").filter(|name| name.as_str().is_some());
+        let (id, id_is_generated) = identity::minion_id(reader, &id_file);
         Self {
-            id: identity::minion_id(reader, &id_file),
+            id,
+            id_is_generated,
             journal_dir: paths::below(&paths.root, &reader.get::<PathBuf>("journal_dir", paths.state.join("journal"))),
             journal: JournalLimits {
                 max_runs: reader.get("journal_max_runs", 100),
@@ -203,12 +210,10 @@ impl MinionSettings {
             keysize: reader.get("keysize", 2048),
             encryption_algorithm: reader.get("encryption_algorithm", "OAEP-SHA1"),
             signing_algorithm: reader.get("signing_algorithm", "PKCS1v15-SHA1"),
-            zmq_filtering: reader.get("zmq_filtering", false),
             acceptance_wait_time: reader.get("acceptance_wait_time", 10),
             random_reauth_delay: reader.get("random_reauth_delay", 10),
             auth_timeout: reader.get("auth_timeout", 5),
             request_channel_timeout: reader.get("request_channel_timeout", 60),
-            master_alive_interval: if alive_interval.is_zero() { Duration::from_secs(30) } else { alive_interval },
             process_count_max: usize::try_from(reader.get::<i64>("process_count_max", -1)).ok().filter(|max| *max > 0),
             root_dir: paths.root,
             pki_dir: paths.pki,

@@ -66,6 +66,12 @@ impl Engine {
         }
     }
 
+    /// What a target is matched against.
+    pub fn grains_and_pillar(&self) -> (Dict, Result<Dict>) {
+        let cx = self.context(&Call::default());
+        (cx.grains(), cx.pillar())
+    }
+
     fn context(&self, call: &Call) -> Context {
         let jid = call.jid.clone().unwrap_or_else(new_run_id);
         let host = journal::host_for(&self.settings, call, &jid);

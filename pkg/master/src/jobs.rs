@@ -11,10 +11,10 @@ use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
 use crate::bus::Listener;
 use crate::metrics::Counter;
-use crate::secrets::Secrets;
 use crate::store::NewJob;
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
+use zester_wire::secrets::Secrets;
 
 const JOBS_WITH_SECRETS: usize = 256;
 

@@ -11,7 +11,6 @@ mod publisher;
 mod replay;
 mod requests;
 mod roster;
-mod secrets;
 mod sign_in;
 mod store;
 mod targeting;

@@ -7,6 +7,7 @@ mod cmd;
 mod config;
 mod cp;
 mod defaults;
+mod fleet;
 mod grains;
 mod log;
 mod lookup;
@@ -26,6 +27,7 @@ pub const FAMILIES: &[&Family] = &[
     &config::FAMILY,
     &cp::FAMILY,
     &defaults::FAMILY,
+    &fleet::FAMILY,
     &grains::FAMILY,
     &log::FAMILY,
     &matching::FAMILY,

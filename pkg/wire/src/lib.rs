@@ -9,6 +9,7 @@ mod fields;
 mod job;
 mod names;
 pub mod operator;
+pub mod secrets;
 pub mod server;
 pub mod zmtp;
 

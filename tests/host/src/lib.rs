@@ -2,6 +2,7 @@
 //!
 //! Each host has its own files, processes and loopback, and nothing done on it reaches the machine. It needs root.
 
+mod fleet;
 mod host;
 mod reply;
 mod snapshot;
@@ -9,6 +10,7 @@ mod snapshot;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+pub use fleet::{Fleet, Vendor};
 pub use host::TestHost;
 pub use reply::Reply;
 pub use serde_json::{Value as Json, json};

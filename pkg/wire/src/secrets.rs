@@ -1,7 +1,8 @@
-//! Keeps the secrets in a job's arguments out of the job cache and the events.
+//! Keeps the secrets in a job's arguments out of the job cache, the events and a minion's disk.
 
 use zester_value::{Dict, Value, argument};
-use zester_wire::Call;
+
+use crate::Call;
 
 pub const MASK: &str = "<redacted>";
 const SECRET_NAMES: [&str; 9] =

@@ -1,0 +1,108 @@
+//! Printing the answers, and the exit status that they add up to.
+
+use std::collections::BTreeMap;
+
+use zester_output::{Format, Printer};
+use zester_value::{Dict, Value, dict};
+use zester_wire::{Call, Jid, MinionId};
+
+use crate::follow::{Answer, Follower};
+use crate::{Arguments, Result, lookup_hint};
+
+/// The statuses of audits and recipes, the most severe first. 1 is any other failure.
+const SEVERITY: [u8; 7] = [6, 5, 4, 3, 2, 1, 7];
+/// In those terms, a minion that never had the job, and one that may have begun it.
+const UNREACHABLE: u8 = 3;
+const INDETERMINATE: u8 = 6;
+
+pub struct Report<'a> {
+    pub printer: Printer,
+    arguments: &'a Arguments,
+    function: String,
+    /// The status of each minion so far, and whether it returned.
+    statuses: BTreeMap<MinionId, (u8, bool)>,
+    /// With `--static`.
+    held: BTreeMap<MinionId, (Value, Format, bool)>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(printer: Printer, arguments: &'a Arguments, calls: &[Call]) -> Self {
+        let function = if let [call] = calls { call.function.clone() } else { String::new() };
+        Self { printer, arguments, function, statuses: BTreeMap::new(), held: BTreeMap::new() }
+    }
+
+    pub fn announce(&self, jid: &Jid) {
+        if self.arguments.show_jid {
+            eprintln!("jid: {jid}");
+        }
+    }
+
+    fn status(&self, answer: &Answer) -> u8 {
+        let is_graded = self.function == "state.audit" || self.function.starts_with("recipe.");
+        match answer {
+            _ if !answer.is_failure() => 0,
+            _ if !is_graded => 1,
+            Answer::Returned(returned) => {
+                SEVERITY.into_iter().find(|code| i64::from(*code) == returned.retcode).unwrap_or(1)
+            }
+            Answer::NotConnected => UNREACHABLE,
+            Answer::NoResponse(_) => INDETERMINATE,
+            Answer::NotStarted => 0,
+        }
+    }
+
+    pub fn show(&mut self, minion: MinionId, answer: Answer, follower: &mut Follower) -> Result<()> {
+        let (failed, has_returned) = (answer.is_failure(), matches!(answer, Answer::Returned(_)));
+        self.statuses.insert(minion.clone(), (self.status(&answer), has_returned));
+        let note = |text: &str| (Value::from(text), Format::Nested);
+        let (value, format) = match answer {
+            Answer::Returned(returned) => {
+                let asked_for = returned.outputter.and_then(|name| name.parse().ok());
+                let format = asked_for.unwrap_or_else(|| Format::for_return(&self.function, &returned.value));
+                (returned.value, format)
+            }
+            Answer::NotStarted => note("Minion was not started. [An earlier one failed]"),
+            _ if self.arguments.hide_timeout => return Ok(()),
+            Answer::NotConnected => note("Minion did not return. [Not connected]"),
+            Answer::NoResponse(jid) => note(&format!(
+                "Minion did not return. [No response]\nThe job may still be running. {}",
+                lookup_hint(&jid)
+            )),
+        };
+        if self.arguments.all_at_once {
+            self.held.insert(minion, (value, format, failed));
+            return Ok(());
+        }
+        follower.progress.clear();
+        Ok(self.printer.print(&dict! { &minion => value }.into(), format, failed)?)
+    }
+
+    /// Gives the exit status. Of an incomplete run, only what has arrived is printed.
+    pub fn finish(self, is_complete: bool) -> Result<u8> {
+        if matches!(self.printer.format, Some(Format::Json | Format::Yaml | Format::Raw)) && !self.held.is_empty() {
+            let all: Dict = self.held.iter().map(|(minion, (value, ..))| (minion, value)).collect();
+            self.printer.print(&all.into(), Format::Nested, false)?;
+        } else {
+            for (minion, (value, format, failed)) in &self.held {
+                self.printer.print(&dict! { minion => value }.into(), *format, *failed)?;
+            }
+        }
+        let status = SEVERITY.into_iter().find(|code| self.statuses.values().any(|(status, _)| status == code));
+        if is_complete && self.arguments.summary {
+            self.summarise();
+        }
+        if is_complete && status == Some(1) {
+            eprintln!("ERROR: Minions returned with non-zero exit code");
+        }
+        Ok(status.unwrap_or(0))
+    }
+
+    fn summarise(&self) {
+        let returned = self.statuses.values().filter(|(_, has_returned)| *has_returned);
+        let (targeted, answered) = (self.statuses.len(), returned.clone().count());
+        let rule = "-".repeat(43);
+        eprintln!("\n{rule}\nSummary\n{rule}\n# of minions targeted: {targeted}\n# of minions returned: {answered}");
+        eprintln!("# of minions that did not return: {}", targeted - answered);
+        eprintln!("# of minions with errors: {}\n{rule}", returned.filter(|(status, _)| *status != 0).count());
+    }
+}

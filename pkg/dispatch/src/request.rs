@@ -1,0 +1,90 @@
+//! From the words on the command line to the calls that are published.
+
+use zester_value::{Dict, Value, argument};
+use zester_wire::operator::Operator;
+use zester_wire::{Call, Targeting};
+
+use crate::{Arguments, Error, Result};
+
+const PASSWORD_WARNING: &str = "Warning: every accepted minion can read a job's arguments, `password=` included. \
+    Use `password_hash` with a secret file, or pillar.";
+
+pub fn calls(arguments: &Arguments) -> Result<Vec<Call>> {
+    let Some(functions) = &arguments.function else { return Ok(Vec::new()) };
+    let functions: Vec<&str> = functions.split(',').collect();
+    let words: Vec<&[String]> = match functions.len() {
+        1 => vec![&arguments.words],
+        count if arguments.words.is_empty() => vec![&[]; count],
+        _ => arguments.words.split(|word| *word == arguments.args_separator).collect(),
+    };
+    if words.len() != functions.len() {
+        let (count, separator) = (functions.len(), &arguments.args_separator);
+        return Err(Error::Usage(format!(
+            "{count} functions need {count} lists of arguments, with ` {separator} ` between"
+        )));
+    }
+    functions.into_iter().zip(words).map(|(function, words)| call(function, words, arguments)).collect()
+}
+
+fn call(mut function: &str, words: &[String], arguments: &Arguments) -> Result<Call> {
+    let (mut args, kwargs) = argument::split(words.iter().map(Value::from).collect());
+    for (name, text) in words.iter().filter_map(|word| argument::keyword(word)) {
+        if arguments.no_parse.iter().any(|kept| kept == name) {
+            kwargs.insert(name, text);
+        }
+    }
+    if kwargs.contains("password") {
+        eprintln!("{PASSWORD_WARNING}");
+    }
+    // Salt's minions know a state function only through state.single.
+    if zester_engine::is_state_function(function) {
+        name_the_state(function, std::mem::replace(&mut args, vec![function.into()]), &kwargs)?;
+        function = "state.single";
+    }
+    let flags = [("test", arguments.test), ("strict", arguments.strict), ("revert_on_fail", arguments.revert_on_fail)];
+    for (name, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
+        if !function.starts_with("state.") && !function.starts_with("recipe.") {
+            return Err(Error::Usage(format!(
+                "--{} is for state runs, and {function} is not one",
+                name.replace('_', "-")
+            )));
+        }
+        kwargs.insert(name, true);
+    }
+    Ok(Call::new(function, argument::join(args, &kwargs)))
+}
+
+fn name_the_state(function: &str, args: Vec<Value>, kwargs: &Dict) -> Result<()> {
+    match (&args[..], kwargs.contains("name")) {
+        ([name], false) => _ = kwargs.insert("name", name),
+        ([], true) => {}
+        _ => return Err(Error::Usage(format!("{function} takes one name, and then arguments as name=value"))),
+    }
+    Ok(())
+}
+
+/// Gives a bare `state.revert` one job for the whole target. Left to themselves, the minions that this job missed or
+/// did not change would each undo an earlier, good run. False if there is no job to undo.
+pub fn name_run_to_revert(calls: &mut [Call], target: &Targeting, operator: &mut Operator) -> Result<bool> {
+    for call in calls.iter_mut().filter(|call| call.function == "state.revert") {
+        let (args, kwargs) = argument::split_parsed(call.arguments.clone());
+        if args.iter().chain(&kwargs.get("run")).any(Value::is_true) {
+            continue;
+        }
+        if operator.preview(target)?.is_empty() {
+            return Err(Error::NoMatch);
+        }
+        let Some(record) = operator.latest_change(target)? else { return Ok(false) };
+        let asked: Vec<_> = record.job.calls.iter().map(spelt_out).collect();
+        eprintln!("{}", zester_output::escape(&format!("Reverting job {}: {}", record.job.jid, asked.join(", "))));
+        kwargs.remove("run");
+        call.arguments = argument::join(vec![(&record.job.jid).into()], &kwargs);
+    }
+    Ok(true)
+}
+
+fn spelt_out(call: &Call) -> String {
+    let (args, kwargs) = argument::split_parsed(call.arguments.clone());
+    let words = args.iter().map(Value::to_string).chain(kwargs.iter().map(|(name, value)| format!("{name}={value}")));
+    words.fold(call.function.clone(), |line, word| format!("{line} {word}"))
+}

@@ -1,0 +1,108 @@
+//! The resident process. It has one thread, and its tasks share one [`Daemon`].
+
+mod connection;
+mod facts;
+mod intake;
+mod own_jobs;
+mod workers;
+
+use std::cell::RefCell;
+use std::fs;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::net::UnixListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::{Notify, Semaphore};
+use tokio::task::{LocalSet, spawn_local};
+use zester_config::{MasterAddress, MinionSettings};
+use zester_jobs::{Jobs, refresh};
+use zester_wire::client::{Client, Identity};
+use zester_wire::crypto;
+
+use crate::order::Contact;
+use crate::schedule::Schedule;
+use crate::{Error, Result, at, link};
+
+struct Daemon {
+    settings: MinionSettings,
+    identity: Arc<Identity>,
+    jobs: Jobs,
+    /// The master last signed in to.
+    master: RefCell<Option<(MasterAddress, Client)>>,
+    /// Kept between requests, with its connection.
+    idle_client: RefCell<Option<Client>>,
+    is_connected: std::cell::Cell<bool>,
+    facts: facts::Latest,
+    schedule: RefCell<Schedule>,
+    schedule_changed: Notify,
+    /// There may be a return on disk that nobody is delivering.
+    returns_waiting: Notify,
+    /// One permit for each job that may run at once.
+    slots: Semaphore,
+}
+
+impl Daemon {
+    fn contact(&self) -> Option<Contact> {
+        let master = self.master.borrow();
+        let (address, client) = master.as_ref()?;
+        Some(Contact { address: address.clone(), session: client.session()? })
+    }
+}
+
+/// Runs until SIGTERM or SIGINT. Jobs in progress go on without the daemon.
+pub fn run(settings: MinionSettings) -> Result<()> {
+    settings.raw.insert("__cli", "salt-minion");
+    let jobs = Jobs::new(&settings.state_dir);
+    let lock = jobs.take_charge().map_err(at(&settings.state_dir))?;
+    let _lock = lock.ok_or_else(|| Error::AlreadyRunning(settings.state_dir.clone()))?;
+    let identity = link::identity(&settings)?;
+    if !settings.masters.is_empty() {
+        identity.key()?;
+        remember_id(&settings);
+    }
+    let daemon = Rc::new(Daemon {
+        slots: Semaphore::new(settings.process_count_max.unwrap_or(usize::MAX).min(Semaphore::MAX_PERMITS)),
+        master: RefCell::default(),
+        idle_client: RefCell::default(),
+        is_connected: false.into(),
+        facts: facts::Latest::default(),
+        schedule: RefCell::default(),
+        schedule_changed: Notify::new(),
+        returns_waiting: Notify::new(),
+        settings,
+        identity,
+        jobs,
+    });
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = LocalSet::new().block_on(&runtime, serve(daemon));
+    // A name lookup in progress must not hold up the exit.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn serve(daemon: Rc<Daemon>) -> Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let socket = refresh::socket_path(&daemon.settings.state_dir);
+    _ = fs::remove_file(&socket);
+    spawn_local(daemon.clone().answer_refresh_requests(UnixListener::bind(&socket).map_err(at(&socket))?));
+    spawn_local(daemon.clone().keep_schedule());
+    spawn_local(daemon.clone().keep_house());
+    tokio::select! {
+        () = daemon.stay_connected() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
+    tracing::info!("stopping");
+    Ok(())
+}
+
+/// The master knows the key by this id, so it must not follow a change of the host's name.
+fn remember_id(settings: &MinionSettings) {
+    if settings.id_is_generated
+        && settings.raw.get("minion_id_caching").is_some_and(|wanted| wanted.is_true())
+        && let Err(error) = crypto::write_atomically(&settings.id_file, settings.id.as_bytes(), 0o644)
+    {
+        tracing::warn!("the minion's id will change with the host's name: {error}");
+    }
+}

@@ -1,0 +1,69 @@
+//! Starting worker processes, and clearing up after them.
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Output, Stdio};
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+use tokio::time::{Instant, timeout};
+
+use super::Daemon;
+use crate::order::{Order, Task};
+use crate::worker;
+
+const DELIVERY_INTERVAL: Duration = Duration::from_secs(5);
+const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
+
+impl Daemon {
+    /// Gives what the worker reported, or why it failed.
+    pub(super) async fn work(&self, task: Task) -> Result<Vec<u8>, String> {
+        let output = self.run_worker(task).await.map_err(|error| format!("its process could not start: {error}"))?;
+        match (output.status.code(), output.status.signal()) {
+            (Some(0), _) => Ok(output.stdout),
+            (_, Some(signal)) => Err(format!("its process was killed by signal {signal}")),
+            _ => Err("its process failed; the minion's log has the cause".into()),
+        }
+    }
+
+    async fn run_worker(&self, task: Task) -> io::Result<Output> {
+        // This path stays the daemon's own version through an upgrade. A group of its own lets the worker outlive it.
+        let mut child = Command::new("/proc/self/exe")
+            .arg0("zester-minion")
+            .arg(worker::FLAG)
+            .args(std::env::args_os().skip(1))
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(if matches!(task, Task::Survey) { Stdio::piped() } else { Stdio::null() })
+            .spawn()?;
+        if let Some(mut input) = child.stdin.take() {
+            // A worker that does not read its order has died, which its status tells.
+            _ = input.write_all(&Order::pack(&task, &self.settings, self.contact())).await;
+        }
+        drop(task);
+        child.wait_with_output().await
+    }
+
+    /// Also looks unprompted, for the jobs of an earlier daemon and for a master that refused a return.
+    pub(super) async fn keep_house(self: Rc<Self>) {
+        let mut last_upkeep = Instant::now();
+        loop {
+            _ = timeout(DELIVERY_INTERVAL, self.returns_waiting.notified()).await;
+            if !self.is_connected.get() && !self.settings.masters.is_empty() {
+                continue;
+            }
+            if self.jobs.abandoned().next().is_some() {
+                _ = self.work(Task::Deliver).await;
+            }
+            if last_upkeep.elapsed() > UPKEEP_INTERVAL {
+                last_upkeep = Instant::now();
+                _ = self.jobs.forget_old_jobs().inspect_err(|error| tracing::warn!("cannot prune past jobs: {error}"));
+                if self.facts.is_stale.get() {
+                    self.refresh_facts().await;
+                }
+            }
+        }
+    }
+}

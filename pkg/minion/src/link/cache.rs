@@ -1,0 +1,80 @@
+//! Copies of the master's files. A copy is used only after its checksum is compared, so none needs syncing.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Component, Path, PathBuf};
+
+use openssl::hash::{Hasher, MessageDigest};
+use tempfile::NamedTempFile;
+use zester_fileserver::{Error, Result};
+use zester_value::Value;
+use zester_wire::crypto::hex;
+
+pub(super) struct Checksum {
+    empty: Hasher,
+    hex: String,
+}
+
+impl Checksum {
+    pub fn from_value(hash: &Value) -> Option<Self> {
+        let algorithm = MessageDigest::from_name(hash.get("hash_type")?.as_str()?)?;
+        Some(Self { empty: Hasher::new(algorithm).ok()?, hex: hash.get("hsum")?.as_str()?.into() })
+    }
+
+    fn is_reached(&self, hasher: &Hasher) -> bool {
+        hasher.clone().finish().is_ok_and(|digest| hex(&digest) == self.hex)
+    }
+
+    pub fn is_of(&self, path: &Path) -> bool {
+        let mut hasher = self.empty.clone();
+        File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok() && self.is_reached(&hasher)
+    }
+}
+
+pub(super) struct Cache(pub PathBuf);
+
+impl Cache {
+    /// `None` for a name that would leave the cache.
+    pub fn place(&self, path: &str, saltenv: &str) -> Option<PathBuf> {
+        let stays_inside = |name: &str| {
+            let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+            Path::new(name).file_name().is_some() && Path::new(name).components().all(is_plain)
+        };
+        (stays_inside(path) && stays_inside(saltenv)).then(|| self.0.join(saltenv).join(path))
+    }
+
+    /// False if the chunks end before they add up to `checksum`.
+    pub fn download(
+        &self,
+        local: &Path,
+        checksum: &Checksum,
+        chunk: impl Fn(usize) -> Result<Vec<u8>>,
+    ) -> Result<bool> {
+        let unwritable = |error: io::Error| Error::Master(format!("cannot write {}: {error}", local.display()));
+        let mut draft = self.make_room(local).map_err(unwritable)?;
+        let (mut hasher, mut offset) = (checksum.empty.clone(), 0);
+        while !checksum.is_reached(&hasher) {
+            let data = chunk(offset)?;
+            if data.is_empty() {
+                return Ok(false);
+            }
+            hasher.write_all(&data).and_then(|()| draft.write_all(&data)).map_err(unwritable)?;
+            offset += data.len();
+        }
+        draft.persist(local).map(|_| true).map_err(|error| unwritable(error.error))
+    }
+
+    /// On the master a file may have become a folder since it was cached, or the reverse.
+    fn make_room(&self, local: &Path) -> io::Result<NamedTempFile> {
+        let folder = local.parent().unwrap_or(&self.0);
+        if let Some(file) = folder.ancestors().take_while(|above| *above != self.0).find(|above| above.is_file()) {
+            fs::remove_file(file)?;
+        }
+        if local.is_dir() {
+            fs::remove_dir_all(local)?;
+        }
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        NamedTempFile::new_in(folder)
+    }
+}

@@ -1,0 +1,102 @@
+//! The master, as the engine sees it.
+
+mod cache;
+mod files;
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use zester_config::{MasterAddress, MinionSettings};
+use zester_state::MasterLink;
+use zester_value::{Dict, Value, dict};
+use zester_wire::client::{BlockingClient, Endpoint, Identity, IdentityOptions, Session};
+use zester_wire::crypto::Algorithms;
+
+use crate::{Error, Result};
+
+/// Lasts for one job, and remembers what it has learnt of the master's files for that long.
+pub struct Link {
+    client: RefCell<BlockingClient>,
+    address: MasterAddress,
+    files: files::Known,
+}
+
+pub(crate) fn identity(settings: &MinionSettings) -> Result<Arc<Identity>> {
+    let options = IdentityOptions {
+        key_size: settings.keysize,
+        master_finger: settings.master_finger.clone(),
+        hash_type: settings.raw.get("hash_type").unwrap_or_default().to_string().to_lowercase(),
+        algorithms: Algorithms {
+            encryption: settings.encryption_algorithm.parse()?,
+            signing: settings.signing_algorithm.parse()?,
+        },
+        ..IdentityOptions::new(settings.id.parse()?, settings.pki_dir.clone())
+    };
+    Ok(Arc::new(Identity::new(options)))
+}
+
+pub(crate) fn endpoint(settings: &MinionSettings, address: &MasterAddress) -> Endpoint {
+    Endpoint {
+        connect_timeout: settings.auth_timeout,
+        request_timeout: settings.request_channel_timeout,
+        ..Endpoint::new(&address.host, address.port)
+    }
+}
+
+/// The masters in the order to try them.
+pub(crate) fn masters(settings: &MinionSettings) -> Vec<MasterAddress> {
+    let mut masters = settings.masters.clone();
+    if settings.random_master {
+        fastrand::shuffle(&mut masters);
+    }
+    masters
+}
+
+/// Signs in to the first master that answers, for a program other than the daemon.
+pub fn connect(settings: &MinionSettings) -> Result<Link> {
+    let mut causes = Vec::new();
+    for address in masters(settings) {
+        let mut link = Link::new(settings, address, None)?;
+        match link.client.get_mut().sign_in() {
+            Ok(_) => return Ok(link),
+            Err(error) => causes.push(format!("{}: {error}", link.address)),
+        }
+    }
+    Err(Error::NoMaster(if causes.is_empty() { "none is configured".into() } else { causes.join("; ") }))
+}
+
+impl Link {
+    pub(crate) fn new(settings: &MinionSettings, address: MasterAddress, session: Option<Session>) -> Result<Self> {
+        let client = BlockingClient::new(endpoint(settings, &address), identity(settings)?, session);
+        Ok(Self { client: client.into(), address, files: files::Known::new(settings.cache_dir.join("files")) })
+    }
+
+    pub(crate) fn send(&self, command: &str, fields: &Dict) -> zester_wire::Result<Value> {
+        self.client.borrow_mut().request(command, fields)
+    }
+}
+
+impl MasterLink for Link {
+    fn pillar(
+        &self,
+        grains: &Dict,
+        saltenv: Option<&str>,
+        pillarenv: Option<&str>,
+        overrides: &Dict,
+    ) -> zester_state::Result<Dict> {
+        let fields = dict! {
+            "grains" => grains.clone(), "saltenv" => saltenv, "pillarenv" => pillarenv,
+            "pillar_override" => overrides.clone(), "extra_minion_data" => Dict::new(), "clean_cache" => false,
+        };
+        match self.request("_pillar", fields)? {
+            Value::Dict(pillar) => Ok(pillar),
+            other => zester_state::fail!("the master sent {} in place of the pillar", other.kind()),
+        }
+    }
+
+    fn request(&self, command: &str, fields: Dict) -> zester_state::Result<Value> {
+        let failed =
+            |error| zester_state::Error::public(format!("a request to the master {} failed: {error}", self.address));
+        self.send(command, &fields).map_err(failed)
+    }
+}

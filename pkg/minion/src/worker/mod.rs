@@ -1,0 +1,59 @@
+//! A child of the daemon. It does one thing and ends, and with it whatever that took or leaked.
+
+mod delivery;
+mod job;
+mod survey;
+
+use std::io::{self, Read, Write};
+use std::rc::Rc;
+
+use zester_config::{FileClient, MinionSettings};
+use zester_engine::{Engine, on_large_stack};
+use zester_jobs::Jobs;
+use zester_state::MasterLink;
+use zester_value::msgpack;
+
+use crate::order::{Order, Task};
+use crate::{Link, Result};
+
+/// The option that makes `zester-minion` a worker.
+pub const FLAG: &str = "--worker";
+
+pub struct Worker(Order);
+
+impl Worker {
+    /// Reads the daemon's order from standard input.
+    pub fn from_daemon() -> Result<Self> {
+        // Started through /proc/self/exe, it would be listed as `exe`.
+        _ = nix::sys::prctl::set_name(c"zester-job");
+        let mut order = Vec::new();
+        io::stdin().read_to_end(&mut order)?;
+        Order::unpack(&order).map(Self)
+    }
+
+    pub fn settings(&self) -> &MinionSettings {
+        &self.0.settings
+    }
+
+    pub fn run(self) -> Result<()> {
+        on_large_stack(|| self.perform())?
+    }
+
+    fn perform(self) -> Result<()> {
+        let Order { task, settings, contact } = self.0;
+        let link = contact.map(|contact| Link::new(&settings, contact.address, Some(contact.session)));
+        let link = link.transpose()?.map(Rc::new);
+        let source = link.clone().filter(|_| settings.file_client == FileClient::Remote);
+        let engine = Engine::new(settings.clone(), source.map(|link| link as Rc<dyn MasterLink>));
+        let (jobs, link) = (Jobs::new(&settings.state_dir), link.as_deref());
+        match task {
+            Task::Run(job) => job::run(&job, &jobs, &engine, link),
+            Task::Deliver => delivery::deliver_abandoned(&jobs, link),
+            Task::Survey => {
+                let mut report = io::stdout();
+                report.write_all(&msgpack::pack(&survey::take(&settings, &engine, link).into()))?;
+                Ok(report.flush()?)
+            }
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Execution functions that concern the master or the minion's own jobs.
+
+mod event;
+mod jobs;
+mod mine;
+mod refresh;
+
+use zester_state::prelude::*;
+
+pub const FAMILY: Family = Family {
+    states: &[],
+    functions: &[
+        event::FIRE_MASTER,
+        event::SEND,
+        jobs::FIND_JOB,
+        jobs::IS_RUNNING,
+        jobs::KILL_ALL_JOBS,
+        jobs::KILL_JOB,
+        jobs::RUNNING,
+        jobs::SIGNAL_JOB,
+        jobs::TERM_ALL_JOBS,
+        jobs::TERM_JOB,
+        mine::DELETE,
+        mine::FLUSH,
+        mine::GET,
+        mine::SEND,
+        mine::UPDATE,
+        refresh::REFRESH_GRAINS,
+        refresh::REFRESH_MODULES,
+        refresh::REFRESH_PILLAR,
+        refresh::SYNC_ALL,
+        refresh::SYNC_BEACONS,
+        refresh::SYNC_GRAINS,
+        refresh::SYNC_MODULES,
+        refresh::SYNC_RENDERERS,
+        refresh::SYNC_RETURNERS,
+        refresh::SYNC_STATES,
+        refresh::SYNC_UTILS,
+    ],
+};
