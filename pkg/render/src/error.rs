@@ -1,0 +1,89 @@
+use std::fmt;
+
+const MAX_QUOTED_CHARS: usize = 200;
+/// Of a longer chain, only this many links at each end are shown.
+const CHAIN_ENDS: usize = 5;
+
+/// Why a source did not render. It quotes the source, never the rendered text, which may hold secrets.
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub message: String,
+    pub hint: Option<String>,
+    pub place: Box<Place>,
+    /// How the render got there, innermost first.
+    pub chain: Vec<Link>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Place {
+    pub file: String,
+    pub line: Option<u32>,
+    /// That line of the source.
+    pub quote: Option<String>,
+}
+
+/// An include, an import or a macro call on the way to an error.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    /// `included`, `imported`, `extended` or `called`.
+    pub how: &'static str,
+    pub file: String,
+    pub line: u32,
+}
+
+impl Place {
+    pub(crate) fn new(file: &str, text: &str, line: Option<u32>) -> Box<Self> {
+        let quote = line.and_then(|line| text.lines().nth((line as usize).checked_sub(1)?)).map(|quote| {
+            let visible = quote.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
+            visible.take(MAX_QUOTED_CHARS).collect()
+        });
+        Box::new(Self { file: file.to_owned(), line, quote })
+    }
+}
+
+impl Error {
+    pub(crate) fn new(place: Box<Place>, message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None, place, chain: Vec::new() }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Place { file, line, quote } = &*self.place;
+        match line {
+            Some(line) => write!(out, "{file}:{line}: {}", self.message)?,
+            None => write!(out, "{file}: {}", self.message)?,
+        }
+        if let (Some(line), Some(quote)) = (line, quote) {
+            write!(out, "\n  {line} | {quote}")?;
+        }
+        let hidden = CHAIN_ENDS..self.chain.len().saturating_sub(CHAIN_ENDS);
+        for (index, Link { how, file, line }) in self.chain.iter().enumerate() {
+            if !hidden.contains(&index) {
+                write!(out, "\n  {how} from {file}:{line}")?;
+            } else if index == hidden.start {
+                write!(out, "\n  ... {} more", hidden.len())?;
+            }
+        }
+        self.hint.as_ref().map_or(Ok(()), |hint| write!(out, "\n  hint: {hint}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// "did you mean ...?", if one of `known` is close to `wanted`.
+pub(crate) fn did_you_mean<S: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
+    let wanted_lower = wanted.get(..wanted.len().min(100))?.to_lowercase();
+    let allowed = wanted.len().div_ceil(4).min(3);
+    known
+        .into_iter()
+        .filter(|name| name.as_ref() != wanted && name.as_ref().len().abs_diff(wanted.len()) <= allowed)
+        .map(|name| (strsim::osa_distance(&wanted_lower, &name.as_ref().to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= allowed && *distance < wanted.len())
+        .min_by_key(|(distance, _)| *distance)
+        .map(|(_, name)| format!("did you mean '{}'?", name.as_ref()))
+}

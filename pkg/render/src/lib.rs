@@ -1,0 +1,56 @@
+//! Turns templates and SLS files into text and data: Jinja as Salt runs it, and renderer pipes.
+//!
+//! It knows nothing of states. Files and `salt[...]` reach it through an [`Environment`].
+
+mod cache;
+mod data;
+mod document;
+mod error;
+mod eval;
+mod fault;
+mod library;
+mod limits;
+mod options;
+mod output;
+mod paths;
+mod pipe;
+mod python;
+mod renderer;
+mod syntax;
+mod tera;
+
+use std::sync::Arc;
+
+use zester_value::{Dict, Value};
+
+pub use document::Document;
+pub use error::{Error, Link, Place};
+pub use limits::STACK_SIZE;
+pub use options::{Options, Syntax};
+pub use paths::sls_variables;
+pub use renderer::Renderer;
+
+/// What a template can reach.
+pub trait Environment {
+    /// A file below the roots, for `include` and `import`.
+    fn read(&self, path: &str, saltenv: &str) -> Result<Option<Arc<[u8]>>, String>;
+
+    /// Where this is false, `salt[name]` is undefined.
+    fn has_function(&self, name: &str) -> bool;
+
+    /// Calls an execution function, which may use the [`Renderer`] again.
+    fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, String>;
+
+    /// Every function's name, for "did you mean".
+    fn function_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    /// The path below the roots.
+    pub name: &'a str,
+    pub saltenv: &'a str,
+    pub text: &'a str,
+}

@@ -1,0 +1,87 @@
+use zester_value::{Dict, Value};
+
+use super::Table;
+use crate::eval::Run;
+use crate::fault::{Fault, Result, fail};
+use crate::limits::MAX_RANGE;
+use crate::python::{self, Arguments, Cycler, Function, Joiner, Namespace, Range, boxed, integer, methods, truth};
+
+const GLOBALS: Table = &[
+    ("range", range),
+    ("dict", |run, _, arguments| filled(run, Dict::new(), arguments).map(Value::Dict)),
+    ("odict", |run, _, arguments| filled(run, Dict::ordered(), arguments).map(Value::Dict)),
+    ("namespace", |run, _, arguments| filled(run, Dict::new(), arguments).map(Namespace).map(boxed)),
+    ("raise", |_, _, arguments| Err(Fault::new(python::text(&arguments.one("msg")?.required()?)?))),
+    ("cycler", cycler),
+    ("joiner", |_, _, arguments| Ok(boxed(Joiner { separator: arguments.one("sep")?.or(", "), used: false.into() }))),
+    ("show_full_context", full_context),
+    ("ifelse", if_else),
+    ("lipsum", |_, _, _| fail!("it is not supported")),
+];
+
+pub fn global(name: &str) -> Option<Value> {
+    let (name, builtin) = *GLOBALS.iter().find(|(known, _)| *known == name)?;
+    Some(boxed(Function { name, builtin, owner: Value::None }))
+}
+
+pub fn global_names() -> impl Iterator<Item = &'static str> {
+    GLOBALS.iter().map(|(name, _)| *name)
+}
+
+fn filled(run: &mut Run, dict: Dict, arguments: Arguments) -> Result<Dict> {
+    methods::fill(run, &dict, arguments).map(|()| dict)
+}
+
+fn range(_: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
+    let range = match arguments.all_positional()?.iter().map(integer).collect::<Result<Vec<_>>>()?[..] {
+        [stop] => Range { start: 0, stop, step: 1 },
+        [start, stop] => Range { start, stop, step: 1 },
+        [_, _, 0] => fail!("the step must not be zero"),
+        [start, stop, step] => Range { start, stop, step },
+        _ => fail!("expected 1 to 3 arguments"),
+    };
+    if range.len() > MAX_RANGE {
+        fail!("Range too big: it may have at most {MAX_RANGE} items");
+    }
+    Ok(boxed(range))
+}
+
+fn cycler(_: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
+    let items = arguments.all_positional()?;
+    if items.is_empty() {
+        fail!("at least one item has to be provided");
+    }
+    Ok(boxed(Cycler { items, position: 0.into() }))
+}
+
+fn full_context(run: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
+    arguments.none()?;
+    let simple = |value: Value| {
+        if matches!(value, Value::Object(_) | Value::Undefined(_)) {
+            python::repr(&value).map(Value::from)
+        } else {
+            Ok(value)
+        }
+    };
+    run.context().iter().map(|(name, value)| Ok((name, simple(value)?))).collect::<Result<Dict>>().map(Value::Dict)
+}
+
+/// `ifelse(target, value, target, value, default)`, where each target is a compound match.
+fn if_else(run: &mut Run, _: Value, mut arguments: Arguments) -> Result<Value> {
+    let minion_id = arguments.take_named("minion_id");
+    let values = arguments.all_positional()?;
+    for pair in values.chunks(2) {
+        let [target, value] = pair else { return Ok(pair[0].clone()) };
+        let matched = match target.as_str() {
+            Some(_) => run.call_salt(
+                "match.compound",
+                Vec::from_iter([target.clone()].into_iter().chain(minion_id.clone())).into(),
+            )?,
+            None => target.clone(),
+        };
+        if truth(&matched)? {
+            return Ok(value.clone());
+        }
+    }
+    Ok(Value::None)
+}

@@ -1,0 +1,45 @@
+//! Filters, tests and global functions: Jinja's, and those that Salt adds.
+
+mod globals;
+mod html;
+mod numbers;
+mod select;
+mod sequences;
+mod serialize;
+mod tests;
+mod text;
+mod wrap;
+
+pub use globals::{global, global_names};
+pub use html::{strip_tags, unescape_html};
+
+use crate::error::did_you_mean;
+use crate::python::Builtin;
+use crate::syntax::ast::Role;
+
+type Table = &'static [(&'static str, Builtin)];
+
+const FILTERS: &[Table] =
+    &[text::FILTERS, serialize::FILTERS, sequences::FILTERS, select::FILTERS, numbers::FILTERS, html::FILTERS];
+
+fn entries(role: Role) -> impl Iterator<Item = &'static (&'static str, Builtin)> {
+    let tables = match role {
+        Role::Filter => FILTERS,
+        Role::Test => &[tests::TESTS],
+    };
+    tables.iter().copied().flatten()
+}
+
+pub fn find(role: Role, name: &str) -> Option<Builtin> {
+    entries(role).find(|(known, _)| *known == name).map(|(_, function)| *function)
+}
+
+/// The message and the hint for a name that [`find`] does not know.
+pub fn unknown(role: Role, name: &str) -> (String, Option<String>) {
+    let (kind, other, other_use) = match role {
+        Role::Filter => ("filter", Role::Test, format!("it is a test: write 'value is {name}'")),
+        Role::Test => ("test", Role::Filter, format!("it is a filter: write 'value | {name}'")),
+    };
+    let hint = find(other, name).map(|_| other_use).or_else(|| did_you_mean(name, entries(role).map(|(name, _)| name)));
+    (format!("No {kind} named '{name}'"), hint)
+}

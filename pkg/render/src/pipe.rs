@@ -1,0 +1,62 @@
+//! Renderer pipes: `#!jinja|yaml`.
+
+use crate::Source;
+use crate::error::{Error, Place, did_you_mean};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stage {
+    Jinja,
+    Tera,
+    Yaml,
+    Json,
+    Text,
+}
+
+const STAGES: [(&str, Stage); 5] = [
+    ("jinja", Stage::Jinja),
+    ("tera", Stage::Tera),
+    ("yaml", Stage::Yaml),
+    ("json", Stage::Json),
+    ("text", Stage::Text),
+];
+
+/// The pipe that the first line names, if it names one. `#!/bin/sh` does not.
+pub fn shebang(text: &str) -> Option<&str> {
+    text.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
+}
+
+pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
+    let own = shebang(source.text);
+    let place = || Place::new(source.name, source.text, own.map(|_| 1));
+    let pipe = match own.unwrap_or(default_pipe).trim() {
+        "yaml_jinja" => "jinja|yaml",
+        "json_jinja" => "jinja|json",
+        pipe => pipe,
+    };
+    let stages = pipe.split('|').map(|part| stage(part.trim(), place)).collect::<Result<Vec<_>, _>>()?;
+    if stages
+        .iter()
+        .rev()
+        .skip_while(|stage| **stage == Stage::Text)
+        .skip(1)
+        .any(|stage| matches!(stage, Stage::Yaml | Stage::Json))
+    {
+        return Err(Error::new(place(), format!("in the renderer pipe '{pipe}', yaml or json must come last")));
+    }
+    Ok(stages)
+}
+
+pub fn stage(part: &str, place: impl Fn() -> Box<Place>) -> Result<Stage, Error> {
+    let (name, options) = part.split_once(' ').unwrap_or((part, ""));
+    match STAGES.iter().find(|(known, _)| *known == name) {
+        Some((_, Stage::Jinja)) if !matches!(options.trim(), "" | "-s") => {
+            Err(Error::new(place(), format!("Unknown renderer option: {}", options.trim())))
+        }
+        Some((_, stage)) => Ok(*stage),
+        None => {
+            let hint = did_you_mean(name, STAGES.map(|(name, _)| name)).filter(|_| name != "yamlex");
+            let error = Error::new(place(), format!("the renderer '{name}' is not supported"));
+            Err(error.with_hint(hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text and tera".into())))
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! minijinja's tokens, grouped into text and tags, with line numbers that do not stop at 16 bits.
+
+use minijinja::machinery::{Token, Tokenizer};
+use minijinja::syntax::SyntaxConfig;
+
+use super::Mistake;
+use crate::options::Syntax;
+
+/// A token inside a tag.
+#[derive(Clone, Copy)]
+pub struct Word<'a> {
+    pub text: &'a str,
+    pub line: u32,
+}
+
+impl Word<'_> {
+    pub fn is_string(&self) -> bool {
+        self.text.starts_with(['\'', '"'])
+    }
+
+    /// 1 for an opening bracket and -1 for a closing one.
+    pub fn depth_change(&self) -> isize {
+        match self.text {
+            "(" | "[" | "{" => 1,
+            ")" | "]" | "}" => -1,
+            _ => 0,
+        }
+    }
+}
+
+pub enum Piece<'a> {
+    Text(&'a str),
+    Print(Vec<Word<'a>>),
+    Tag(Vec<Word<'a>>),
+}
+
+pub struct Pieces<'a> {
+    tokenizer: Tokenizer<'a>,
+    code: &'a str,
+    trim_blocks: bool,
+    /// The offset up to which lines are counted, and the line there.
+    counted: (usize, u32),
+}
+
+impl<'a> Pieces<'a> {
+    pub fn new(code: &'a str, first_line: u32, syntax: &Syntax) -> Result<Self, Mistake> {
+        let config = config(syntax).map_err(|error| Mistake::from_parser(1, &error))?;
+        let tokenizer = Tokenizer::new(code, "", false, config);
+        Ok(Self { tokenizer, code, trim_blocks: syntax.trim_blocks, counted: (0, first_line) })
+    }
+
+    /// The next piece and the line where it starts.
+    pub fn next(&mut self) -> Result<Option<(Piece<'a>, u32)>, Mistake> {
+        let before = self.counted.0;
+        let (token, span) = match self.tokenizer.next_token() {
+            Ok(Some(found)) => found,
+            Ok(None) => return Ok(None),
+            Err(error) => return Err(self.unclosed_text(&error)),
+        };
+        let mut start = span.start_offset as usize;
+        if matches!(token, Token::TemplateData(_)) && self.trim_blocks && self.follows_raw_tag(before, start) {
+            start -= 1;
+        }
+        let line = self.line_at(start);
+        let piece = match token {
+            Token::TemplateData(_) => Piece::Text(self.code.get(start..span.end_offset as usize).unwrap_or_default()),
+            Token::VariableStart => Piece::Print(self.words(line)?),
+            _ => Piece::Tag(self.words(line)?),
+        };
+        self.line_at(span.end_offset as usize);
+        Ok(Some((piece, line)))
+    }
+
+    /// Jinja's `trim_blocks` keeps the newline after `{% raw %}`, and minijinja's does not.
+    fn follows_raw_tag(&self, from: usize, to: usize) -> bool {
+        let tag = self.code.get(from..to).and_then(|skipped| skipped.strip_suffix("%}\n"));
+        let opening = tag.and_then(|tag| tag.trim_end().strip_suffix("raw"));
+        opening.is_some_and(|opening| opening.trim_end().trim_end_matches(['-', '+']).ends_with("{%"))
+    }
+
+    /// A comment or a raw block that runs to the end of the file is reported where it starts.
+    fn unclosed_text(&mut self, error: &minijinja::Error) -> Mistake {
+        let rest = self.code.get(self.counted.0..).unwrap_or_default();
+        let blank = rest.len() - rest.trim_start().len();
+        Mistake::from_parser(self.line_at(self.counted.0 + blank), error)
+    }
+
+    fn words(&mut self, tag_line: u32) -> Result<Vec<Word<'a>>, Mistake> {
+        let mut words = Vec::new();
+        loop {
+            match self.tokenizer.next_token() {
+                Ok(Some((Token::VariableEnd | Token::BlockEnd, span))) => {
+                    self.line_at(span.end_offset as usize);
+                    return Ok(words);
+                }
+                Ok(Some((_, span))) => {
+                    let range = span.start_offset as usize..span.end_offset as usize;
+                    let line = self.line_at(range.start);
+                    words.push(Word { text: self.code.get(range).unwrap_or_default(), line });
+                }
+                Ok(None) => {
+                    return Err(unbalanced(&words).unwrap_or(Mistake::new(tag_line, "this tag is never closed")));
+                }
+                Err(error) => {
+                    let line = words.last().map_or(tag_line, |word| word.line);
+                    return Err(mismatched(&words).err().unwrap_or(Mistake::from_parser(line, &error)));
+                }
+            }
+        }
+    }
+
+    fn line_at(&mut self, offset: usize) -> u32 {
+        if let Some(passed) = self.code.as_bytes().get(self.counted.0..offset) {
+            self.counted = (offset, self.counted.1 + passed.iter().filter(|byte| **byte == b'\n').count() as u32);
+        }
+        self.counted.1
+    }
+}
+
+/// A wrong bracket makes the tokenizer run past the end of the tag, so it is the real cause of what fails later.
+pub fn unbalanced(words: &[Word]) -> Option<Mistake> {
+    match mismatched(words) {
+        Ok(open) => open.map(|word| Mistake::new(word.line, format!("'{}' is never closed", word.text))),
+        Err(mistake) => Some(mistake),
+    }
+}
+
+/// Fails at the first bracket that closes nothing, or else gives the last one left open.
+fn mismatched<'a>(words: &[Word<'a>]) -> Result<Option<Word<'a>>, Mistake> {
+    let mut open = Vec::new();
+    for word in words.iter().filter(|word| word.depth_change() != 0) {
+        if word.depth_change() > 0 {
+            open.push(*word);
+            continue;
+        }
+        let message = match open.pop() {
+            Some(opening) if matches!((opening.text, word.text), ("(", ")") | ("[", "]") | ("{", "}")) => continue,
+            Some(opening) => format!("unexpected '{}': '{}' is still open", word.text, opening.text),
+            None => format!("unexpected '{}'", word.text),
+        };
+        return Err(Mistake::new(word.line, message));
+    }
+    Ok(open.pop())
+}
+
+fn config(syntax: &Syntax) -> Result<SyntaxConfig, minijinja::Error> {
+    if *syntax == Syntax::default() {
+        return Ok(SyntaxConfig::default());
+    }
+    let mut builder = SyntaxConfig::builder();
+    builder
+        .trim_blocks(syntax.trim_blocks)
+        .lstrip_blocks(syntax.lstrip_blocks)
+        .keep_trailing_newline(syntax.keep_trailing_newline)
+        .block_delimiters(syntax.block[0].clone(), syntax.block[1].clone())
+        .variable_delimiters(syntax.variable[0].clone(), syntax.variable[1].clone())
+        .comment_delimiters(syntax.comment[0].clone(), syntax.comment[1].clone());
+    if let Some(prefix) = &syntax.line_statement_prefix {
+        builder.line_statement_prefix(prefix.clone());
+    }
+    if let Some(prefix) = &syntax.line_comment_prefix {
+        builder.line_comment_prefix(prefix.clone());
+    }
+    builder.build()
+}
