@@ -1,0 +1,106 @@
+use std::fmt;
+
+use crate::place::Place;
+
+/// One fault in a tree. The first line is worded as Salt words it, and the notes say where it is and what to do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub message: String,
+    pub notes: Vec<String>,
+}
+
+impl Error {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), notes: Vec::new() }
+    }
+
+    pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub(crate) fn at(self, place: &Place) -> Self {
+        self.note(format!("at {}", place.origin())).included_at(place.file.included_at.as_ref())
+    }
+
+    /// Adds the chain of includes that ends at `place`.
+    pub(crate) fn included_at(self, place: Option<&Place>) -> Self {
+        std::iter::successors(place, |place| place.file.included_at.as_ref())
+            .fold(self, |error, place| error.note(format!("included from {}", place.origin())))
+    }
+
+    /// Names the candidate that `wanted` is most likely a misspelling of.
+    pub(crate) fn suggest<T: AsRef<str>>(self, wanted: &str, candidates: impl IntoIterator<Item = T>) -> Self {
+        match zester_value::text::nearest(wanted, candidates) {
+            Some(name) => self.note(format!("did you mean '{}'?", name.as_ref())),
+            None => self,
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)?;
+        self.notes.iter().try_for_each(|note| write!(out, "\n    {note}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<zester_fileserver::Error> for Error {
+    fn from(error: zester_fileserver::Error) -> Self {
+        Self::new(error.to_string())
+    }
+}
+
+/// Every fault that was found. There is at least one.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.messages().join("\n"))]
+pub struct Errors(pub Vec<Error>);
+
+impl Errors {
+    /// The list of strings that a state function returns in place of results.
+    pub fn messages(&self) -> Vec<String> {
+        self.0.iter().map(Error::to_string).collect()
+    }
+}
+
+impl From<Error> for Errors {
+    fn from(error: Error) -> Self {
+        Self(vec![error])
+    }
+}
+
+/// What a compilation has to say. It carries on after an error, so that one attempt shows them all.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Findings {
+    errors: indexmap::IndexMap<String, Error>,
+    warnings: indexmap::IndexSet<String>,
+}
+
+impl Findings {
+    /// Each entry of a `names` list finds the same fault, which is kept once.
+    pub fn error(&mut self, error: Error) {
+        self.errors.insert(error.to_string(), error);
+    }
+
+    pub fn warn(&mut self, warning: Error) {
+        self.warnings.insert(warning.to_string());
+    }
+
+    pub fn error_count(&self) -> usize {
+        self.errors.len()
+    }
+
+    pub fn errors(&self) -> Vec<Error> {
+        self.errors.values().cloned().collect()
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        self.warnings.iter().cloned().collect()
+    }
+
+    pub fn check(&self) -> Result<(), Errors> {
+        if self.errors.is_empty() { Ok(()) } else { Err(Errors(self.errors())) }
+    }
+}

@@ -1,0 +1,113 @@
+//! Turns the `_in` requisites round, and resolves every requisite to chunks.
+
+use foldhash::HashSet;
+use zester_plan::{Requisite, RequisiteKind};
+use zester_value::dict;
+
+use super::index::Index;
+use super::reference::reverse_kind;
+use super::{Chunk, DIRECT, Reference};
+use crate::Error;
+use crate::error::Findings;
+use crate::high::Argument;
+
+/// A search for what was meant reads every state, so a tree with a great many faults gets only this many.
+const MAX_SUGGESTIONS: usize = 20;
+
+pub struct Linker<'a> {
+    pub chunks: &'a [Chunk],
+    pub index: Index<'a>,
+    pub findings: &'a mut Findings,
+}
+
+impl Linker<'_> {
+    /// The arguments that the `_in` requisites of `sources` add, each with the chunk that gets it.
+    pub fn reversed(&mut self, sources: impl Iterator<Item = usize>) -> Vec<(usize, Argument)> {
+        let (mut added, mut seen, mut known_names) = (Vec::new(), HashSet::default(), HashSet::default());
+        for chunk in sources.map(|at| &self.chunks[at]) {
+            for (position, argument) in chunk.arguments.iter().enumerate() {
+                let Some(kind) = reverse_kind(argument.name()) else { continue };
+                let source = if position < chunk.shared { &chunk.id } else { &chunk.name };
+                for (reference, index) in Reference::list(argument, &chunk.id, self.findings) {
+                    let targets = self.index.reverse_targets(&reference);
+                    if targets.is_empty() {
+                        let is_known = known_names.contains(&reference.name);
+                        self.missing_reverse(chunk, argument, (&reference, index), is_known);
+                        continue;
+                    }
+                    known_names.insert(reference.name);
+                    for target in
+                        targets.into_iter().filter(|target| seen.insert((*target, kind, &chunk.module, source)))
+                    {
+                        let mut turned = argument.clone();
+                        let item = dict! { chunk.module.clone() => source.clone() };
+                        (turned.key, turned.value, turned.appends) = (kind.keyword().into(), vec![item].into(), true);
+                        added.push((target, turned));
+                    }
+                }
+            }
+        }
+        added
+    }
+
+    /// Where Salt carries on without a word, so that working trees have these, it is only a warning.
+    fn missing_reverse(&mut self, chunk: &Chunk, argument: &Argument, item: (&Reference, usize), is_known: bool) {
+        let reference = item.0;
+        if reference.is_file() && self.index.targets(reference).is_some() {
+            return;
+        }
+        let error = self.missing(chunk, argument, item);
+        if is_known || reference.module.is_none() || reference.is_file() || argument.key == "listen_in" {
+            self.findings.warn(error);
+        } else {
+            self.findings.error(error);
+        }
+    }
+
+    fn missing(&self, chunk: &Chunk, argument: &Argument, (reference, index): (&Reference, usize)) -> Error {
+        let (kind, id, sls) = (&argument.key, &chunk.id, chunk.place.sls());
+        let message = format!(
+            "Referenced state does not exist for requisite [{kind}: ({reference})] in state [{id}] in SLS [{sls}]"
+        );
+        let error = Error::new(message).at(&argument.place().child(index));
+        if self.findings.error_count() < MAX_SUGGESTIONS { self.index.suggest(error, reference) } else { error }
+    }
+
+    /// A chunk's requisites of these kinds. Targets are positions among the chunks.
+    pub fn requisites(&mut self, at: usize, with_listen: bool) -> Vec<Requisite> {
+        let chunk = &self.chunks[at];
+        let mut requisites = Vec::new();
+        for kind in DIRECT.into_iter().filter(|kind| with_listen || *kind != RequisiteKind::Listen) {
+            let mut targets: Vec<_> = chunk.lists(kind).flat_map(|list| self.resolve(at, kind, list)).collect();
+            targets.sort_unstable();
+            targets.dedup();
+            requisites.extend(targets.into_iter().map(|target| Requisite { kind, target }));
+        }
+        requisites
+    }
+
+    fn resolve(&mut self, at: usize, kind: RequisiteKind, list: &Argument) -> Vec<usize> {
+        let chunk = &self.chunks[at];
+        let mut all = Vec::new();
+        for (reference, index) in Reference::list(list, &chunk.id, self.findings) {
+            let Some(mut targets) = self.index.targets(&reference) else {
+                let error = self.missing(chunk, list, (&reference, index));
+                self.findings.error(error);
+                continue;
+            };
+            // To require only itself is a cycle. To be caught by its own glob or file, or to watch itself, is a slip.
+            let is_slip = targets.len() > 1
+                || reference.is_file()
+                || zester_pattern::glob::has_wildcard(&reference.name)
+                || matches!(kind, RequisiteKind::Watch | RequisiteKind::WatchAny);
+            if is_slip && kind != RequisiteKind::Listen && targets.contains(&at) {
+                targets.retain(|target| *target != at);
+                let message =
+                    format!("State '{}' is a target of its own {}, which is skipped", chunk.label(), list.key);
+                self.findings.warn(Error::new(message).at(&list.place().child(index)));
+            }
+            all.extend(targets);
+        }
+        all
+    }
+}

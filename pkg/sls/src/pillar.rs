@@ -1,0 +1,262 @@
+//! One minion's pillar, from the pillar tree.
+
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use zester_value::merge::{self, Strategy};
+use zester_value::{Dict, Value};
+
+use crate::error::Findings;
+use crate::place::Place;
+use crate::top::{Entry, Selection};
+use crate::tree::{MAX_INCLUDE_DEPTH, content};
+use crate::{Error, Tree};
+
+#[derive(Clone, Debug, Default)]
+pub struct PillarRequest {
+    /// The only environment to read. Without one, all are read.
+    pub pillarenv: Option<String>,
+    /// The run's environment, for `pillarenv_from_saltenv` and the merge strategy `none`.
+    pub saltenv: Option<String>,
+    /// `pillar=` from a command line.
+    pub overrides: Option<Dict>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Pillar {
+    /// What could be compiled.
+    pub data: Dict,
+    /// In full. They can quote a template, so they are for the log of the host that has the files.
+    pub errors: Vec<Error>,
+    /// The same faults without their causes, fit to send to a minion.
+    pub safe_errors: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Pillar {
+    /// The data, with `_errors` if there are any. `safe` is the setting `pillar_safe_render_error`.
+    pub fn into_dict(self, safe: bool) -> Dict {
+        let errors = if safe { self.safe_errors } else { self.errors.iter().map(Error::to_string).collect() };
+        if !errors.is_empty() {
+            self.data.insert("_errors", errors);
+        }
+        self.data
+    }
+}
+
+impl Tree<'_> {
+    pub fn compile_pillar(&self, request: &PillarRequest) -> Pillar {
+        let mut compiler = Compiler {
+            tree: self,
+            variables: self.variables(),
+            strategy: Strategy::default(),
+            merge_lists: self.flag("pillar_merge_lists", false),
+            optional: HashSet::default(),
+            rendered: HashMap::default(),
+            findings: Findings::default(),
+            safe_errors: Vec::new(),
+        };
+        let mut data = Dict::new();
+        let outcome = compiler.compile(request, &mut data);
+        outcome.unwrap_or_else(|error| compiler.findings.error(error));
+        let Compiler { findings, mut safe_errors, .. } = compiler;
+        if findings.error_count() > safe_errors.len() {
+            safe_errors.push("Rendering Primary Top file failed. Please see master log for details.".to_owned());
+        }
+        Pillar { data, errors: findings.errors(), safe_errors, warnings: findings.warnings() }
+    }
+}
+
+struct Compiler<'a> {
+    tree: &'a Tree<'a>,
+    variables: Dict,
+    strategy: Strategy,
+    merge_lists: bool,
+    /// Environments and names under `ignore_missing`.
+    optional: HashSet<(String, String)>,
+    /// The files of the current environment: the defaults that each was rendered with, and its own data.
+    rendered: HashMap<String, (Dict, Dict)>,
+    findings: Findings,
+    safe_errors: Vec<String>,
+}
+
+impl Compiler<'_> {
+    fn compile(&mut self, request: &PillarRequest, data: &mut Dict) -> Result<(), Error> {
+        if let Some(name) = self.tree.setting("pillar_source_merging_strategy") {
+            self.strategy =
+                name.parse().map_err(|error| Error::new(format!("pillar_source_merging_strategy: {error}")))?;
+        }
+        // The overrides go first for the order of keys and list items, and last to win.
+        let overrides = request.overrides.as_ref().filter(|overrides| !overrides.is_empty());
+        overrides.inspect(|overrides| merge::update(data, &copy(overrides), false));
+        for (saltenv, chosen) in self.select(request)?.environments {
+            if !self.tree.has_environment(&saltenv)? {
+                let message = format!("No matching pillar environment for environment '{saltenv}' found");
+                self.fail(message.clone(), Error::new(message));
+                continue;
+            }
+            self.rendered.clear();
+            let mut done = HashSet::default();
+            for chosen in chosen.iter().filter(|chosen| done.insert(&chosen.name)) {
+                for sls in self.tree.expand(&chosen.name, &saltenv)? {
+                    if let Some(more) = self.file(&sls, &saltenv, &Dict::new(), chosen.place.as_ref()) {
+                        self.merge(data, &more);
+                    }
+                }
+            }
+        }
+        overrides.inspect(|overrides| self.merge(data, overrides));
+        Ok(())
+    }
+
+    fn merge(&self, data: &mut Dict, more: &Dict) {
+        match self.strategy {
+            Strategy::Recurse => merge::update(data, &copy(more), self.merge_lists),
+            // Salt's `list` keeps only the keys of the first mapping, which would leave the pillar empty.
+            Strategy::List => {
+                let merged = copy(more);
+                merged.extend(merge::merge(data, &merged, Strategy::List, false).iter());
+                data.extend(merged.iter());
+            }
+            strategy => *data = merge::merge(data, &copy(more), strategy, self.merge_lists),
+        }
+    }
+
+    fn fail(&mut self, safe: String, error: Error) {
+        let before = self.findings.error_count();
+        self.findings.error(error);
+        if self.findings.error_count() > before {
+            self.safe_errors.push(safe);
+        }
+    }
+
+    fn select(&mut self, request: &PillarRequest) -> Result<Selection, Error> {
+        let from_saltenv = request.saltenv.clone().filter(|_| self.tree.flag("pillarenv_from_saltenv", false));
+        let only = request.pillarenv.clone().or(from_saltenv).or_else(|| self.tree.setting("pillarenv"));
+        let environments = match &only {
+            Some(only) => vec![only.clone()],
+            None if self.strategy == Strategy::None => vec![request.saltenv.as_deref().unwrap_or("base").to_owned()],
+            None => self.tree.environments()?,
+        };
+        let mut merged = IndexMap::<String, IndexMap<Value, Entry>>::new();
+        for saltenv in environments {
+            let files = self.tree.top_files(&saltenv, &self.variables, &mut self.findings);
+            for (name, entries) in files.into_iter().flatten() {
+                merged.entry(name).or_default().extend(entries.into_iter().map(|entry| (entry.target.clone(), entry)));
+            }
+        }
+        merged.retain(|name, _| only.as_ref().is_none_or(|only| only == name));
+        let order = self.tree.list_setting("env_order");
+        merged.sort_by_cached_key(|name, _| order.iter().position(|listed| listed == name).unwrap_or(usize::MAX));
+        let mut selection = Selection::default();
+        for (saltenv, mut entries) in merged {
+            entries.sort_by_cached_key(|_, entry| {
+                entry.option("order").and_then(|order| order.to_string().parse::<i64>().ok()).unwrap_or(0)
+            });
+            entries.values().for_each(|entry| self.select_entry(&saltenv, entry, &mut selection));
+        }
+        Ok(selection)
+    }
+
+    fn select_entry(&mut self, saltenv: &str, entry: &Entry, selection: &mut Selection) {
+        let is_targeted = self.tree.is_targeted(entry, &mut self.findings);
+        for (name, place) in entry.items.iter().filter(|(item, _)| item.as_dict().is_none()) {
+            if entry.option("ignore_missing").is_some_and(|flag| flag.is_true()) {
+                self.optional.insert((saltenv.to_owned(), name.to_string()));
+            }
+            if is_targeted {
+                selection.add(saltenv, name, place);
+            }
+        }
+    }
+
+    /// A file's data with that of its includes. `None` if it is missing or broken.
+    fn file(&mut self, sls: &str, saltenv: &str, defaults: &Dict, named_at: Option<&Place>) -> Option<Dict> {
+        let variables = self.variables.shallow_copy();
+        variables.extend(defaults.iter());
+        let outcome = match self.tree.open(sls, saltenv, &variables, named_at) {
+            Ok(Some(root)) => self.with_includes(&root, defaults),
+            Ok(None) if self.optional.contains(&(saltenv.to_owned(), sls.to_owned())) => return None,
+            Ok(None) => {
+                let message =
+                    format!("Specified SLS '{sls}' in environment '{saltenv}' is not available on the salt master");
+                let error = named_at.iter().fold(Error::new(&message), |error, place| error.at(place));
+                self.fail(message, self.tree.suggest_sls(error, sls, saltenv));
+                return None;
+            }
+            Err(error) => Err(error),
+        };
+        let safe = || format!("Rendering SLS '{sls}' failed. Please see master log for details.");
+        outcome.map_err(|error| self.fail(safe(), error)).ok()
+    }
+
+    fn with_includes(&mut self, root: &Place, defaults: &Dict) -> Result<Dict, Error> {
+        let own = content(root)?.shallow_copy();
+        let includes = own.remove("include");
+        self.rendered.insert(root.sls().to_owned(), (defaults.clone(), own.clone()));
+        let Some(includes) = includes else { return Ok(own) };
+        let place = root.child("include");
+        let Some(includes) = includes.to_vec() else {
+            let message = format!("Include Declaration in SLS '{}' is not formed as a list", root.sls());
+            return Err(Error::new(message).at(&place));
+        };
+        if root.file.includers().count() > MAX_INCLUDE_DEPTH {
+            return Err(Error::new(format!("Includes nest more than {MAX_INCLUDE_DEPTH} files deep")).at(&place));
+        }
+        let mut parts = Vec::new();
+        let mut defaults = defaults.clone();
+        for (index, include) in includes.iter().enumerate() {
+            parts.extend(self.include(include, &place.child(index), &mut defaults)?);
+        }
+        parts.insert(if self.tree.flag("pillar_includes_override_sls", false) { 0 } else { parts.len() }, own);
+        let mut merged = Dict::ordered();
+        parts.iter().for_each(|part| self.merge(&mut merged, part));
+        Ok(merged)
+    }
+
+    /// `name`, or `name: {key: ..., defaults: ...}`. As in Salt, the defaults last until an entry has others.
+    fn include(&mut self, include: &Value, place: &Place, defaults: &mut Dict) -> Result<Vec<Dict>, Error> {
+        let (name, options) = match include.as_dict().and_then(|include| include.iter().next()) {
+            Some((name, options)) => {
+                *defaults = options.get("defaults").and_then(|given| given.as_dict().cloned()).unwrap_or_default();
+                (name.to_string(), options)
+            }
+            None => (include.to_string(), Value::None),
+        };
+        let key = options.get("key").filter(Value::is_true).map(|key| key.to_string());
+        let saltenv = &*place.file.saltenv;
+        let mut parts = Vec::new();
+        for sls in self.included_names(&name, place)? {
+            let is_open = || place.sls() == sls || place.file.includers().any(|file| *file.sls == sls);
+            let data = match self.rendered.get(&sls) {
+                Some((used, own)) if options.get("defaults").is_none() || used == defaults || is_open() => {
+                    Some(own.clone())
+                }
+                _ => self.file(&sls, saltenv, defaults, Some(place)),
+            };
+            let nest = |data| {
+                key.iter().flat_map(|key| key.rsplit(':')).fold(data, |data, part| [(part, data)].into_iter().collect())
+            };
+            parts.extend(data.filter(|data| !data.is_empty()).map(nest));
+        }
+        Ok(parts)
+    }
+
+    /// Salt also looks for a relative name at the top of the tree, which we do only if it is not beside the file.
+    fn included_names(&self, name: &str, place: &Place) -> Result<Vec<String>, Error> {
+        let saltenv = &*place.file.saltenv;
+        let at_top = name.trim_start_matches('.').replace('/', ".");
+        let beside = place.file.resolve(name).map_or_else(|| at_top.clone(), |name| name.replace('/', "."));
+        let names = self.tree.expand(&beside, saltenv)?;
+        if beside != at_top {
+            let available = self.tree.available(saltenv)?;
+            if !names.iter().any(|name| available.contains(name)) && available.contains(&at_top) {
+                return Ok(vec![at_top]);
+            }
+        }
+        Ok(names)
+    }
+}
+
+fn copy(dict: &Dict) -> Dict {
+    Value::from(dict.clone()).deep_copy().as_dict().cloned().unwrap_or_default()
+}

@@ -1,0 +1,62 @@
+use std::rc::Rc;
+use std::sync::Arc;
+
+use zester_plan::Origin;
+use zester_render::Document;
+use zester_value::Value;
+
+/// A rendered SLS file.
+pub(crate) struct File {
+    pub sls: Arc<str>,
+    pub saltenv: Arc<str>,
+    pub path: Arc<str>,
+    pub document: Document,
+    /// The include that first asked for it.
+    pub included_at: Option<Place>,
+}
+
+impl File {
+    /// The files that led to this one, nearest first.
+    pub fn includers(&self) -> impl Iterator<Item = &File> {
+        std::iter::successors(Some(self), |file| file.included_at.as_ref().map(|place| &*place.file)).skip(1)
+    }
+
+    /// The full name of `.sibling` or `..cousin`. `None` if it climbs out of the tree.
+    pub fn resolve(&self, name: &str) -> Option<String> {
+        let rest = name.trim_start_matches('.');
+        let levels = name.len() - rest.len();
+        if levels == 0 {
+            return Some(name.to_owned());
+        }
+        let mut parts: Vec<_> = self.path.split('/').collect();
+        parts.truncate(parts.len().checked_sub(levels)?);
+        parts.extend((!rest.is_empty()).then_some(rest));
+        Some(parts.join("."))
+    }
+}
+
+/// A node in a file, as the keys and indexes that lead to it. Its line is looked up only when it is needed.
+#[derive(Clone)]
+pub(crate) struct Place {
+    pub file: Rc<File>,
+    path: Rc<[Value]>,
+}
+
+impl Place {
+    pub fn root(file: Rc<File>) -> Self {
+        Self { file, path: Rc::new([]) }
+    }
+
+    pub fn child(&self, step: impl Into<Value>) -> Self {
+        Self { file: self.file.clone(), path: self.path.iter().cloned().chain([step.into()]).collect() }
+    }
+
+    pub fn origin(&self) -> Origin {
+        let path: Vec<_> = self.path.iter().collect();
+        Origin { file: self.file.path.clone(), line: self.file.document.line_of(&path) }
+    }
+
+    pub fn sls(&self) -> &str {
+        &self.file.sls
+    }
+}

@@ -1,0 +1,148 @@
+use std::collections::BTreeSet;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use zester_fileserver::FileSource;
+use zester_pattern::glob;
+use zester_render::{Environment, Renderer, Source, sls_variables};
+use zester_value::{Dict, Value, dict, text};
+
+use crate::Error;
+use crate::place::{File, Place};
+
+/// What an SLS name may stand for, in order of preference.
+const ENDINGS: [&str; 4] = [".sls", "/init.sls", ".zy", "/init.zy"];
+pub(crate) const MAX_INCLUDE_DEPTH: usize = 100;
+
+/// The state tree or the pillar tree, as one minion sees it.
+#[derive(Clone, Copy)]
+pub struct Tree<'a> {
+    pub files: &'a dyn FileSource,
+    pub renderer: &'a Renderer,
+    /// What templates reach. It has to read from the same `files`.
+    pub environment: &'a dyn Environment,
+    pub id: &'a str,
+    pub grains: &'a Dict,
+    /// For a pillar tree this is empty on a master, and what was compiled before on a masterless minion.
+    pub pillar: &'a Dict,
+    /// The settings. Those of the compiler, such as `renderer`, `state_top` and `nodegroups`, are read from here.
+    pub opts: &'a Dict,
+}
+
+impl Tree<'_> {
+    pub(crate) fn setting(&self, name: &str) -> Option<String> {
+        self.opts.get(name).filter(Value::is_true).map(|value| value.to_string())
+    }
+
+    pub(crate) fn flag(&self, name: &str, default: bool) -> bool {
+        self.opts.get(name).map_or(default, |value| value.is_true())
+    }
+
+    pub(crate) fn list_setting(&self, name: &str) -> Vec<String> {
+        self.opts.get(name).and_then(|list| list.to_vec()).unwrap_or_default().iter().map(Value::to_string).collect()
+    }
+
+    /// `base` first, then the others as they are configured.
+    pub(crate) fn environments(&self) -> Result<Vec<String>, Error> {
+        let others = self.files.environments()?.into_iter().filter(|name| name != "base" && name != "__env__");
+        Ok(std::iter::once("base".to_owned()).chain(others).collect())
+    }
+
+    pub(crate) fn has_environment(&self, saltenv: &str) -> Result<bool, Error> {
+        Ok(saltenv == "base" || self.files.environments()?.iter().any(|name| name == saltenv || name == "__env__"))
+    }
+
+    /// The name of every SLS file in an environment, sorted.
+    pub fn available(&self, saltenv: &str) -> Result<BTreeSet<String>, Error> {
+        let name = |path: &String| Some(ENDINGS.iter().rev().find_map(|end| path.strip_suffix(end))?.replace('/', "."));
+        Ok(self.files.listing(saltenv)?.files.iter().filter_map(name).collect())
+    }
+
+    /// The names that a glob matches. A plain name, or a glob that matches nothing, stands for itself.
+    pub(crate) fn expand(&self, pattern: &str, saltenv: &str) -> Result<Vec<String>, Error> {
+        let mut names = Vec::new();
+        if glob::has_wildcard(pattern) {
+            names.extend(self.available(saltenv)?.into_iter().filter(|name| glob::matches(pattern, name)));
+        }
+        if names.is_empty() {
+            names.push(pattern.to_owned());
+        }
+        Ok(names)
+    }
+
+    /// Adds to the error for a missing file the name that was probably meant.
+    pub(crate) fn suggest_sls(&self, error: Error, sls: &str, saltenv: &str) -> Error {
+        let available = self.available(saltenv).unwrap_or_default();
+        match sls.strip_suffix(".sls").map(|stem| stem.replace('/', ".")).filter(|stem| available.contains(stem)) {
+            Some(stem) => error.note(format!("did you mean '{stem}'?")),
+            None => error.suggest(sls, available),
+        }
+    }
+
+    /// What every template sees. Templates may change `pillar`, so they get a copy.
+    pub(crate) fn variables(&self) -> Dict {
+        let pillar = Value::from(self.pillar.clone()).deep_copy();
+        dict! {
+            "grains" => self.grains.clone(),
+            "facts" => self.grains.clone(),
+            "pillar" => &pillar,
+            "settings" => pillar,
+            "opts" => self.opts.clone(),
+            "proxy" => Dict::new(),
+        }
+    }
+
+    /// Renders the file that an SLS name stands for, if there is one.
+    pub(crate) fn open(
+        &self,
+        sls: &str,
+        saltenv: &str,
+        variables: &Dict,
+        included_at: Option<&Place>,
+    ) -> Result<Option<Place>, Error> {
+        let stem = sls.replace('.', "/");
+        let paths = ENDINGS.iter().map(|ending| format!("{}{ending}", stem.trim_end_matches('/')));
+        self.open_first(paths, sls, saltenv, variables, included_at)
+    }
+
+    pub(crate) fn open_first(
+        &self,
+        paths: impl IntoIterator<Item = String>,
+        sls: &str,
+        saltenv: &str,
+        variables: &Dict,
+        included_at: Option<&Place>,
+    ) -> Result<Option<Place>, Error> {
+        for path in paths {
+            let Some(bytes) = self.files.read(&path, saltenv)? else { continue };
+            let failed = |cause: String| {
+                let name = if sls.is_empty() { &path } else { sls };
+                Error::new(format!("Rendering SLS '{saltenv}:{name}' failed: {cause}")).included_at(included_at)
+            };
+            let text = text::decode(&bytes).map_err(|error| failed(format!("{path}:{}: {error}", error.line())))?;
+            let all = sls_variables(sls, &path);
+            all.insert("saltenv", saltenv);
+            all.extend(variables.iter());
+            let pipe = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".to_owned());
+            let document = self.renderer.document(Source { name: &path, saltenv, text }, &pipe, &all, self.environment);
+            let document = document.map_err(|error| failed(error.to_string()))?;
+            let (sls, saltenv, path) = (Arc::from(sls), Arc::from(saltenv), Arc::from(path));
+            let file = File { sls, saltenv, path, document, included_at: included_at.cloned() };
+            return Ok(Some(Place::root(Rc::new(file))));
+        }
+        Ok(None)
+    }
+}
+
+/// What a file rendered to. An empty file is an empty mapping.
+pub(crate) fn content(root: &Place) -> Result<Dict, Error> {
+    match &root.file.document.value {
+        Value::Dict(dict) => Ok(dict.clone()),
+        value if !value.is_true() => Ok(Dict::new()),
+        value => {
+            let name = if root.sls().is_empty() { &root.file.path } else { &root.file.sls };
+            let error = Error::new(format!("SLS {name} does not render to a dictionary"));
+            Err(error.at(root).note(format!("it is {}", value.kind())))
+        }
+    }
+}
