@@ -202,12 +202,13 @@ impl Entry {
     }
 }
 
-/// Calls a function that gives the size it needs when its buffer is empty.
+/// Calls a function that fills a buffer: with a small one, then with the largest that the kernel can need.
 fn sized(fill: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> rustix::io::Result<Vec<u8>> {
-    let mut buffer = vec![0; fill(&mut [])?];
-    if !buffer.is_empty() {
+    let attempt = |size| {
+        let mut buffer = vec![0; size];
         let length = fill(&mut buffer)?;
         buffer.truncate(length);
-    }
-    Ok(buffer)
+        Ok(buffer)
+    };
+    attempt(256).or_else(|error| if error == Errno::RANGE { attempt(1 << 16) } else { Err(error) })
 }
