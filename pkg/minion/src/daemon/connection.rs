@@ -13,6 +13,7 @@ use zester_wire::{Error, Job, Result};
 
 use super::Daemon;
 use crate::link;
+use crate::schedule::MINE_UPDATE;
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 /// Jobs wait this long for the first grains and pillar. It is less than a master waits for a heartbeat.
@@ -95,12 +96,15 @@ impl Daemon {
     async fn listen(self: &Rc<Self>, mut connection: Connection, reader: &mut JobReader, is_first: bool) -> Error {
         self.is_connected.set(true);
         self.returns_waiting.notify_one();
-        // The master may be new, and it learns the grains from the request for pillar.
+        // The master may be a new one with an empty mine. It learns the grains from the request for pillar.
         let daemon = self.clone();
         let greeting = spawn_local(async move {
             daemon.refresh_facts().await;
             if is_first {
                 daemon.run_startup_states();
+            } else {
+                daemon.schedule.borrow_mut().hasten(MINE_UPDATE);
+                daemon.schedule_changed.notify_one();
             }
             spawn_local(daemon.announce_start());
         });

@@ -10,6 +10,9 @@ pub use entry::Entry;
 use tokio::time::Instant;
 use zester_value::{Dict, Value};
 
+/// The entry that sends the `mine_functions`.
+pub const MINE_UPDATE: &str = "__mine_interval";
+
 struct Slot {
     definition: Value,
     /// `None` for a definition that is invalid or disabled.
@@ -41,6 +44,13 @@ impl Schedule {
                 Slot { due: after(entry.as_ref().and_then(Entry::first_wait)), entry, definition }
             });
             self.0.insert(name, slot);
+        }
+    }
+
+    /// Brings the next run of an entry forward, if there is one of that name.
+    pub fn hasten(&mut self, name: &str) {
+        if let Some(slot) = self.0.get_mut(name).filter(|slot| slot.entry.is_some()) {
+            slot.due = Some(Instant::now());
         }
     }
 

@@ -6,6 +6,7 @@ use zester_state::{Error, Result};
 use zester_value::{Dict, Value, dict, msgpack};
 
 use crate::Link;
+use crate::schedule::MINE_UPDATE;
 
 const DEFAULT_MINE_MINUTES: i32 = 60;
 
@@ -56,10 +57,8 @@ fn schedule(settings: &Dict, pillar: &Dict) -> Dict {
     let has_mine = sources.iter().any(|source| is_set(source, "mine_functions"));
     if has_mine && settings.get("mine_enabled").is_none_or(|enabled| enabled.is_true()) {
         let minutes = settings.get("mine_interval").unwrap_or(DEFAULT_MINE_MINUTES.into());
-        schedule.insert(
-            "__mine_interval",
-            dict! { "function" => "mine.update", "minutes" => minutes, "return_job" => false },
-        );
+        schedule
+            .insert(MINE_UPDATE, dict! { "function" => "mine.update", "minutes" => minutes, "return_job" => false });
     }
     schedule
 }
