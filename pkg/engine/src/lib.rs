@@ -12,6 +12,7 @@ use zester_state::Registry;
 
 pub use ad_hoc::is_state_function;
 pub use engine::{Call, Engine, Return};
+pub use pillar::{PillarRequest, compile_pillar};
 pub use stack::{STACK_SIZE, on_large_stack};
 
 /// Every state function and execution function.

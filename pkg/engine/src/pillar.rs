@@ -1,6 +1,87 @@
-use zester_state::{Context, Result};
-use zester_value::Dict;
+//! A minion's pillar: asked of the master, or compiled here from the pillar roots.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use zester_config::{MasterSettings, MinionSettings};
+use zester_fileserver::Roots;
+use zester_host::Host;
+use zester_sls::{Pillar, Tree};
+use zester_state::{Context, Result, Sources};
+use zester_value::{Dict, Value, dict};
+
+/// What a minion asks of the master.
+pub struct PillarRequest<'a> {
+    pub id: &'a str,
+    pub grains: &'a Dict,
+    pub saltenv: Option<&'a str>,
+    pub pillarenv: Option<&'a str>,
+    pub overrides: &'a Dict,
+}
+
+/// On the master, on a [large stack](crate::on_large_stack). Faults are logged here and listed under `_errors`.
+pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict {
+    let raw = master.raw.shallow_copy();
+    raw.extend(dict! { "id" => request.id, "saltenv" => request.saltenv, "pillarenv" => request.pillarenv }.iter());
+    let hides_causes = raw.get("pillar_safe_render_error").is_none_or(|flag| flag.is_true());
+    let settings = MinionSettings {
+        id: request.id.to_owned(),
+        pillar_roots: master.pillar_roots.clone(),
+        nodegroups: master.nodegroups.clone(),
+        raw,
+        ..MinionSettings::default()
+    };
+    // A minion names its own grains, but not who it is.
+    let grains = request.grains.shallow_copy();
+    grains.insert("id", request.id);
+    match compile(Arc::new(settings), &PillarRequest { grains: &grains, ..*request }) {
+        Ok(pillar) => {
+            pillar.errors.iter().for_each(|error| tracing::error!(minion = request.id, "pillar: {error}"));
+            pillar.into_dict(hides_causes)
+        }
+        Err(error) => dict! { "_errors" => vec![error.message] },
+    }
+}
 
 pub(crate) fn load(cx: &Context) -> Result<Dict> {
-    Ok(cx.pillar_overrides.borrow().clone())
+    let [saltenv, pillarenv] = ["saltenv", "pillarenv"].map(|name| cx.opts.get(name).unwrap_or_default());
+    let (saltenv, pillarenv) = (saltenv.as_str(), pillarenv.as_str());
+    let (grains, overrides) = (&cx.grains(), &cx.pillar_overrides.borrow().clone());
+    match &cx.sources.master {
+        Some(master) => master.pillar(grains, saltenv, pillarenv, overrides),
+        None => {
+            let request = PillarRequest { id: &cx.settings.id, grains, saltenv, pillarenv, overrides };
+            Ok(compile(cx.settings.clone(), &request)?.into_dict(false))
+        }
+    }
+}
+
+/// Pillar templates get a context of their own, whose files are the pillar roots.
+fn compile(settings: Arc<MinionSettings>, request: &PillarRequest) -> Result<Pillar> {
+    let files = Rc::new(Roots::new(settings.pillar_roots.clone()));
+    let sources =
+        Sources { files, master: None, grains: |cx| zester_modules::grains(&cx.settings), pillar: |_| Ok(Dict::new()) };
+    let cx = Context::new(settings, Host::new(), crate::registry(), sources, String::new());
+    cx.set_grains(Some(request.grains.clone()));
+    let tree = Tree {
+        files: cx.files(),
+        renderer: cx.renderer()?,
+        environment: &cx,
+        id: request.id,
+        grains: request.grains,
+        pillar: &Dict::new(),
+        opts: &cx.opts,
+    };
+    let pillar = tree.compile_pillar(&zester_sls::PillarRequest {
+        pillarenv: request.pillarenv.map(str::to_owned),
+        saltenv: request.saltenv.map(str::to_owned),
+        overrides: Some(request.overrides.clone()),
+    });
+    pillar.warnings.iter().for_each(|warning| tracing::warn!(minion = request.id, "pillar: {warning}"));
+    Ok(pillar)
+}
+
+/// The faults of a pillar that did not compile in full.
+pub(crate) fn errors(pillar: &Dict) -> Vec<String> {
+    pillar.get("_errors").and_then(|errors| errors.to_vec()).unwrap_or_default().iter().map(Value::to_string).collect()
 }

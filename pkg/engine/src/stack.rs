@@ -1,9 +1,8 @@
 use std::{io, panic, thread};
 
-/// Enough for the deepest template that the limits allow. Only the pages in use cost memory.
-pub const STACK_SIZE: usize = 256 << 20;
+pub use zester_render::STACK_SIZE;
 
-/// Runs `work`, which may render templates, on a thread with such a stack.
+/// Runs `work`, which may render templates, on a thread with stack enough. Only the pages in use cost memory.
 pub fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> io::Result<T> {
     thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work)?;

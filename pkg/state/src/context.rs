@@ -1,11 +1,12 @@
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use zester_config::MinionSettings;
 use zester_fileserver::FileSource;
 use zester_host::Host;
+use zester_render::Renderer;
 use zester_value::{Dict, Value};
 
 use crate::run::{Dimension, Frame, Progress};
@@ -43,6 +44,7 @@ pub struct Context {
     /// The `pillar=` argument.
     pub pillar_overrides: RefCell<Dict>,
     pub progress: RefCell<Option<Progress>>,
+    pub(crate) renderer: OnceCell<Renderer>,
     /// The state being run, if any.
     pub(crate) frame: RefCell<Option<Rc<Frame>>>,
     pub(crate) pillar_variable: RefCell<Option<Dict>>,
@@ -70,6 +72,7 @@ impl Context {
             jid,
             pillar_overrides: RefCell::default(),
             progress: RefCell::default(),
+            renderer: OnceCell::new(),
             frame: RefCell::default(),
             pillar_variable: RefCell::default(),
             grains: RefCell::default(),

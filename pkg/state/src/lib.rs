@@ -9,6 +9,7 @@ mod params;
 mod registry;
 pub mod run;
 mod state;
+mod templating;
 
 pub use context::{Context, Mode, Sources};
 pub use error::{Error, Result};

@@ -39,10 +39,12 @@ pub fn execute(cx: &Context, manner: &Manner, compile: impl FnOnce() -> Compiled
             return Ok(nothing_ran(cx, errors));
         }
     };
+    // Compiling may have brought the master's setting.
+    let failhard = manner.failhard.unwrap_or_else(|| cx.opts.get("failhard").is_some_and(|flag| flag.is_true()));
     plan.warnings.iter().for_each(|warning| cx.warn(warning));
     turn.name_after(&plan);
     turn.defer_signals();
-    let finished = Runner::new(cx, plan, options).run();
+    let finished = Runner::new(cx, plan, Options { failhard, ..options }).run();
     let results = if applies { turn.end(finished) } else { turn.end_preview(finished) };
     cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
     Ok(results_value(&results).into())
@@ -64,8 +66,7 @@ fn install(cx: &Context, manner: &Manner) -> Options {
     Options {
         mode: if test { Mode::Test } else { Mode::Apply },
         mock: manner.mock,
-        failhard: manner.failhard.unwrap_or(cx.settings.failhard),
-        dimensions: false,
         revert_on_fail: manner.revert_on_fail && !test && !manner.mock,
+        ..Options::default()
     }
 }

@@ -5,7 +5,8 @@ mod execute;
 pub(crate) mod journal;
 mod request;
 mod revert;
+mod tree;
 
 use zester_state::Family;
 
-pub const FAMILIES: &[&Family] = &[&Family { states: &[], functions: &[apply::SINGLE] }, &revert::FAMILY];
+pub const FAMILIES: &[&Family] = &[&apply::FAMILY, &revert::FAMILY];

@@ -1,0 +1,124 @@
+//! The state tree as this job sees it.
+
+use zester_sls::{Errors, High, Selection, Tree};
+use zester_state::prelude::*;
+
+/// How a tree is compiled is the master's to say, as in Salt.
+const SET_BY_THE_MASTER: [&str; 12] = [
+    "renderer",
+    "failhard",
+    "state_top",
+    "state_top_saltenv",
+    "top_file_merging_strategy",
+    "env_order",
+    "default_top",
+    "nodegroups",
+    "state_auto_order",
+    "jinja_env",
+    "jinja_sls_env",
+    "jinja_trim_blocks",
+];
+
+/// What the `state.*` functions return in place of results.
+pub type Faults = Vec<String>;
+
+/// The top file that `state.top` names, which beats the settings.
+#[derive(Default)]
+pub struct ChosenTop(pub std::cell::RefCell<Option<String>>);
+
+/// Gives `work` the tree, unless the pillar has faults: states rendered from half a pillar could do harm.
+pub fn with_tree<T>(
+    cx: &Context,
+    work: impl FnOnce(Tree) -> std::result::Result<T, Errors>,
+) -> std::result::Result<T, Faults> {
+    let fault = |error: Error| vec![error.message];
+    adopt_master_settings(cx).map_err(fault)?;
+    if let Some(top) = &*cx.scratch::<ChosenTop>().0.borrow() {
+        cx.opts.insert("state_top", top.trim_start_matches("salt://"));
+    }
+    let pillar = cx.pillar().map_err(fault)?;
+    let faults = crate::pillar::errors(&pillar);
+    if !faults.is_empty() {
+        return Err(["Pillar failed to render with the following messages:".to_owned()]
+            .into_iter()
+            .chain(faults)
+            .collect());
+    }
+    let tree = Tree {
+        files: cx.files(),
+        renderer: cx.renderer().map_err(fault)?,
+        environment: cx,
+        id: &cx.settings.id,
+        grains: &cx.grains(),
+        pillar: &pillar,
+        opts: &cx.opts,
+    };
+    work(tree).map_err(|errors| errors.messages())
+}
+
+fn adopt_master_settings(cx: &Context) -> Result<()> {
+    let Some(master) = &cx.sources.master else { return Ok(()) };
+    let theirs = master.request("_master_opts", Dict::new())?;
+    for (name, value) in SET_BY_THE_MASTER.into_iter().filter_map(|name| Some((name, theirs.get(name)?))) {
+        match value.as_str().and_then(|text| text.strip_prefix("salt://")) {
+            Some(path) => cx.opts.insert(name, path),
+            // A minion that asks to stop at a failure keeps that.
+            None if name == "failhard" && !value.is_true() => None,
+            None => cx.opts.insert(name, value),
+        };
+    }
+    Ok(())
+}
+
+/// SLS names: a list, or one string with commas.
+#[derive(Clone, Default)]
+pub struct Names(pub Vec<String>);
+
+impl FromArg for Names {
+    fn expected() -> String {
+        "names, in a list or separated by commas".to_owned()
+    }
+
+    fn from_arg(value: &Value) -> Option<Self> {
+        let words = Vec::<String>::from_arg(value)?;
+        let names = words.iter().flat_map(|word| word.split(',')).map(str::trim).filter(|name| !name.is_empty());
+        Some(Self(names.map(str::to_owned).collect()))
+    }
+}
+
+/// The named files, or with no names those of the top file.
+pub fn select(cx: &Context, tree: Tree, Names(names): &Names) -> std::result::Result<Selection, Errors> {
+    let saltenv = cx.opts.get("saltenv").unwrap_or_default();
+    if names.is_empty() {
+        tree.top(saltenv.as_str())
+    } else {
+        Ok(Selection::of(names, saltenv.as_str().unwrap_or("base")))
+    }
+}
+
+/// Which states of a tree to run.
+#[derive(Default, Params)]
+pub struct Scope {
+    /// States to leave out: SLS names, or mappings with `sls` or `id`.
+    exclude: Option<Value>,
+    /// Of the top file's SLS names, keep only these.
+    whitelist: Option<Names>,
+}
+
+impl Scope {
+    pub fn load(&self, cx: &Context, names: &Names) -> std::result::Result<High, Faults> {
+        let high = with_tree(cx, |tree| {
+            let mut selection = select(cx, tree, names)?;
+            self.whitelist.iter().for_each(|Names(kept)| selection.retain(kept));
+            Ok((!selection.is_empty()).then(|| tree.load(&selection)))
+        })?;
+        let mut high = high
+            .ok_or_else(|| vec![format!("No Top file or master_tops data matches found for '{}'.", cx.settings.id)])?;
+        self.exclude.iter().for_each(|exclusions| high.exclude(exclusions));
+        Ok(high)
+    }
+
+    pub fn plan(&self, cx: &Context, names: &Names) -> super::execute::Compiled {
+        self.load(cx, names)?.plan().map_err(|errors| errors.messages())
+    }
+}
