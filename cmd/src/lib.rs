@@ -2,5 +2,8 @@
 
 pub mod call;
 pub mod common;
+pub mod key;
+pub mod master;
 pub mod minion;
+pub mod run;
 pub mod zester;

@@ -1,0 +1,93 @@
+//! Minions that do all that a real one does on the wire, and answer every job with `True`.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use tokio::sync::Semaphore;
+use tokio::task::JoinSet;
+use zester_cmd::common::{Failure, complain};
+use zester_pattern::glob;
+use zester_value::dict;
+use zester_wire::client::{Client, Endpoint, Identity, IdentityOptions, JobReader, Subscriber};
+use zester_wire::crypto::PrivateKey;
+use zester_wire::zmtp::Bytes;
+use zester_wire::{Job, JobReturn, MinionId};
+
+const JOINING_AT_ONCE: usize = 100;
+
+pub struct Fleet {
+    pub ids: Vec<MinionId>,
+    /// One for all, since making thousands takes many minutes. The master still handles each by itself.
+    pub key: PrivateKey,
+    pki_dir: PathBuf,
+    /// All get the same publish. Opening it once leaves the cores to the master.
+    latest: Mutex<Option<(Bytes, Arc<Job>)>>,
+}
+
+impl Fleet {
+    pub fn new(size: u32, pki_dir: PathBuf) -> Result<Self, Failure> {
+        std::fs::create_dir_all(&pki_dir)?;
+        let ids = (0..size).map(|number| format!("load{number}").parse()).collect::<Result<_, _>>()?;
+        Ok(Self { ids, key: PrivateKey::generate(2048)?, pki_dir, latest: Mutex::default() })
+    }
+
+    pub fn client(&self, id: &MinionId) -> Client {
+        let identity = Identity::with_key(IdentityOptions::new(id.clone(), self.pki_dir.clone()), self.key.clone());
+        Client::new(Endpoint::new("127.0.0.1", 4506), identity.into())
+    }
+
+    /// Returns once every minion is ready for jobs.
+    pub async fn join(self: &Arc<Self>) -> Result<(), Failure> {
+        let (turns, mut joining) = (Arc::new(Semaphore::new(JOINING_AT_ONCE)), JoinSet::new());
+        for id in &self.ids {
+            let (fleet, id, turn) = (self.clone(), id.clone(), turns.clone().acquire_owned().await?);
+            joining.spawn(async move {
+                let mut client = fleet.client(&id);
+                let subscriber = start(&mut client, &id).await?;
+                drop(turn);
+                tokio::spawn(async move {
+                    let Err(failure) = fleet.answer_jobs(client, subscriber).await;
+                    complain(&format!("{id} has stopped: {failure}"));
+                });
+                Ok(())
+            });
+        }
+        joining.join_all().await.into_iter().collect()
+    }
+
+    async fn answer_jobs(
+        &self,
+        mut client: Client,
+        mut subscriber: Subscriber,
+    ) -> Result<std::convert::Infallible, Failure> {
+        let id = client.identity().options.id.clone();
+        loop {
+            let job = self.open(subscriber.next().await?, &client)?;
+            let patterns = job.target.expression.to_vec().unwrap_or_else(|| vec![job.target.expression.clone()]);
+            if patterns.iter().any(|pattern| glob::matches(&pattern.to_string(), id.as_str())) {
+                let (jid, minion) = (job.jid.clone(), id.clone());
+                let answer = JobReturn { jid, minion, value: true.into(), retcode: 0, success: true, outputter: None };
+                client.request("_return", &answer.to_fields(&job.calls)).await?;
+            }
+        }
+    }
+
+    fn open(&self, publish: Bytes, client: &Client) -> Result<Arc<Job>, Failure> {
+        let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, job)) = latest.as_ref().filter(|(opened, _)| *opened == publish) {
+            return Ok(job.clone());
+        }
+        let session = client.session().ok_or("it is not signed in")?;
+        let job = JobReader::default().open(client.identity(), &session, &publish)?.ok_or("a job came twice")?;
+        Ok(latest.insert((publish, job.into())).1.clone())
+    }
+}
+
+async fn start(client: &mut Client, id: &MinionId) -> Result<Subscriber, Failure> {
+    let session = client.sign_in().await?;
+    let grains = dict! { "id" => id, "os" => "Debian", "ipv4" => vec!["127.0.0.1"] };
+    client.request("_pillar", &dict! { "grains" => grains, "saltenv" => () }).await?;
+    let subscriber = client.subscribe(&session).await?;
+    client.request("_minion_event", &dict! { "tag" => format!("salt/minion/{id}/start"), "data" => "started" }).await?;
+    Ok(subscriber)
+}

@@ -1,0 +1,13 @@
+//! The real `zester-master` on loopback, with minions that speak the wire protocol from inside the test.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod harness;
+mod jobs;
+mod keys;
+mod limits;
+mod peers;
+mod runners;
+mod salt_minions;
+mod services;
+mod vulnerabilities;

@@ -1,0 +1,104 @@
+//! Real salt-minions under our master, each on a disposable host.
+
+use std::process::{Child, Command, Stdio};
+
+use zester_testhost::{Json, TestHost, json, salt_programs, wait_until};
+use zester_value::Value;
+use zester_wire::Jid;
+use zester_wire::operator::{Notice, Operator};
+
+use crate::harness::{PATIENCE, job};
+
+/// The process ends with its host.
+fn start(mut command: Command) -> Child {
+    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+fn start_master(host: &TestHost) -> Child {
+    let mut shell = host.command("sh");
+    shell.args(["-c", "echo $$ >/run/master.pid; exec zester-master"]);
+    start(shell)
+}
+
+struct Fleet {
+    master: TestHost,
+    minions: [TestHost; 2],
+    daemons: Vec<Child>,
+}
+
+impl Fleet {
+    fn start() -> Self {
+        let master = TestHost::named("master");
+        master.write("/etc/zester/master", "interface: 127.0.0.1\nnodegroups: {front: 'G@role:web'}\n");
+        master
+            .write("/srv/pillar/top.sls", "{base: {'web*': [web]}}")
+            .write("/srv/pillar/web.sls", "motto: for-{{ grains['id'] }}");
+        master
+            .write("/srv/salt/top.sls", "{base: {'web*': [site]}}")
+            .write("/srv/salt/motto.jinja", "{{ pillar['motto'] }}\n");
+        master.write("/srv/salt/site.sls", SITE).sh("head -c 1500000 /dev/urandom >/srv/salt/data.bin");
+        let minions = ["web1", "db1"].map(|name| master.neighbour(name));
+        let mut daemons = vec![start_master(&master)];
+        let extras = ["grains: {role: web}", "zmq_filtering: true\nmine_functions: {test.echo: [from-db1]}"];
+        for (host, extra) in minions.iter().zip(extras) {
+            let basics = "master: 127.0.0.1\nacceptance_wait_time: 1\nrandom_reauth_delay: 1\nrecon_max: 1000\nsign_pub_messages: true";
+            host.write("/etc/salt/minion", format!("id: {}\n{basics}\n{extra}\n", host.sh("hostname")));
+            daemons.push(start(host.command(salt_programs().join("salt-minion"))));
+        }
+        Self { master, minions, daemons }
+    }
+
+    fn operator(&self) -> Option<Operator> {
+        Operator::connect(format!("/proc/{}/root/run/zester/master", self.master.pid()).as_ref()).ok()
+    }
+
+    fn wait_for(&self, minions: Json) {
+        wait_until("the minions answer", || {
+            let up = self.master.run("zester-run", &["manage.up", "--out=json"]);
+            up.status == 0 && up.json() == minions
+        });
+    }
+
+    fn call(&self, minion: &str, function: &str, arguments: &[&str]) -> (Jid, Value) {
+        let mut operator = self.operator().unwrap();
+        operator.publish(job(minion, function, arguments.iter().map(|word| (*word).into()).collect())).unwrap();
+        let Some(Notice::Return(answer)) = operator.next_notice(PATIENCE).unwrap() else { panic!("no return") };
+        assert_eq!(answer.retcode, 0, "{function}: {}", answer.value);
+        (answer.jid, answer.value)
+    }
+}
+
+const SITE: &str = "
+/srv/motto: {file.managed: [source: 'salt://motto.jinja', template: jinja]}
+/srv/data.bin: {file.managed: [source: 'salt://data.bin']}
+";
+
+#[test]
+fn salt_minions_join_apply_states_and_come_through_a_restart_and_a_rotation() {
+    let mut fleet = Fleet::start();
+    let key = |args: &[&str]| fleet.master.run("zester-key", args).expect_success();
+    wait_until("both keys wait", || key(&["--out=json"]).json()["minions_pre"] == json!(["db1", "web1"]));
+    key(&["-y", "-A"]);
+    fleet.wait_for(json!(["db1", "web1"]));
+    let finger = key(&["-f", "web1", "--out=json"]).json();
+    assert_eq!(fleet.call("web1", "key.finger", &[]).1, finger["minions"]["web1"].as_str().unwrap());
+
+    let (jid, _) = fleet.call("web1", "state.apply", &[]);
+    assert_eq!(fleet.minions[0].read("/srv/motto"), "for-web1\n");
+    assert!(fleet.minions[0].read_bytes("/srv/data.bin") == fleet.master.read_bytes("/srv/salt/data.bin"));
+    assert!(fleet.master.run("zester-run", &["jobs.lookup_jid", jid.as_str()]).says("Succeeded: 2 (changed=2)"));
+    assert!(!fleet.call("db1", "pillar.items", &[]).1.is_true());
+    let front = fleet.master.run("zester-run", &["manage.up", "front", "nodegroup", "timeout=180", "--out=json"]);
+    assert_eq!(front.json(), json!(["web1"]));
+    fleet.call("db1", "mine.update", &[]);
+    wait_until("the mine has it", || {
+        fleet.call("web1", "mine.get", &["*", "test.echo"]).1.get("db1") == Some("from-db1".into())
+    });
+
+    fleet.master.sh("kill -KILL $(cat /run/master.pid)");
+    fleet.daemons.remove(0).wait().unwrap();
+    fleet.daemons.push(start_master(&fleet.master));
+    fleet.wait_for(json!(["db1", "web1"]));
+    fleet.master.run("zester-key", &["-y", "-d", "db1"]).expect_success();
+    assert_eq!(fleet.call("web1", "test.ping", &[]).1, Value::Bool(true));
+}
