@@ -23,6 +23,8 @@ pub enum Format {
     Json,
     Yaml,
     Txt,
+    /// Each value on a line of its own, without the minions' names.
+    Values,
     Raw,
     Quiet,
 }
@@ -37,11 +39,12 @@ impl FromStr for Format {
             "json" => Self::Json,
             "yaml" => Self::Yaml,
             "txt" | "text" => Self::Txt,
+            "newline_values_only" => Self::Values,
             "raw" => Self::Raw,
             "quiet" => Self::Quiet,
             _ => {
                 return Err(format!(
-                    "the outputter `{name}` is not one of highstate, nested, json, yaml, txt, raw, quiet"
+                    "the outputter `{name}` is not one of highstate, nested, json, yaml, txt, newline_values_only, raw, quiet"
                 ));
             }
         })
@@ -100,7 +103,11 @@ fn render_with_status(data: &Value, format: Format, options: &Options, failed: b
                 value.to_string().lines().for_each(|line| screen.plain(&format!("{host}: {line}")));
             }
         }
-        (Format::Txt | Format::Raw, _) => screen.plain(&data.to_string()),
+        (Format::Values, Some(hosts)) => {
+            let values = hosts.values().flat_map(|value| value.to_vec().unwrap_or_else(|| vec![value]));
+            values.for_each(|value| value.to_string().lines().for_each(|line| screen.plain(line)));
+        }
+        (Format::Txt | Format::Values | Format::Raw, _) => screen.plain(&data.to_string()),
         (Format::Quiet, _) => {}
     }
     screen.finish()

@@ -27,6 +27,8 @@ pub struct Step {
     pub args: Dict,
     pub requisites: Vec<Requisite>,
     pub origin: Option<Origin>,
+    /// It is in the plan only for a `prereq` to preview it, and has no turn of its own.
+    pub preview_only: bool,
 }
 
 impl Step {
@@ -43,6 +45,7 @@ impl Step {
             args,
             requisites: Vec::new(),
             origin: None,
+            preview_only: false,
         }
     }
 

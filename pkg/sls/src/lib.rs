@@ -6,6 +6,7 @@
 mod error;
 mod high;
 mod low;
+mod narrow;
 mod pillar;
 mod place;
 mod top;
@@ -16,7 +17,7 @@ use zester_value::{Dict, Value};
 
 pub use error::{Error, Errors};
 pub use high::High;
-pub use low::keep_only;
+pub use narrow::keep_only;
 pub use pillar::{Pillar, PillarRequest};
 pub use top::Selection;
 pub use tree::Tree;

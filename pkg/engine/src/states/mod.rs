@@ -2,11 +2,14 @@
 
 mod apply;
 mod execute;
+mod graph;
 pub(crate) mod journal;
 mod request;
 mod revert;
+mod show;
 mod tree;
+mod validate;
 
 use zester_state::Family;
 
-pub const FAMILIES: &[&Family] = &[&apply::FAMILY, &revert::FAMILY];
+pub const FAMILIES: &[&Family] = &[&apply::FAMILY, &graph::FAMILY, &revert::FAMILY, &show::FAMILY, &validate::FAMILY];

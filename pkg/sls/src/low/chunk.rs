@@ -123,6 +123,7 @@ impl Chunk {
             args: passed.map(|argument| (argument.key.clone(), argument.value.deep_copy())).collect(),
             requisites,
             origin: Some(self.place.origin()),
+            preview_only: false,
         }
     }
 

@@ -123,26 +123,3 @@ impl Low {
         Plan { steps, warnings }
     }
 }
-
-/// The part of a plan that `state.sls_id` runs: the steps of one ID and all that they depend on.
-///
-/// It has no steps if there is no such ID. The target of a `prereq` stays, because it has to be previewed.
-pub fn keep_only(plan: Plan, id: &str) -> Plan {
-    let mut waiting: Vec<_> = (0..plan.steps.len()).filter(|at| plan.steps[*at].id == id).collect();
-    let mut is_kept = vec![false; plan.steps.len()];
-    while let Some(at) = waiting.pop() {
-        if !std::mem::replace(&mut is_kept[at], true) {
-            let requisites = plan.steps[at].requisites.iter().filter(|it| it.kind != RequisiteKind::Listen);
-            waiting.extend(requisites.map(|requisite| requisite.target));
-        }
-    }
-    let positions: Vec<_> =
-        is_kept.iter().scan(0, |kept, it| Some(std::mem::replace(kept, *kept + usize::from(*it)))).collect();
-    let mut steps: Vec<_> =
-        plan.steps.into_iter().zip(&is_kept).filter(|(_, kept)| **kept).map(|(step, _)| step).collect();
-    for step in &mut steps {
-        step.requisites.retain(|requisite| is_kept[requisite.target]);
-        step.requisites.iter_mut().for_each(|requisite| requisite.target = positions[requisite.target]);
-    }
-    Plan { steps, warnings: plan.warnings }
-}

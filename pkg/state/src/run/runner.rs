@@ -53,7 +53,7 @@ impl<'a> Runner<'a> {
     /// Runs the steps, then the listeners.
     pub fn run(mut self) -> Finished {
         let run = self.run.clone();
-        for (index, step) in run.plan.steps.iter().enumerate() {
+        for (index, step) in run.plan.steps.iter().enumerate().filter(|(_, step)| !step.preview_only) {
             if self.is_interrupted_before(index, step) {
                 break;
             }
@@ -72,7 +72,7 @@ impl<'a> Runner<'a> {
     fn run_listeners(&mut self) {
         let run = self.run.clone();
         let has_changed = |target| run.outcome(target).is_some_and(|heard| heard.changed());
-        for (index, step) in run.plan.steps.iter().enumerate() {
+        for (index, step) in run.plan.steps.iter().enumerate().filter(|(_, step)| !step.preview_only) {
             if !step.targets(RequisiteKind::Listen).any(has_changed) {
                 continue;
             }
