@@ -7,6 +7,7 @@ mod error;
 pub mod facts;
 pub mod files;
 mod host;
+pub mod http;
 pub mod process;
 mod umask;
 pub mod undo;

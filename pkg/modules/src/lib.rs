@@ -7,6 +7,8 @@ mod cmd;
 mod config;
 mod cp;
 mod defaults;
+pub mod edit;
+mod file;
 mod fleet;
 mod grains;
 mod log;
@@ -15,6 +17,7 @@ mod matching;
 mod module;
 mod pillar;
 mod slsutil;
+pub mod source;
 pub mod sys;
 mod test;
 mod waiting;
@@ -27,6 +30,7 @@ pub const FAMILIES: &[&Family] = &[
     &config::FAMILY,
     &cp::FAMILY,
     &defaults::FAMILY,
+    &file::FAMILY,
     &fleet::FAMILY,
     &grains::FAMILY,
     &log::FAMILY,

@@ -1,0 +1,91 @@
+//! Editing a text file as a string, while its stray bytes, byte order mark, line endings, owner, mode and extended
+//! attributes stay as they are.
+
+pub mod diff;
+mod encoding;
+mod text;
+
+use std::path::{Path, PathBuf};
+
+use zester_host::Host;
+use zester_host::files::{Attributes, Content, Stat};
+use zester_state::prelude::*;
+
+pub use encoding::{Encoding, Unencodable};
+use text::Layout;
+
+/// A text file as it was read. A missing file is an empty one.
+pub struct TextFile {
+    pub path: PathBuf,
+    /// Its lines end in `\n`, unless the file mixes that with `\r\n`.
+    pub text: String,
+    /// `None` if it is missing.
+    pub stat: Option<Stat>,
+    layout: Layout,
+}
+
+/// New content for a text file.
+pub struct Edit {
+    pub path: PathBuf,
+    pub bytes: Vec<u8>,
+    pub diff: String,
+}
+
+impl TextFile {
+    pub fn read(host: &Host, path: impl AsRef<Path>) -> Result<Self> {
+        Self::read_as(host, path.as_ref(), None)
+    }
+
+    /// Without an encoding it is UTF-8, or UTF-16 if it starts with that mark.
+    pub fn read_as(host: &Host, path: &Path, encoding: Option<Encoding>) -> Result<Self> {
+        let stat = host.stat(path)?;
+        let bytes = match stat {
+            None => Vec::new(),
+            Some(stat) if stat.is_file() => host.read(path)?,
+            Some(_) => fail!("{} is not a regular file", path.display()),
+        };
+        let Some((text, layout)) = Layout::decode(&bytes, encoding) else {
+            fail!("Cannot perform string replacements on a binary file: {}", path.display())
+        };
+        Ok(Self { path: path.to_owned(), text, stat, layout })
+    }
+
+    /// For an edit that is about the line endings themselves.
+    pub fn showing_line_endings(self) -> Self {
+        let (text, layout) = self.layout.with_line_endings(&self.text);
+        Self { text, layout, ..self }
+    }
+
+    /// `None` if the file says this already.
+    pub fn edit(&self, text: &str) -> Result<Option<Edit>> {
+        if text == self.text {
+            return Ok(None);
+        }
+        let bytes = self.layout.encode(text)?;
+        if bytes == self.layout.encode(&self.text)? {
+            return Ok(None);
+        }
+        let [old, new] =
+            [&self.text, text].map(|text| text.replace(|it| encoding::stray_byte(it).is_some(), "\u{fffd}"));
+        Ok(Some(Edit { path: self.path.clone(), bytes, diff: zester_host::files::unified_diff(&old, &new) }))
+    }
+}
+
+impl Edit {
+    /// What `attributes` does not give stays as it is.
+    pub fn write(&self, host: Writer, attributes: Attributes) -> Result<()> {
+        Ok(host.write(&self.path, Content::Bytes(&self.bytes), attributes)?)
+    }
+}
+
+/// Ends the last line, if there is one and it is open.
+pub fn close_last_line(text: &mut String) {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+}
+
+/// The lines without their endings, which may be `\n`, `\r\n` or `\r`.
+pub fn split_lines(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().flat_map(|line| line.strip_suffix('\r').unwrap_or(line).split('\r'))
+}

@@ -1,0 +1,69 @@
+use zester_state::prelude::*;
+
+use super::encoding::{Charset, Encoding, Unencodable};
+
+/// How a file's text is stored, apart from what it says.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Layout {
+    encoding: Encoding,
+    crlf: bool,
+}
+
+impl Layout {
+    /// The text has no byte order mark, and has `\n` for `\r\n` if all its lines end so. `None` for a binary file.
+    pub fn decode(bytes: &[u8], encoding: Option<Encoding>) -> Option<(String, Self)> {
+        let Encoding { charset, marked } = encoding.unwrap_or_default();
+        let may_be_utf16 = encoding.is_none() || matches!(charset, Charset::Utf16 { .. });
+        let charset = match bytes {
+            [0xff, 0xfe, ..] if may_be_utf16 => Charset::Utf16 { big_endian: false },
+            [0xfe, 0xff, ..] if may_be_utf16 => Charset::Utf16 { big_endian: true },
+            _ => charset,
+        };
+        let whole = charset.decode(bytes).filter(|text| !super::diff::is_binary(text.as_bytes()))?;
+        let unmarked = whole.strip_prefix('\u{feff}');
+        let encoding = Encoding { charset, marked: unmarked.is_some() || (marked && bytes.is_empty()) };
+        let text = unmarked.unwrap_or(&whole);
+        let crlf = text.contains("\r\n")
+            && !text.contains("\r\r\n")
+            && text.matches("\r\n").count() == text.matches('\n').count();
+        Some((if crlf { text.replace("\r\n", "\n") } else { text.to_owned() }, Self { encoding, crlf }))
+    }
+
+    /// The text with its own line endings, and the layout that stores it unchanged.
+    pub fn with_line_endings(self, text: &str) -> (String, Self) {
+        let text = if self.crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() };
+        (text, Self { crlf: false, ..self })
+    }
+
+    pub fn encode(self, text: &str) -> Result<Vec<u8>> {
+        self.encoding.encode(&self.with_line_endings(text).0, Unencodable::Strict)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_file_comes_back_byte_for_byte() {
+        let pieces: [&[u8]; 9] = [
+            b"a",
+            b"\n",
+            b"\r\n",
+            b"\r",
+            b"\xe9",
+            "é".as_bytes(),
+            "\u{feff}".as_bytes(),
+            "\u{10ffe9}".as_bytes(),
+            b"\xf4",
+        ];
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..5000 {
+            let bytes: Vec<u8> = (0..random.usize(..8)).flat_map(|_| pieces[random.usize(..9)]).copied().collect();
+            for encoding in [None, Encoding::from_arg(&"cp1252".into()), Encoding::from_arg(&"ascii".into())] {
+                let (text, layout) = Layout::decode(&bytes, encoding).unwrap();
+                assert_eq!(layout.encode(&text).unwrap(), bytes);
+            }
+        }
+    }
+}

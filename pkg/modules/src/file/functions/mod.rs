@@ -1,0 +1,60 @@
+//! The `file.*` execution functions.
+
+mod content;
+mod find;
+mod paths;
+mod status;
+mod write;
+
+use zester_state::Function;
+
+use super::path::{absolute, expand_home as expanded};
+
+pub const ALL: &[Function] = &[
+    content::CONTAINS,
+    content::CONTAINS_REGEX,
+    content::GREP,
+    content::READ,
+    content::SEARCH,
+    find::FIND,
+    paths::BASENAME,
+    paths::DIRNAME,
+    paths::JOIN,
+    paths::NORMPATH,
+    status::ACCESS,
+    status::CHECK_HASH,
+    status::DIRECTORY_EXISTS,
+    status::FILE_EXISTS,
+    status::GET_GID,
+    status::GET_GROUP,
+    status::GET_HASH,
+    status::GET_MODE,
+    status::GET_SUM,
+    status::GET_UID,
+    status::GET_USER,
+    status::GID_TO_GROUP,
+    status::GROUP_TO_GID,
+    status::IS_HARDLINK,
+    status::IS_LINK,
+    status::READDIR,
+    status::READLINK,
+    status::STATS,
+    status::UID_TO_USER,
+    status::USER_TO_UID,
+    write::APPEND,
+    write::CHGRP,
+    write::CHOWN,
+    write::COPY,
+    write::LCHOWN,
+    write::MAKEDIRS,
+    write::MKDIR,
+    write::MOVE,
+    write::PREPEND,
+    write::REMOVE,
+    write::RENAME,
+    write::REPLACE,
+    write::SET_MODE,
+    write::SYMLINK,
+    write::TOUCH,
+    write::WRITE,
+];

@@ -1,0 +1,75 @@
+//! Paths as states and functions are given them.
+
+use std::path::{Component, Path, PathBuf};
+
+use zester_state::Mode;
+use zester_state::prelude::*;
+
+use super::work::Work;
+
+/// Replaces a leading `~` or `~user` with that home.
+pub fn expand_home(cx: &Context, given: &str) -> Result<PathBuf> {
+    let Some(rest) = given.strip_prefix('~') else { return Ok(given.into()) };
+    let (user, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let home = match (user, std::env::var("HOME")) {
+        ("", Ok(home)) => Some(home),
+        ("", Err(_)) => cx.host.user_with_uid(super::access::own_uid())?.map(|user| user.home),
+        _ => cx.host.user_named(user)?.map(|user| user.home),
+    };
+    Ok(home.map_or_else(|| given.into(), |home| format!("{home}{below}").into()))
+}
+
+/// Without a final slash, which would make the system follow a link.
+pub fn absolute(cx: &Context, given: &str) -> Result<PathBuf> {
+    let path = expand_home(cx, given)?;
+    if !path.is_absolute() {
+        fail!("Specified file {given} is not an absolute path");
+    }
+    Ok(if given.ends_with(['/', '.']) { path.components().collect() } else { path })
+}
+
+/// With `.` and `..` worked out from the text alone.
+pub fn normalised(path: &Path) -> PathBuf {
+    let mut parts = PathBuf::new();
+    for part in path.components() {
+        match (part, parts.components().next_back()) {
+            (Component::CurDir, _) | (Component::ParentDir, Some(Component::RootDir)) => {}
+            (Component::ParentDir, Some(Component::Normal(_))) => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    parts
+}
+
+pub fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+pub fn is_directory(cx: &Context, path: &Path) -> Result<bool> {
+    Ok(cx.host.stat(path)?.is_some_and(|found| found.is_dir()))
+}
+
+/// Whether, in a preview, an earlier state that would change something may be what creates this path.
+pub fn is_awaited(cx: &Context, path: &Path) -> bool {
+    let Some(frame) = cx.frame().filter(|frame| frame.mode == Mode::Test) else { return false };
+    frame.run.plan.steps.iter().enumerate().any(|(index, step)| {
+        let may_create = match &*step.module {
+            "file" | "archive" => step.name.as_str().is_some_and(|name| match &*step.function {
+                "recurse" | "extracted" | "copy" | "rename" | "symlink" => path.starts_with(name),
+                "absent" => false,
+                _ => Path::new(name).starts_with(path),
+            }),
+            module => matches!(module, "cmd" | "git" | "module" | "pkg" | "user"),
+        };
+        may_create && frame.run.outcome(index).is_some_and(|outcome| outcome.result.is_none())
+    })
+}
+
+/// The outcome for a state that needs a missing path: `error`, unless the path [is awaited](is_awaited).
+pub fn lacking(cx: &Context, path: &Path, error: impl std::fmt::Display) -> Result<Check<Work>> {
+    if !is_awaited(cx, path) {
+        return Err(Error::new(error));
+    }
+    let comment = format!("{} does not exist yet. An earlier state may create it.", path.display());
+    Ok(Check::differs(Work::default(), comment, dict! { "awaiting" => path }))
+}

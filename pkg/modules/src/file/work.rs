@@ -1,0 +1,203 @@
+//! What a file state has found to do.
+
+use std::path::{Path, PathBuf};
+
+use zester_host::Host;
+use zester_host::files::{Attributes, Content, Links, Time};
+use zester_host::process::Command;
+use zester_state::Mode;
+use zester_state::prelude::*;
+
+use super::path;
+use crate::source::Fetched;
+
+/// What a file is to hold.
+pub enum Body {
+    Bytes(Vec<u8>),
+    Fetched(Fetched),
+}
+
+impl Body {
+    pub fn content(&self) -> Content<'_> {
+        match self {
+            Self::Bytes(bytes) => Content::Bytes(bytes),
+            Self::Fetched(fetched) => Content::File(fetched.path()),
+        }
+    }
+}
+
+/// A command that has to accept new content before it is written.
+pub struct Vetting {
+    pub command: String,
+    pub folder: Option<PathBuf>,
+    pub suffix: String,
+}
+
+pub enum Action {
+    /// The directory and those above it, as far as they are missing.
+    MakeDirectories(PathBuf, Attributes),
+    Write {
+        path: PathBuf,
+        links: Links,
+        body: Body,
+        attributes: Attributes,
+    },
+    SetAttributes(PathBuf, Links, Attributes),
+    SetTimes {
+        path: PathBuf,
+        accessed: Time,
+        modified: Time,
+    },
+    Symlink {
+        path: PathBuf,
+        target: PathBuf,
+        attributes: Attributes,
+    },
+    HardLink {
+        path: PathBuf,
+        original: PathBuf,
+    },
+    Copy {
+        from: PathBuf,
+        to: PathBuf,
+        preserve: bool,
+    },
+    Rename {
+        from: PathBuf,
+        to: PathBuf,
+    },
+    Remove(PathBuf),
+    /// A copy in the cache, which a revert leaves there.
+    Backup {
+        from: PathBuf,
+        to: PathBuf,
+    },
+}
+
+#[derive(Default)]
+pub struct Work {
+    pub actions: Vec<Action>,
+    pub changes: Dict,
+    /// Runs before any action, on the content of each write.
+    pub vetting: Option<Vetting>,
+    pub hide_diffs: bool,
+    /// The state fails with this, after its actions.
+    pub failure: Option<String>,
+    /// Added to the preview's comment.
+    caveat: String,
+    comment: String,
+}
+
+impl Work {
+    pub fn push(&mut self, action: Action) {
+        self.actions.push(action);
+    }
+
+    pub fn write(&mut self, path: &Path, bytes: Vec<u8>, attributes: Attributes) {
+        self.push(Action::Write { path: path.to_owned(), links: Links::Follow, body: Body::Bytes(bytes), attributes });
+    }
+
+    /// Sees that the directory of `path` exists: by making it if `made` gives its attributes, or else by failing
+    /// with `error`. A preview only remarks on it, since states such as packages create directories unannounced.
+    pub fn need_parent(
+        &mut self,
+        cx: &Context,
+        path: &Path,
+        made: Option<Attributes>,
+        error: impl FnOnce(std::path::Display) -> String,
+    ) -> Result<()> {
+        let parent = path::parent(path);
+        match made {
+            _ if path::is_directory(cx, parent)? => {}
+            Some(attributes) => self.actions.insert(0, Action::MakeDirectories(parent.to_owned(), attributes)),
+            None if cx.mode() == Mode::Apply => return Err(Error::new(error(parent.display()))),
+            None if path::is_awaited(cx, parent) => {}
+            None => self.caveat = format!("\nThis fails unless {} exists by then.", parent.display()),
+        }
+        Ok(())
+    }
+
+    /// Takes in the work for one path of many, with its changes under that path.
+    pub fn include(&mut self, path: &Path, other: Self) {
+        self.actions.extend(other.actions);
+        self.hide_diffs |= other.hide_diffs;
+        if !other.changes.is_empty() {
+            self.changes.insert(path, other.changes);
+        }
+    }
+
+    /// `preview` and `done` are the comments under `test=True` and afterwards.
+    pub fn proposed(self, preview: impl Into<String>, done: impl Into<String>) -> Check<Self> {
+        let changes = self.changes.clone();
+        self.previewed_as(preview, changes, done)
+    }
+
+    /// For the states whose changes Salt words differently in a preview.
+    pub fn previewed_as(mut self, preview: impl Into<String>, changes: Dict, done: impl Into<String>) -> Check<Self> {
+        self.comment = done.into();
+        let preview = preview.into() + &self.caveat;
+        Check::differs(self, preview, changes)
+    }
+
+    /// A preview of work that ends in a failure is that failure.
+    pub fn foresee_failure(&self, cx: &Context) -> Result<()> {
+        match &self.failure {
+            Some(failure) if cx.mode() != Mode::Apply || self.actions.is_empty() => Err(Error::new(failure)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn perform(self, host: Writer) -> Result<Report> {
+        if let Some(vetting) = &self.vetting {
+            self.actions.iter().try_for_each(|action| vetting.run(action, host))?;
+        }
+        if self.hide_diffs {
+            host.hide_diffs();
+        }
+        for (done, action) in self.actions.iter().enumerate() {
+            action.perform(host).map_err(|error| Error { possibly_changed: done > 0, ..error.into() })?;
+        }
+        match self.failure {
+            Some(failure) => Err(Error::new(failure).with_changes(self.changes)),
+            None => Ok(Report::new(self.comment, self.changes)),
+        }
+    }
+}
+
+impl Action {
+    fn perform(&self, host: Writer) -> zester_host::Result<()> {
+        match self {
+            Self::MakeDirectories(path, attributes) => host.make_directories(path, *attributes),
+            Self::Write { path, links, body, attributes } => host.write_with(path, *links, body.content(), *attributes),
+            Self::SetAttributes(path, links, attributes) => host.set_attributes(path, *links, *attributes),
+            Self::SetTimes { path, accessed, modified } => host.set_times(path, Some(*accessed), Some(*modified)),
+            Self::Symlink { path, target, attributes } => host.symlink(path, target, *attributes),
+            Self::HardLink { path, original } => host.hard_link(path, original),
+            Self::Copy { from, to, preserve } => host.copy_tree(from, to, *preserve),
+            Self::Rename { from, to } => host.rename(from, to),
+            Self::Remove(path) => host.remove(path),
+            Self::Backup { from, to } => {
+                let unrecorded = Host::new();
+                unrecorded.writer().make_parents(to, Attributes { mode: Some(0o700), ..Attributes::default() })?;
+                unrecorded.writer().copy_tree(from, to, true)
+            }
+        }
+    }
+}
+
+impl Vetting {
+    fn run(&self, action: &Action, host: Writer) -> Result<()> {
+        let Action::Write { body, attributes, .. } = action else { return Ok(()) };
+        let staged = host.stage(body.content(), self.folder.as_deref(), &self.suffix)?;
+        // Checkers such as visudo look at the owner and the mode too.
+        let attributes = Attributes { mode: attributes.mode.map(|mode| mode & 0o777), ..*attributes };
+        Host::new().writer().set_attributes(staged.path(), Links::NoFollow, attributes)?;
+        let script = format!("{} \"$1\"", self.command.trim_end());
+        let output = host.ask(&Command::shell("/bin/sh", &script).arg("check_cmd").arg(staged.path()))?;
+        if output.succeeded() {
+            return Ok(());
+        }
+        let lines = ["check_cmd execution failed".to_owned(), output.stdout.text(), output.stderr.text()];
+        Err(Error::new(lines.into_iter().filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n")))
+    }
+}
