@@ -11,15 +11,19 @@ pub mod edit;
 mod file;
 mod fleet;
 mod grains;
+mod group;
 mod log;
 mod lookup;
 mod matching;
 mod module;
 mod pillar;
+pub mod secrets;
 mod slsutil;
 pub mod source;
+mod ssh_auth;
 pub mod sys;
 mod test;
+mod user;
 mod waiting;
 
 pub use grains::grains;
@@ -33,11 +37,15 @@ pub const FAMILIES: &[&Family] = &[
     &file::FAMILY,
     &fleet::FAMILY,
     &grains::FAMILY,
+    &group::FAMILY,
     &log::FAMILY,
     &matching::FAMILY,
     &module::FAMILY,
     &pillar::FAMILY,
+    &secrets::FAMILY,
     &slsutil::FAMILY,
+    &ssh_auth::FAMILY,
     &sys::FAMILY,
     &test::FAMILY,
+    &user::FAMILY,
 ];

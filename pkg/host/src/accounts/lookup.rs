@@ -68,7 +68,7 @@ fn text(value: impl AsRef<OsStr>) -> String {
     value.as_ref().to_string_lossy().into_owned()
 }
 
-fn user(found: uzers::User) -> User {
+pub(super) fn user(found: uzers::User) -> User {
     User {
         name: text(found.name()),
         uid: found.uid(),
@@ -80,7 +80,7 @@ fn user(found: uzers::User) -> User {
     }
 }
 
-fn group(found: uzers::Group) -> Group {
+pub(super) fn group(found: uzers::Group) -> Group {
     let members = found.members().iter().map(text).collect();
     Group { name: text(found.name()), gid: found.gid(), members, is_local: false }
 }

@@ -1,8 +1,23 @@
-//! Users and groups: read from the local files in bulk, and changed through shadow-utils.
+//! Users and groups: read from the local files in bulk, changed through shadow-utils, and restored record by record.
 
+mod actor;
+pub mod crypt;
+mod defaults;
+mod enumerate;
+mod groups;
+mod lock;
 mod lookup;
 mod records;
 mod table;
+mod tool;
+mod undo;
+mod users;
 
+pub use actor::{Actors, acting_accounts, is_root};
+pub use defaults::makes_private_groups;
+pub use groups::GroupEdit;
 pub use records::{Ageing, Group, Shadow, User};
 pub use table::Table;
+pub use tool::Created;
+pub(crate) use undo::{Accounts, Sheets};
+pub use users::{Creation, PasswordEdit, Removal, UserEdit};

@@ -71,6 +71,16 @@ impl Writer<'_> {
     /// then. A tree that exists already stays. Call it around the account's own record, so that the home stays if the
     /// account does.
     pub fn creating_tree<T>(&self, path: impl AsRef<Path>, tool: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.creating_tree_unless(path, |_| false, tool)
+    }
+
+    /// After an error that `is_blameless` accepts, the tool made nothing, and a tree that is there is someone else's.
+    pub(crate) fn creating_tree_unless<T>(
+        &self,
+        path: impl AsRef<Path>,
+        is_blameless: fn(&Error) -> bool,
+        tool: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         if self.lstat(&path)?.is_some() {
             return tool();
         }
@@ -79,7 +89,7 @@ impl Writer<'_> {
         let created = CreatedTree::new(&top, &missing);
         self.journalled(created, |created| {
             let result = tool();
-            created.observe();
+            created.observe(!result.as_ref().is_err_and(is_blameless));
             result
         })
     }

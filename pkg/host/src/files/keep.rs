@@ -72,8 +72,8 @@ impl CreatedTree {
         Self { parents, path: Name::new(path), made: true }
     }
 
-    pub(super) fn observe(&mut self) {
-        self.made = self.path.path().symlink_metadata().is_ok();
+    pub(super) fn observe(&mut self, may_have_made: bool) {
+        self.made = may_have_made && self.path.path().symlink_metadata().is_ok();
     }
 
     /// A parent that holds something else by now stays.

@@ -26,6 +26,7 @@ pub(crate) use change::Files;
 pub use content::{Content, Staged};
 pub use describe::unified_diff;
 pub(crate) use keep::CreatedTree;
+pub(crate) use name::Name;
 pub use node::Attributes;
 pub use stat::{Kind, Stat, Time};
 pub(crate) use view::Pretended;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// A path or an extended attribute in the journal: a string if it is UTF-8, and a list of bytes if not.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Encoded", into = "Encoded")]
-pub(super) struct Name(pub OsString);
+pub(crate) struct Name(pub OsString);
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
@@ -21,7 +21,7 @@ impl Name {
         Self(name.as_ref().to_owned())
     }
 
-    pub(super) fn from_bytes(bytes: &[u8]) -> Self {
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Self {
         Self::new(OsStr::from_bytes(bytes))
     }
 

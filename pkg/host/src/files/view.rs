@@ -18,11 +18,12 @@ pub(crate) struct Pretended {
     entries: BTreeMap<PathBuf, Option<Node>>,
     /// Whatever the host has below these is taken as gone.
     replaced: HashSet<PathBuf>,
+    pub(crate) accounts: crate::accounts::Sheets,
 }
 
 impl Pretended {
     pub(crate) fn covers(&self, kind: &str) -> bool {
-        kind == Files::KIND || kind == CreatedTree::KIND
+        [Files::KIND, CreatedTree::KIND, crate::accounts::Accounts::KIND].contains(&kind)
     }
 
     pub(super) fn replace(&mut self, path: &Path, node: Option<Node>) {

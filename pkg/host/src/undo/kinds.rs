@@ -8,6 +8,7 @@ use crate::{Error, Result};
 const KINDS: &[Kind] = &[
     // One line a kind. A kind stays for as long as a journal may hold it.
     kind::<super::Irreversible>(),
+    kind::<crate::accounts::Accounts>(),
     kind::<crate::files::Files>(),
     kind::<crate::files::CreatedTree>(),
 ];

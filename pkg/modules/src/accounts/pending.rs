@@ -24,6 +24,9 @@ pub(crate) enum Expectation {
 pub(crate) enum Account {
     User(String),
     Group(String),
+    /// A user that would be removed or renumbered, and so stop being in the way.
+    ChangedUser(String),
+    ChangedGroup(String),
 }
 
 /// Each account, by name and by id, with the tags of the steps that would create it.
@@ -41,15 +44,19 @@ pub fn group(cx: &Context, name_or_gid: &str) -> bool {
     is_pending(cx, Account::Group(name_or_gid.to_owned()))
 }
 
-/// Notes that the state being previewed would create this account.
-#[allow(dead_code)]
+/// Notes that the state being previewed would create or change this account.
 pub(crate) fn announce(cx: &Context, account: Account) {
     if let Some(frame) = cx.frame().filter(|frame| frame.mode == Mode::Test) {
         cx.scratch::<Creators>().0.borrow_mut().entry(account).or_default().push(frame.step.tag());
     }
 }
 
-fn is_pending(cx: &Context, account: Account) -> bool {
+/// Whether an earlier state of this preview has announced the account.
+pub(crate) fn is_announced(cx: &Context, account: &Account) -> bool {
+    cx.mode() == Mode::Test && cx.scratch::<Creators>().0.borrow().contains_key(account)
+}
+
+pub(crate) fn is_pending(cx: &Context, account: Account) -> bool {
     let Some(frame) = cx.frame().filter(|frame| frame.mode != Mode::Apply) else { return false };
     let creators = cx.scratch::<Creators>().0.borrow().get(&account).cloned().unwrap_or_default();
     match Policy::of(cx).pending {

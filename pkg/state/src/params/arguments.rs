@@ -61,6 +61,12 @@ impl Arguments {
         self.positional.drain(..).map(|value| convert(names.first().unwrap_or(&""), &value)).collect()
     }
 
+    /// The named arguments that are not yet taken and not null.
+    pub fn given(&self) -> impl Iterator<Item = &str> {
+        let names = self.named.iter().filter(|(_, value)| !value.is_none()).filter_map(|(key, _)| key.as_str());
+        names.filter(|name| !(self.is_shared)(name))
+    }
+
     pub fn rest(&mut self) -> Dict {
         let is_shared = self.is_shared;
         self.named.extract_if(.., |(key, _)| !key.as_str().is_some_and(is_shared)).collect()

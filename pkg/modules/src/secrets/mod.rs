@@ -1,0 +1,14 @@
+//! Secrets kept as age files beside the states that use them.
+
+mod functions;
+mod identity;
+mod reference;
+
+use zester_state::Family;
+
+pub use reference::SecretRef;
+
+pub const FAMILY: Family = Family { states: &[], functions: &[functions::ENCRYPT, functions::KEYGEN] };
+
+/// The most plain text that a secret holds.
+const MAX_SIZE: u64 = 16 << 20;
