@@ -8,6 +8,7 @@ use crate::data::Mistake;
 use crate::error::{Error, Place};
 use crate::eval::{self, Setting};
 use crate::fault::Fault;
+use crate::library::RegexCache;
 use crate::limits::MAX_REENTRY;
 use crate::options::{Options, Syntax};
 use crate::output::Output;
@@ -19,6 +20,7 @@ use crate::{Document, Environment, Source};
 pub struct Renderer {
     pub(crate) options: Options,
     pub(crate) cache: Cache,
+    pub(crate) regexes: RegexCache,
 }
 
 thread_local! {
@@ -36,7 +38,7 @@ enum Text {
 
 impl Renderer {
     pub fn new(options: Options) -> Self {
-        Self { options, cache: Cache::default() }
+        Self { options, ..Self::default() }
     }
 
     /// Renders a file's contents. `language` is the `template` argument of a state.

@@ -77,6 +77,9 @@ impl Run<'_> {
     }
 
     fn print(&mut self, value: &Value, line: u32) -> Result<()> {
+        if python::is_container(value) {
+            self.weigh(value)?;
+        }
         let text = match value {
             Value::Markup(text) => (&**text).into(),
             _ if self.autoescape && value.as_object::<super::Module>().is_none() => {

@@ -66,22 +66,31 @@ fn full_context(run: &mut Run, _: Value, arguments: Arguments) -> Result<Value> 
     run.context().iter().map(|(name, value)| Ok((name, simple(value)?))).collect::<Result<Dict>>().map(Value::Dict)
 }
 
-/// `ifelse(target, value, target, value, default)`, where each target is a compound match.
+/// `ifelse(target, value, target, value, default)`. A target is a match on this minion, or a boolean.
 fn if_else(run: &mut Run, _: Value, mut arguments: Arguments) -> Result<Value> {
-    let minion_id = arguments.take_named("minion_id");
+    let [kind, minion_id, merge, merge_lists] =
+        ["tgt_type", "minion_id", "merge", "merge_lists"].map(|name| arguments.take_named(name));
+    let matcher = format!("match.{}", kind.as_ref().map_or(Ok("compound"), python::string)?);
     let values = arguments.all_positional()?;
-    for pair in values.chunks(2) {
-        let [target, value] = pair else { return Ok(pair[0].clone()) };
+    let (pairs, [default]) = values.as_chunks::<2>() else { fail!("it must have an odd number of arguments") };
+    for [target, value] in pairs {
         let matched = match target.as_str() {
-            Some(_) => run.call_salt(
-                "match.compound",
-                Vec::from_iter([target.clone()].into_iter().chain(minion_id.clone())).into(),
-            )?,
+            Some(_) => {
+                run.call_salt(&matcher, Vec::from_iter([target.clone()].into_iter().chain(minion_id.clone())).into())?
+            }
             None => target.clone(),
         };
-        if truth(&matched)? {
-            return Ok(value.clone());
+        if !truth(&matched)? {
+            continue;
         }
+        let Some(merge) = merge.filter(Value::is_true) else { return Ok(value.clone()) };
+        if value.is_none() {
+            return Ok(merge);
+        }
+        run.weigh(&merge)?;
+        let merge_lists = merge_lists.is_some_and(|flag| flag.is_true());
+        zester_value::merge::update(python::mapping(value)?, python::mapping(&merge.deep_copy())?, merge_lists);
+        return Ok(value.clone());
     }
-    Ok(Value::None)
+    Ok(default.clone())
 }

@@ -1,17 +1,32 @@
 //! Filters, tests and global functions: Jinja's, and those that Salt adds.
 
+mod address;
+mod combine;
+mod convert;
+mod dates;
+mod dicts;
 mod globals;
+mod hashes;
+mod host;
 mod html;
+mod links;
+mod lists;
+mod network;
 mod numbers;
+mod pretty;
+mod regex;
 mod select;
 mod sequences;
 mod serialize;
+mod shuffle;
 mod tests;
 mod text;
 mod wrap;
+mod xml;
 
 pub use globals::{global, global_names};
 pub use html::{strip_tags, unescape_html};
+pub use regex::RegexCache;
 
 use crate::error::did_you_mean;
 use crate::python::Builtin;
@@ -19,8 +34,27 @@ use crate::syntax::ast::Role;
 
 type Table = &'static [(&'static str, Builtin)];
 
-const FILTERS: &[Table] =
-    &[text::FILTERS, serialize::FILTERS, sequences::FILTERS, select::FILTERS, numbers::FILTERS, html::FILTERS];
+const FILTERS: &[Table] = &[
+    text::FILTERS,
+    serialize::FILTERS,
+    sequences::FILTERS,
+    select::FILTERS,
+    numbers::FILTERS,
+    html::FILTERS,
+    combine::FILTERS,
+    convert::FILTERS,
+    dates::FILTERS,
+    dicts::FILTERS,
+    hashes::FILTERS,
+    host::FILTERS,
+    links::FILTERS,
+    lists::FILTERS,
+    network::FILTERS,
+    pretty::FILTERS,
+    regex::FILTERS,
+    shuffle::FILTERS,
+    xml::FILTERS,
+];
 
 fn entries(role: Role) -> impl Iterator<Item = &'static (&'static str, Builtin)> {
     let tables = match role {

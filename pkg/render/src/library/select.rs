@@ -5,6 +5,7 @@ use zester_value::Value;
 use super::Table;
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
+use crate::limits::check_items;
 use crate::python::{Arguments, Builtin, Generator, Group, Parameter, ViewKind, boxed, mapping, string, truth};
 use crate::syntax::ast::Role;
 
@@ -46,7 +47,7 @@ impl Path {
         Ok(Self::parse(&arguments.positional.remove(0)))
     }
 
-    fn follow(&self, run: &mut Run, item: &Value) -> Result<Value> {
+    pub fn follow(&self, run: &mut Run, item: &Value) -> Result<Value> {
         run.spend(1 + self.keys.len())?;
         self.keys.iter().try_fold(item.clone(), |at, key| {
             Ok(match (run.item(&at, key)?, &self.default) {
@@ -111,36 +112,42 @@ fn named(role: Role, arguments: &mut Arguments) -> Result<Option<Builtin>> {
     })
 }
 
-/// Anything false counts as empty here, `None` among them.
-fn items_if_true(run: &mut Run, value: &Value) -> Result<Vec<Value>> {
-    if truth(value)? { run.items(value) } else { Ok(Vec::new()) }
+/// A generator of what `step` makes of each item. Anything false counts as empty here, `None` among them.
+fn generate(
+    run: &mut Run,
+    value: &Value,
+    mut step: impl FnMut(&mut Run, Value) -> Result<Option<Value>>,
+) -> Result<Value> {
+    let mut results = Vec::new();
+    if !truth(value)? {
+        return Ok(Generator::of(results));
+    }
+    let mut cursor = run.cursor(value)?;
+    let ending = std::iter::from_fn(|| cursor.next().transpose()).try_for_each(|item| {
+        results.extend(step(run, item?)?);
+        check_items(results.len())
+    });
+    Ok(Generator::ending_in(results, ending))
 }
 
 fn map(run: &mut Run, value: Value, mut arguments: Arguments) -> Result<Value> {
-    let items = items_if_true(run, &value)?;
-    let mapped: Result<_> = if let Some(filter) = named(Role::Filter, &mut arguments)? {
-        items.into_iter().map(|item| run.apply(filter, item, &arguments)).collect()
-    } else {
-        let [attribute, default] = arguments.bind(["attribute", "default"])?;
-        let path = Path { default: default.given().cloned(), ..Path::parse(&attribute.required()?) };
-        items.iter().map(|item| path.follow(run, item)).collect()
-    };
-    mapped.map(Generator::of)
+    if let Some(filter) = named(Role::Filter, &mut arguments)? {
+        return generate(run, &value, |run, item| run.apply(filter, item, &arguments).map(Some));
+    }
+    let [attribute, default] = arguments.bind(["attribute", "default"])?;
+    let path = Path { default: default.given().cloned(), ..Path::parse(&attribute.required()?) };
+    generate(run, &value, |run, item| path.follow(run, &item).map(Some))
 }
 
 fn select(run: &mut Run, value: &Value, path: Path, mut arguments: Arguments, wanted: bool) -> Result<Value> {
     let test = named(Role::Test, &mut arguments)?;
-    let mut kept = Vec::new();
-    for item in items_if_true(run, value)? {
+    generate(run, value, |run, item| {
         let mut outcome = path.follow(run, &item)?;
         if let Some(test) = test {
             outcome = run.apply(test, outcome, &arguments)?;
         }
-        if truth(&outcome)? == wanted {
-            kept.push(item);
-        }
-    }
-    Ok(Generator::of(kept))
+        Ok((truth(&outcome)? == wanted).then_some(item))
+    })
 }
 
 fn group_by(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {

@@ -5,7 +5,7 @@ use zester_value::{Value, dict, float_repr, json, yaml};
 use super::Table;
 use crate::eval::{Module, Run};
 use crate::fault::{Fault, Result, fail};
-use crate::python::{self, Arguments, Parameter, double_quoted, mapping, string, text};
+use crate::python::{self, Arguments, Group, Parameter, Set, double_quoted, mapping, string, text};
 use crate::syntax::ast::Format;
 
 pub const FILTERS: Table = &[
@@ -41,6 +41,12 @@ pub fn unless_undefined(
     arguments: Arguments,
     write: fn(&Value, Arguments) -> Result<Value>,
 ) -> Result<Value> {
+    let value = match &value {
+        Value::List(list) if list.get(0).is_some_and(|first| first.as_object::<Group>().is_some()) => {
+            list.iter().map(|group| run.items(&group).map(Value::from)).collect::<Result<_>>()?
+        }
+        _ => value.as_object::<Set>().map(|set| set.members().into()).unwrap_or(value),
+    };
     run.weigh_with_grains(&value)?;
     first_undefined(&value).map_or_else(|| write(&value, arguments), Ok)
 }

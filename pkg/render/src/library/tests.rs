@@ -1,13 +1,13 @@
 //! What may follow `is`.
 
-use zester_pattern::{Flags, Regex};
+use zester_pattern::Regex;
 use zester_value::Value;
 
 use super::Table;
 use crate::eval::{Run, is_callable};
-use crate::fault::{Fault, Result};
+use crate::fault::Result;
 use crate::python::strings::is_cased;
-use crate::python::{self, Arguments, Group, Number, Range, defined, is_iterable, is_same, string};
+use crate::python::{self, Arguments, Group, Number, Range, defined, is_iterable, is_same};
 use crate::syntax::ast::{Comparison, Operator, Role};
 
 macro_rules! matching {
@@ -50,7 +50,9 @@ pub const TESTS: Table = &[
     ("filter", |_, value, arguments| exists(Role::Filter, &value, arguments)),
     ("test", |_, value, arguments| exists(Role::Test, &value, arguments)),
     ("in", |run, value, arguments| run.contains(&arguments.one("seq")?.required()?, &value).map(Value::Bool)),
-    ("match", matches_start),
+    ("match", |run, value, arguments| {
+        Ok(super::regex::found(run, &value, arguments, Regex::match_start)?.is_some().into())
+    }),
     ("equalto", comparing!(Equal)),
     ("eq", comparing!(Equal)),
     ("==", comparing!(Equal)),
@@ -93,11 +95,4 @@ fn has_only_case(value: &Value, arguments: Arguments, is_other_case: fn(char) ->
 fn exists(role: Role, name: &Value, arguments: Arguments) -> Result<Value> {
     arguments.none()?;
     Ok(defined(name)?.as_str().and_then(|name| super::find(role, name)).is_some().into())
-}
-
-fn matches_start(_: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
-    let [pattern, ignore_case, multiline] = arguments.bind(["rgx", "ignorecase", "multiline"])?;
-    let flags = Flags { ignore_case: ignore_case.flag()?, multiline: multiline.flag()?, ..Flags::default() };
-    let regex = Regex::new(&pattern.text()?, flags).map_err(|error| Fault::new(error.to_string()))?;
-    Ok(regex.match_start(string(&value)?).map_err(|error| Fault::new(error.to_string()))?.is_some().into())
 }

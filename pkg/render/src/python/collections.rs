@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use zester_value::{Dict, Object, Value};
 
 use super::{boxed, lock, tuple};
+use crate::fault::Result;
 
 /// Its members are the keys. Python's order is arbitrary, except that small integers ascend.
 pub struct Set(pub Dict);
@@ -34,7 +35,9 @@ pub enum ViewKind {
 }
 
 /// Items that can be read once and have no length, such as what `map` gives.
-pub struct Generator(Mutex<VecDeque<Value>>);
+///
+/// They are worked out at once. A failure waits in its place, because Python's reader may stop before it.
+pub struct Generator(Mutex<VecDeque<Result<Value>>>);
 
 /// One result of `groupby`: a pair whose parts also have names.
 pub struct Group {
@@ -75,10 +78,14 @@ impl ViewKind {
 
 impl Generator {
     pub fn of(items: Vec<Value>) -> Value {
-        boxed(Self(Mutex::new(items.into())))
+        Self::ending_in(items, Ok(()))
     }
 
-    pub fn next(&self) -> Option<Value> {
+    pub fn ending_in(items: Vec<Value>, ending: Result<()>) -> Value {
+        boxed(Self(Mutex::new(items.into_iter().map(Ok).chain(ending.err().map(Err)).collect())))
+    }
+
+    pub fn next(&self) -> Option<Result<Value>> {
         lock(&self.0).pop_front()
     }
 }

@@ -32,7 +32,7 @@ impl Cursor {
                 entries.get_index(index).map(|(key, value)| kind.pick(key, value))
             }
             Source::Range(range) => range.get(index),
-            Source::Generator(generator) => generator.as_object().and_then(Generator::next),
+            Source::Generator(generator) => generator.as_object().and_then(Generator::next).transpose()?,
             Source::Fixed(items) => items.next(),
         })
     }

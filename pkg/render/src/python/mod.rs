@@ -25,7 +25,7 @@ pub use compare::is_same;
 pub use iterate::{Cursor, is_iterable, length};
 pub use number::{Number, parse_float, parse_integer, round_to};
 pub use objects::{Cycler, Function, Joiner, Namespace};
-pub use print::{double_quoted, escape_html, join, printed, repr, text};
+pub use print::{bounded, double_quoted, escape_html, join, printed, repr, text};
 
 use crate::fault::{Fault, Result, fail};
 

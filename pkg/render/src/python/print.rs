@@ -27,11 +27,16 @@ impl Bounded {
     }
 }
 
+/// `format!`, within the limit.
+pub fn bounded(piece: fmt::Arguments) -> Result<String> {
+    let mut out = Bounded::default();
+    out.put(piece)?;
+    Ok(out.0)
+}
+
 /// `repr(value)`.
 pub fn repr(value: &Value) -> Result<String> {
-    let mut out = Bounded::default();
-    out.put(format_args!("{value:?}"))?;
-    Ok(out.0)
+    bounded(format_args!("{value:?}"))
 }
 
 /// `str(value)`.

@@ -69,6 +69,7 @@ pub fn rewrite(code: &str, first_line: u32, syntax: &Syntax) -> Result<Rewritten
         writer.mark(line);
         match piece {
             Piece::Text(text) => writer.constant(writer.converted(text).into(), line, "", ";"),
+            Piece::Newlines(count) => writer.constant(writer.newline.repeat(count).into(), line, "", ";"),
             Piece::Print(words) => writer.print(checked(&words)?, line)?,
             Piece::Tag(words) => writer.tag(checked(&words)?, line)?,
         }

@@ -30,6 +30,7 @@ impl Word<'_> {
 
 pub enum Piece<'a> {
     Text(&'a str),
+    Newlines(usize),
     Print(Vec<Word<'a>>),
     Tag(Vec<Word<'a>>),
 }
@@ -37,38 +38,82 @@ pub enum Piece<'a> {
 pub struct Pieces<'a> {
     tokenizer: Tokenizer<'a>,
     code: &'a str,
-    trim_blocks: bool,
+    syntax: &'a Syntax,
     /// The offset up to which lines are counted, and the line there.
     counted: (usize, u32),
+    /// A piece that has been read and comes next.
+    waiting: Option<(Piece<'a>, u32)>,
+    follows_line_statement: bool,
 }
 
 impl<'a> Pieces<'a> {
-    pub fn new(code: &'a str, first_line: u32, syntax: &Syntax) -> Result<Self, Mistake> {
+    pub fn new(code: &'a str, first_line: u32, syntax: &'a Syntax) -> Result<Self, Mistake> {
         let config = config(syntax).map_err(|error| Mistake::from_parser(1, &error))?;
         let tokenizer = Tokenizer::new(code, "", false, config);
-        Ok(Self { tokenizer, code, trim_blocks: syntax.trim_blocks, counted: (0, first_line) })
+        Ok(Self { tokenizer, code, syntax, counted: (0, first_line), waiting: None, follows_line_statement: false })
     }
 
     /// The next piece and the line where it starts.
     pub fn next(&mut self) -> Result<Option<(Piece<'a>, u32)>, Mistake> {
-        let before = self.counted.0;
+        if self.waiting.is_some() {
+            return Ok(self.waiting.take());
+        }
+        let (before, line_before) = self.counted;
         let (token, span) = match self.tokenizer.next_token() {
             Ok(Some(found)) => found,
             Ok(None) => return Ok(None),
             Err(error) => return Err(self.unclosed_text(&error)),
         };
-        let mut start = span.start_offset as usize;
-        if matches!(token, Token::TemplateData(_)) && self.trim_blocks && self.follows_raw_tag(before, start) {
+        let (start, end) = (span.start_offset as usize, span.end_offset as usize);
+        let newlines = self.newlines_of_comments(before, start);
+        let piece = match token {
+            Token::TemplateData(_) => self.text(before, start, end),
+            _ => {
+                let line = self.line_at(start);
+                let words = self.words(line)?;
+                (if matches!(token, Token::VariableStart) { Piece::Print(words) } else { Piece::Tag(words) }, line)
+            }
+        };
+        if newlines == 0 {
+            return Ok(Some(piece));
+        }
+        self.waiting = Some(piece);
+        Ok(Some((Piece::Newlines(newlines), line_before)))
+    }
+
+    /// The text of a token, with its edges where Jinja has them.
+    fn text(&mut self, before: usize, mut start: usize, end: usize) -> (Piece<'a>, u32) {
+        let is_blank = |c: char| c != '\n' && c.is_whitespace();
+        if self.syntax.trim_blocks && self.follows_raw_tag(before, start) {
             start -= 1;
         }
+        let mut text = self.code.get(start..end).unwrap_or_default();
+        if std::mem::take(&mut self.follows_line_statement) && before == start {
+            let blank_lines = text[..text.len() - text.trim_start().len()].trim_end_matches(is_blank).len();
+            (start, text) = (start + blank_lines, &text[blank_lines..]);
+        }
+        if self.code.get(end..).is_some_and(|after| self.starts_line_comment(after)) {
+            text = text.trim_end_matches(is_blank);
+        }
         let line = self.line_at(start);
-        let piece = match token {
-            Token::TemplateData(_) => Piece::Text(self.code.get(start..span.end_offset as usize).unwrap_or_default()),
-            Token::VariableStart => Piece::Print(self.words(line)?),
-            _ => Piece::Tag(self.words(line)?),
-        };
-        self.line_at(span.end_offset as usize);
-        Ok(Some((piece, line)))
+        self.line_at(end);
+        (Piece::Text(text), line)
+    }
+
+    fn starts_line_comment(&self, text: &str) -> bool {
+        self.syntax
+            .line_comment_prefix
+            .as_ref()
+            .is_some_and(|prefix| text.trim_start_matches([' ', '\t']).starts_with(prefix))
+    }
+
+    /// Jinja keeps the newline after a line comment, and minijinja skips it.
+    fn newlines_of_comments(&self, from: usize, to: usize) -> usize {
+        let Some((skipped, next)) = self.code.get(from..to).zip(self.code.get(to..)) else { return 0 };
+        let strips = |opening: &String| next.strip_prefix(opening).is_some_and(|rest| rest.starts_with('-'));
+        let comments =
+            skipped.split_inclusive('\n').take_while(|line| self.starts_line_comment(line) && line.ends_with('\n'));
+        if strips(&self.syntax.block[0]) || strips(&self.syntax.variable[0]) { 0 } else { comments.count() }
     }
 
     /// Jinja's `trim_blocks` keeps the newline after `{% raw %}`, and minijinja's does not.
@@ -91,6 +136,10 @@ impl<'a> Pieces<'a> {
             match self.tokenizer.next_token() {
                 Ok(Some((Token::VariableEnd | Token::BlockEnd, span))) => {
                     self.line_at(span.end_offset as usize);
+                    self.follows_line_statement = self
+                        .code
+                        .get(span.start_offset as usize..span.end_offset as usize)
+                        .is_some_and(|end| end.trim().is_empty());
                     return Ok(words);
                 }
                 Ok(Some((_, span))) => {

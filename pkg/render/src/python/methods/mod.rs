@@ -9,9 +9,10 @@ mod text;
 
 use zester_value::Value;
 
+pub use bytes::encode;
 pub use dict::fill;
 
-use super::{Builtin, Cycler, Range, Set};
+use super::{Builtin, Cycler, Function, Range, Set};
 use crate::eval::LoopState;
 use crate::eval::salt::Salt;
 
@@ -32,6 +33,9 @@ pub fn of(owner: &Value) -> impl Iterator<Item = &'static (&'static str, Builtin
         _ if owner.as_object::<Set>().is_some() => [set::METHODS, &[]],
         _ if owner.as_object::<Range>().is_some() => [list::SEQUENCE_METHODS, &[]],
         _ if owner.as_object::<Cycler>().is_some() => [Cycler::METHODS, &[]],
+        _ if owner.as_object::<Function>().is_some_and(|function| matches!(function.name, "dict" | "odict")) => {
+            [&[("fromkeys", dict::from_keys)], &[]]
+        }
         _ => [&[], &[]],
     };
     tables[0].iter().chain(tables[1])
