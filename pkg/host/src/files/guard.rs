@@ -1,13 +1,12 @@
 //! The journalled changes to whole trees, by us and by tools.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use super::Links;
 use super::change::{Change, Extent, Files};
 use super::keep::CreatedTree;
 use super::name::Name;
-use super::node::{Depth, Node};
+use super::node::Depth;
 use super::place::Place;
 use super::resolve::{resolve, resolve_again};
 use super::tree::{self, Copier, Nodes};
@@ -62,7 +61,7 @@ impl Writer<'_> {
     }
 
     /// Records who owns each entry of a tree while a tool rewrites that, as `usermod -u` does. Call it around the
-    /// account's own record, so that it corrects what reverting the account does to the tree.
+    /// account's own record, so that the tree stays as it is if the account does.
     pub fn guarding_ownership<T>(&self, path: impl AsRef<Path>, tool: impl FnOnce() -> Result<T>) -> Result<T> {
         self.observed(vec![top_of(path.as_ref(), Links::Follow)?], Extent::Ownership, |_| tool())
     }
@@ -141,27 +140,9 @@ impl Files {
         let mut changes = Change::between(self.before(), scan_all(&self.places()?, depth)?);
         if self.extent == Extent::Ownership {
             changes.retain(|change| change.before.is_some() && change.after.is_some());
-            expect_reverse_rewrite(&mut changes);
         }
         changes.retain(|change| !change.is_nothing());
         Ok(changes)
-    }
-}
-
-/// The tool that reverts an account gives every entry with the new id the old one, even those that had the new id all
-/// along. Such an entry is recorded as if that had happened, so that it is put right.
-fn expect_reverse_rewrite(changes: &mut [Change]) {
-    let ids: [fn(&mut Node) -> &mut u32; 2] = [|node| &mut node.uid, |node| &mut node.gid];
-    for id in ids {
-        let mut pairs: Vec<_> = changes
-            .iter_mut()
-            .filter_map(|change| Some((id(change.before.as_mut()?), id(change.after.as_mut()?))))
-            .collect();
-        let reverse: HashMap<u32, u32> =
-            pairs.iter().filter(|(old, new)| old != new).map(|(old, new)| (**new, **old)).collect();
-        for (old, new) in pairs.iter_mut().filter(|(old, new)| old == new) {
-            **new = reverse.get(old).copied().unwrap_or(**old);
-        }
     }
 }
 

@@ -46,6 +46,11 @@ impl Publisher<'_> {
         if self.replacing && node.kind == Kind::File && self.place.is_mount_point() {
             return self.overwrite(node, content, finish);
         }
+        if node.kind == Kind::Directory && matches!(finish, Finish::New(_)) {
+            // It is made under its own name, from which SELinux takes the label of one such as `.ssh`.
+            let mut entry = self.create(self.place, node, finish)?;
+            return finish.apply(&mut entry, None).inspect_err(|_| drop(self.place.unlink(node.kind)));
+        }
         let staged = self.place.sibling(self.staging);
         let mut entry = self.create(&staged, node, finish)?;
         let published = self.complete(&mut entry, node, content, finish).and_then(|made| {
@@ -90,7 +95,8 @@ impl Publisher<'_> {
         let mut entry = staged.open(node.kind)?;
         entry.path.clone_from(path);
         // Whoever owns the directory could have swapped in something else of ours, to have it handed to them.
-        if if entry.stat.is_dir() { !entry.children()?.is_empty() } else { entry.stat.links > 1 } {
+        let is_fresh = if entry.stat.is_dir() { entry.children()?.is_empty() } else { entry.stat.links == 1 };
+        if !is_fresh {
             return Err(Error::Refused(format!("{} was replaced while it was being made", staged.path.display())));
         }
         Ok(entry)

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::change::{Change, Extent, Files};
-use super::node::Node;
+use super::node::{Depth, Node};
 use super::place::Place;
 use super::publish::{Finish, Publisher, UNSYNCED_SIZE};
 use super::resolve::resolve_again;
@@ -79,10 +79,13 @@ impl Restoration<'_> {
 
     /// Removes what a crash left under the staging name.
     fn sweep(&self) -> Result<bool> {
+        if !self.was_cut_short() {
+            return Ok(false);
+        }
         let mut swept = false;
         let paths = self.files.tops.iter().chain(self.files.changes.iter().map(|change| &change.path));
         let staged: HashSet<_> = paths.map(|path| path.path().with_file_name(&self.files.staging)).collect();
-        for path in staged.iter().filter(|_| self.was_cut_short()) {
+        for path in &staged {
             if let Found::Entry(node) = self.reverting.look(path, false)? {
                 swept = true;
                 if self.reverting.test {
@@ -136,7 +139,7 @@ impl Restoration<'_> {
             None => change.judge(now.as_ref(), extent, self.reverting.finished),
         };
         // Nobody saw what the tool left, so a later edit cannot be told from its work.
-        let mut keep = verdict.drift.is_some() || self.files.unobserved;
+        let mut keep = verdict.drift.is_some() || (self.files.unobserved && matches!(verdict.action, Action::Replace));
         if let (Some(now), Action::Replace, Some(_)) = (&now, &verdict.action, verdict.drift) {
             if self.is_blank_from_power_loss(change, now)? {
                 (verdict.drift, keep) = (None, false);
@@ -243,7 +246,7 @@ impl Restoration<'_> {
         let mut entry = place.open(wanted.kind)?;
         trust::check_hard_links(place, &entry.stat)?;
         // It was judged through another descriptor, and its directory's owner may have swapped it since.
-        if wanted.is_privileged() && !Node::observe(&entry, super::node::Depth::Digest)?.has_body_of(wanted) {
+        if wanted.is_privileged() && !Node::observe(&entry, Depth::Digest)?.has_body_of(wanted) {
             return Err(Error::Refused(format!("{} changed while it was being restored", place.path.display())));
         }
         if self.files.extent == Extent::Times { wanted.impose_times_on(&entry) } else { wanted.impose_on(&mut entry) }?;

@@ -96,7 +96,9 @@ impl History {
             Record::Outcome { change, finished, undo } => {
                 let change = self.changes.get_mut(change)?;
                 change.finished = finished;
-                change.intent.undo = undo.unwrap_or_else(|| change.intent.undo.take());
+                if let Some(undo) = undo {
+                    change.intent.undo = undo;
+                }
             }
             Record::End(tally) => self.end = Some(tally),
             Record::Undoing { change } => (self.changes.get_mut(change)?.begun, self.revert_begun) = (true, true),

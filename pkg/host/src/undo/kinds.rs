@@ -1,6 +1,6 @@
 //! Every kind of undo record that this release reads.
 
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{Reverted, Reverting, Undo};
 use crate::{Error, Result};
@@ -15,11 +15,11 @@ const KINDS: &[Kind] = &[
 
 struct Kind {
     name: &'static str,
-    decode: fn(&Value) -> serde_json::Result<Box<dyn Decoded>>,
+    decode: fn(&RawValue) -> serde_json::Result<Box<dyn Decoded>>,
 }
 
 const fn kind<U: Undo + 'static>() -> Kind {
-    Kind { name: U::KIND, decode: |record| Ok(Box::new(U::deserialize(record)?)) }
+    Kind { name: U::KIND, decode: |record| Ok(Box::new(serde_json::from_str::<U>(record.get())?)) }
 }
 
 /// An [`Undo`] of any kind.
@@ -42,7 +42,7 @@ pub(super) fn is_known(name: &str) -> bool {
     KINDS.iter().any(|kind| kind.name == name)
 }
 
-pub(super) fn decode(name: &str, record: &Value) -> Result<Box<dyn Decoded>> {
+pub(super) fn decode(name: &str, record: &RawValue) -> Result<Box<dyn Decoded>> {
     let unknown = || Error::Refused(format!("this release cannot undo a change of the kind `{name}`"));
     let kind = KINDS.iter().find(|kind| kind.name == name).ok_or_else(unknown)?;
     // The decoder's message may quote the record, which may hold a secret.

@@ -1,7 +1,10 @@
 //! The lines of a run's log. This is format 1 of the journal.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::value::RawValue;
+
+/// An undo record stays as text until it is needed, since that of a large tree takes many times the memory as values.
+pub(super) type Encoded = Box<RawValue>;
 
 /// Changes are numbered from 0 in the order of their `Intent` records.
 #[derive(Debug, Serialize, Deserialize)]
@@ -19,7 +22,7 @@ pub(super) enum Record {
     Outcome {
         change: usize,
         finished: bool,
-        undo: Option<Value>,
+        undo: Option<Encoded>,
     },
     End(Tally),
     /// Durable before a revert touches the change.
@@ -46,7 +49,7 @@ pub(super) struct Intent {
     pub within: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub last: bool,
-    pub undo: Value,
+    pub undo: Encoded,
 }
 
 /// The step that makes a change, for revert's report.

@@ -3,10 +3,9 @@
 use std::io::Read;
 
 use serde::Serialize;
-use serde_json::Value;
 use zester_journal::{Journal, Lock, OpenRun};
 
-use super::record::{Intent, Record};
+use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Label, RunRequest, Undo, kinds};
 use crate::{Error, Result, Writer};
 
@@ -68,7 +67,7 @@ impl Recorder {
         Ok(open)
     }
 
-    fn intend<U: Undo>(&mut self, undo: Value) -> Result<usize> {
+    fn intend<U: Undo>(&mut self, undo: Encoded) -> Result<usize> {
         let progress = &self.progress;
         let label = (!progress.label_written).then(|| progress.label.clone().unwrap_or_else(|| self.request.label()));
         let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, undo };
@@ -95,7 +94,7 @@ impl Recorder {
     }
 
     /// Returns the change's number, unless it is not being recorded.
-    fn before<U: Undo>(&mut self, undo: &U) -> Result<Option<(usize, Value)>> {
+    fn before<U: Undo>(&mut self, undo: &U) -> Result<Option<(usize, Encoded)>> {
         if !kinds::is_known(U::KIND) {
             return Err(Error::Refused(format!("the undo kind `{}` is missing from the table of kinds", U::KIND)));
         }
@@ -113,8 +112,9 @@ impl Recorder {
     }
 }
 
-fn encode(undo: &impl Serialize) -> Result<Value> {
-    serde_json::to_value(undo).map_err(|error| Error::Refused(format!("cannot encode an undo record: {error}")))
+fn encode(undo: &impl Serialize) -> Result<Encoded> {
+    serde_json::value::to_raw_value(undo)
+        .map_err(|error| Error::Refused(format!("cannot encode an undo record: {error}")))
 }
 
 fn unrecorded(error: Error) -> Error {
@@ -142,7 +142,7 @@ impl Writer<'_> {
         let mut recorder = self.recorder.borrow_mut();
         recorder.progress.under_way = outer;
         let written = encode(&undo).and_then(|left| {
-            let undo = (left != intended).then_some(left);
+            let undo = (left.get() != intended.get()).then_some(left);
             Ok(recorder.open()?.append(&Record::Outcome { change: number, finished: result.is_ok(), undo })?)
         });
         // The intent is enough to revert from, as it is after a crash.

@@ -1,0 +1,132 @@
+//! `strace` kills the program on entering its Nth call of one kind, for every N.
+
+use std::collections::BTreeMap;
+
+use zester_testhost::{Reply, TestHost};
+
+use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, populate};
+
+/// Every call that writes to the journal or to a file, or syncs one.
+const WRITING: &str = "pwrite64,fdatasync,fsync,ftruncate,renameat,renameat2,unlinkat,mkdirat,symlinkat,linkat,\
+    fchownat,fchmod,fsetxattr,fremovexattr,utimensat";
+/// A kill at these falls before and after each journal write, each change, and each tool.
+const BOUNDARIES: &str = "pwrite64,fdatasync,renameat,renameat2,wait4";
+
+const APPLY: &[&str] = &["state.apply", "case"];
+const REVERT: &[&str] = &["state.revert"];
+
+/// The tools that it starts are left alone, and have ended when this returns.
+fn traced(host: &TestHost, options: &[&str], call: &[&str]) -> Reply {
+    let strace = ["-f", "-qq", "-o", "/tmp/trace"];
+    host.run("strace", &[&strace, options, &["zester-call", "--local", "--out=json"], call].concat())
+}
+
+/// Runs `call` to its end, and returns each point at which it can be killed.
+fn points(host: &TestHost, calls: &str, call: &[&str]) -> Vec<(String, usize)> {
+    traced(host, &["-b", "execve", "-e", &format!("trace={calls}")], call).expect_changed();
+    let mut counts = BTreeMap::<String, usize>::new();
+    let trace = host.read("/tmp/trace");
+    let names = trace.lines().filter_map(|line| Some(line.split_whitespace().nth(1)?.split_once('(')?.0));
+    names.map(|name| (name.to_owned(), *counts.entry(name.to_owned()).and_modify(|n| *n += 1).or_insert(1))).collect()
+}
+
+fn kill_at(host: &TestHost, (name, number): &(String, usize), call: &[&str]) {
+    let (trace, inject) = (format!("trace={name}"), format!("inject={name}:signal=KILL:when={number}"));
+    let reply = traced(host, &["-b", "execve", "-e", &trace, "-e", &inject], call);
+    assert_eq!(reply.status, 137, "it outlived {name} #{number}: {reply}");
+}
+
+/// Kills the run, or else its revert, at every point. One more revert then has to give back the original host.
+fn survives_every_kill(host: &TestHost, sls: &str, calls: &str, victim: &[&str]) {
+    host.write("/srv/salt/case.sls", sls);
+    let original = host.snapshot();
+    let start_afresh = || {
+        host.sh(&format!("rm -rf {JOURNAL}; mkdir -p -m 700 {JOURNAL}"));
+        if victim == REVERT {
+            host.call(APPLY).expect_changed();
+        }
+    };
+    start_afresh();
+    let points = points(host, calls, victim);
+    host.revert().expect_success();
+    assert!(points.len() > 30, "{points:?}");
+    for point in &points {
+        start_afresh();
+        kill_at(host, point, victim);
+        let reverted = host.revert();
+        let differences = original.differences(&host.snapshot());
+        assert!(
+            reverted.status == 0 && differences.is_empty(),
+            "after {point:?}: {}\n{reverted}",
+            differences.join("\n")
+        );
+    }
+    println!("{} crash points", points.len());
+}
+
+fn populated() -> TestHost {
+    let host = furnished();
+    populate(&host);
+    host
+}
+
+#[test]
+fn a_run_on_files_killed_at_any_write_is_undone() {
+    survives_every_kill(&furnished(), FILES, WRITING, APPLY);
+}
+
+#[test]
+fn a_revert_of_files_killed_at_any_write_can_be_run_again() {
+    survives_every_kill(&furnished(), FILES, WRITING, REVERT);
+}
+
+#[test]
+fn a_mixed_run_killed_around_any_change_is_undone() {
+    survives_every_kill(&populated(), ACCOUNTS, BOUNDARIES, APPLY);
+}
+
+#[test]
+fn a_mixed_revert_killed_around_any_change_can_be_run_again() {
+    survives_every_kill(&populated(), ACCOUNTS, BOUNDARIES, REVERT);
+}
+
+#[test]
+fn a_bind_mounted_file_is_restored_after_a_kill_in_mid_write() {
+    let host = TestHost::new();
+    host.sh("echo 'a rather long line' > /srv/real; touch /srv/mounted; mount --bind /srv/real /srv/mounted");
+    host.write("/srv/salt/case.sls", "/srv/mounted: {file.managed: [contents: short]}");
+    // The first call cuts the new log to length, and the second would cut off the old content's tail.
+    kill_at(&host, &("ftruncate".to_owned(), 2), APPLY);
+    assert_eq!(host.read("/srv/real"), "short\ner long line\n");
+    host.revert().expect_changed();
+    assert_eq!(host.read("/srv/real"), "a rather long line\n");
+}
+
+#[test]
+fn every_change_starts_after_its_record_and_saved_data_are_synced() {
+    let host = populated();
+    host.write(
+        "/srv/salt/case.sls",
+        [ACCOUNTS, &FILES.replacen("/srv/site/app.conf", "/srv/site/other.conf", 1)].concat(),
+    );
+    traced(&host, &["-y", "-s", "60", "-e", &format!("trace={WRITING},execve")], APPLY).expect_changed();
+    let (mut under_way, mut log_unsynced, mut data_unsynced, mut changes) = (0, false, false, 0);
+    for line in host.read("/tmp/trace").lines().skip(1).filter(|line| line.contains('(') && !line.contains("resumed>"))
+    {
+        let is_sync = line.contains("sync(");
+        if line.contains("/log>") && line.contains(JOURNAL) {
+            if line.contains(r#"{\"intent\""#) {
+                assert!(!data_unsynced, "a record went ahead of its data: {line}");
+                (under_way, log_unsynced) = (under_way + 1, true);
+            }
+            under_way -= i32::from(line.contains(r#"{\"outcome\""#));
+            log_unsynced &= !is_sync;
+        } else if line.contains("/data>") && line.contains(JOURNAL) {
+            data_unsynced = !is_sync;
+        } else if !is_sync {
+            assert!(under_way > 0 && !log_unsynced, "no synced record covers {line}");
+            changes += 1;
+        }
+    }
+    assert!(changes > 30, "the trace shows only {changes} changes");
+}

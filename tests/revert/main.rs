@@ -1,0 +1,12 @@
+//! Revert keeps its promises: after crashes, on full disks, among other people's edits and links.
+
+mod conflicts;
+mod crashes;
+mod disks;
+mod exactness;
+mod links;
+mod model;
+mod runs;
+mod scenes;
+mod signals;
+mod torn;

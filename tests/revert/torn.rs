@@ -1,0 +1,73 @@
+//! Journals that a loss of power cut short, or that something damaged.
+
+use zester_testhost::TestHost;
+
+use crate::scenes::{JOURNAL, latest, managed, statuses};
+
+fn log_path(host: &TestHost) -> String {
+    host.sh(&format!("ls {JOURNAL}/*/log"))
+}
+
+fn three_files() -> (TestHost, Vec<u8>) {
+    let host = TestHost::new();
+    host.sh("for name in a b c; do echo old > /srv/$name; done");
+    host.apply(&["/srv/a", "/srv/b", "/srv/c"].map(|path| managed(path, "new")).concat()).expect_changed();
+    let log = host.read_bytes(&log_path(&host));
+    (host, log)
+}
+
+#[test]
+fn a_log_cut_at_or_inside_any_record_undoes_exactly_the_changes_it_still_has() {
+    let (host, log) = three_files();
+    let path = log_path(&host);
+    let ends = (1..=log.len()).filter(|&end| log[end - 1] == b'\n');
+    for cut in ends.flat_map(|end| [end - 9, end - 1, end]).chain([0]) {
+        let whole_lines = log[..cut].split_inclusive(|&byte| byte == b'\n').filter(|line| line.ends_with(b"\n"));
+        let recorded = whole_lines.filter(|line| String::from_utf8_lossy(line).contains(r#"{"intent""#)).count();
+        // The file grows in blocks of zeros, so a cut may be followed by some.
+        host.write(&path, [&log[..cut], &vec![0; cut % 2 * 100]].concat());
+        host.sh("for name in a b c; do echo new > /srv/$name; done");
+        host.revert().expect_success();
+        let expected = ["old\n".repeat(recorded), "new\n".repeat(3 - recorded)].concat();
+        assert_eq!(host.sh("cat /srv/a /srv/b /srv/c"), expected.trim_end(), "cut at {cut}");
+    }
+}
+
+#[test]
+fn damage_in_the_middle_is_reported_and_nothing_is_guessed() {
+    let (host, mut log) = three_files();
+    let (id, applied, middle) = (latest(&host), host.snapshot(), log.len() / 2);
+    log[middle] ^= 1;
+    host.write(&log_path(&host), log);
+    host.revert().expect_failure("is damaged at line");
+    host.assert_is(&applied);
+    assert_eq!(statuses(&host), ["damaged"]);
+    host.call(&["state.forget", &id]).expect_success();
+    assert!(statuses(&host).is_empty());
+}
+
+#[test]
+fn damaged_saved_content_is_never_published() {
+    let (host, _) = three_files();
+    host.sh(&format!("printf X | dd of=$(ls {JOURNAL}/*/data) conv=notrunc status=none"));
+    host.revert().expect_failure("the content for /srv/a is damaged");
+    assert_eq!(host.sh("cat /srv/a /srv/b /srv/c; ls -A /srv | grep -c zester- || true"), "new\nold\nold\n0");
+    assert_eq!(statuses(&host), ["partly reverted"]);
+}
+
+#[test]
+fn a_later_format_is_refused_by_name() {
+    let (host, _) = three_files();
+    host.sh(&format!("sed -i '1s/1/2/' {}", log_path(&host)));
+    host.revert().expect_failure("is in journal format 2");
+}
+
+#[test]
+fn a_new_file_that_a_loss_of_power_left_blank_is_no_conflict() {
+    let host = TestHost::new();
+    host.apply(&[managed("/srv/lost", "new"), managed("/srv/emptied", "new")].concat()).expect_changed();
+    host.sh("touch -r /srv/lost /tmp/time; : > /srv/lost; touch -r /tmp/time /srv/lost
+        : > /srv/emptied; touch -d tomorrow /srv/emptied");
+    host.revert().expect_failure("/srv/emptied has been changed");
+    assert!(!host.exists("/srv/lost") && host.exists("/srv/emptied"));
+}
