@@ -8,7 +8,10 @@ pub mod facts;
 pub mod files;
 mod host;
 pub mod http;
+pub mod mounts;
+pub mod pip;
 pub mod process;
+pub mod sysctl;
 mod umask;
 pub mod undo;
 

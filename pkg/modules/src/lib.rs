@@ -3,26 +3,38 @@
 use zester_state::Family;
 
 pub mod accounts;
+mod alternatives;
 mod cmd;
 mod config;
 mod cp;
+mod cron;
 mod defaults;
 pub mod edit;
 mod file;
 mod fleet;
+mod git;
 mod grains;
 mod group;
+mod hashutil;
+mod known_hosts;
+mod locale;
 mod log;
 mod lookup;
 mod matching;
 mod module;
+mod mount;
+mod network;
 mod pillar;
+mod python;
 pub mod secrets;
 mod slsutil;
 pub mod source;
 mod ssh_auth;
+mod status;
 pub mod sys;
+mod sysctl;
 mod test;
+mod timezone;
 mod user;
 mod waiting;
 
@@ -30,22 +42,34 @@ pub use grains::grains;
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
+    &alternatives::FAMILY,
     &cmd::FAMILY,
     &config::FAMILY,
     &cp::FAMILY,
+    &cron::FAMILY,
     &defaults::FAMILY,
     &file::FAMILY,
     &fleet::FAMILY,
+    &git::FAMILY,
     &grains::FAMILY,
     &group::FAMILY,
+    &hashutil::FAMILY,
+    &known_hosts::FAMILY,
+    &locale::FAMILY,
     &log::FAMILY,
     &matching::FAMILY,
     &module::FAMILY,
+    &mount::FAMILY,
+    &network::FAMILY,
     &pillar::FAMILY,
+    &python::FAMILY,
     &secrets::FAMILY,
     &slsutil::FAMILY,
     &ssh_auth::FAMILY,
+    &status::FAMILY,
     &sys::FAMILY,
+    &sysctl::FAMILY,
     &test::FAMILY,
+    &timezone::FAMILY,
     &user::FAMILY,
 ];

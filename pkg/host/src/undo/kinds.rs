@@ -10,6 +10,9 @@ const KINDS: &[Kind] = &[
     kind::<super::Irreversible>(),
     kind::<crate::accounts::Accounts>(),
     kind::<crate::files::Files>(),
+    kind::<crate::mounts::MountChange>(),
+    kind::<crate::pip::PipChange>(),
+    kind::<crate::sysctl::SysctlChange>(),
     kind::<crate::files::CreatedTree>(),
 ];
 

@@ -1,5 +1,6 @@
 //! The files behind `salt://` URLs.
 
+mod fetch;
 mod listing;
 
 use zester_state::Family;
@@ -7,6 +8,16 @@ use zester_state::Family;
 pub const FAMILY: Family = Family {
     states: &[],
     functions: &[
+        fetch::CACHE_FILE,
+        fetch::CACHE_FILES,
+        fetch::GET_DIR,
+        fetch::GET_FILE,
+        fetch::GET_FILE_STR,
+        fetch::GET_TEMPLATE,
+        fetch::GET_URL,
+        fetch::HASH_FILE,
+        fetch::QUERY,
+        fetch::STAT_FILE,
         listing::ENVS,
         listing::LIST_MASTER,
         listing::LIST_MASTER_DIRS,

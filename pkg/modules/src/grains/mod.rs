@@ -2,13 +2,21 @@
 
 mod read;
 mod source;
+mod states;
+mod store;
 
-use zester_state::Family;
+use zester_state::prelude::*;
 
 pub use source::grains;
 
 pub const FAMILY: Family = Family {
-    states: &[],
+    states: &[
+        state::<states::Absent>("grains.absent"),
+        state::<states::ListPresent>("grains.append"),
+        state::<states::ListAbsent>("grains.list_absent"),
+        state::<states::ListPresent>("grains.list_present"),
+        state::<states::Present>("grains.present"),
+    ],
     functions: &[
         read::EQUALS,
         read::FETCH,
@@ -18,5 +26,12 @@ pub const FAMILY: Family = Family {
         read::ITEM,
         read::ITEMS,
         read::LS,
+        store::APPEND,
+        store::DELKEY,
+        store::DELVAL,
+        store::REMOVE,
+        store::SET,
+        store::SETVAL,
+        store::SETVALS,
     ],
 };

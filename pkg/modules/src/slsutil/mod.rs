@@ -20,5 +20,6 @@ pub const FAMILY: Family = Family {
         tree::FILE_EXISTS,
         tree::FINDUP,
         tree::PATH_EXISTS,
+        tree::RENDERER,
     ],
 };

@@ -1,6 +1,9 @@
 use std::path::Path;
 
+use zester_fileserver::SaltUrl;
 use zester_state::prelude::*;
+
+use crate::source::{Fetching, Source};
 
 /// Whether the state tree has this file.
 #[function("slsutil.file_exists")]
@@ -41,4 +44,27 @@ fn findup(
         }
     }
     fail!("File pattern(s) not found in path ancestry")
+}
+
+/// Passes a file or a string through a renderer pipe. Other named arguments become the template's variables.
+#[function("slsutil.renderer")]
+fn renderer(
+    cx: &Context,
+    path: Option<String>,
+    string: Option<String>,
+    #[param(default = "jinja|yaml")] default_renderer: String,
+    #[param(rest)] kwargs: Dict,
+) -> Result<Value> {
+    let (name, bytes) = match (&path, string) {
+        (Some(path), None) => {
+            let name = SaltUrl::parse(path).map_or(path.as_str(), |url| url.path);
+            (name, Source::new(path).read(cx, &Fetching::UNVERIFIED, None)?)
+        }
+        (None, Some(text)) => ("<string>", text.into_bytes().into()),
+        _ => fail!("slsutil.renderer takes either a path or a string"),
+    };
+    let variables = cx.template_variables()?;
+    variables.extend(kwargs.iter());
+    let source = zester_render::Source { name, saltenv: &cx.saltenv(), text: zester_value::text::decode(&bytes)? };
+    Ok(cx.renderer()?.document(source, &default_renderer, &variables, cx).map_err(Error::new)?.value)
 }

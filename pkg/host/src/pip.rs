@@ -1,0 +1,119 @@
+//! Python packages, through pip.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::process::{Command, Output};
+use crate::undo::{Reverted, Reverting, Undo};
+use crate::{Error, Host, Result, Writer};
+
+/// Versions by normalised name.
+pub type Versions = BTreeMap<String, String>;
+
+/// One pip, as one account runs it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pip {
+    /// The program and its first arguments, such as `python3 -m pip`.
+    pub program: Vec<String>,
+    pub user: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub env: Vec<(String, String)>,
+    /// Where packages come from: `--index-url` and its kin.
+    pub sources: Vec<String>,
+}
+
+/// PEP 503: case and the choice among `-`, `_` and `.` do not count.
+pub fn normalised(name: &str) -> String {
+    name.to_lowercase().split(['-', '_', '.']).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+impl Pip {
+    pub fn command(&self, verb: &str) -> Command {
+        let mut words = self.program.iter();
+        let mut command = Command::new(words.next().map_or("pip", String::as_str)).args(words).arg(verb);
+        command = command.env("PIP_NO_INPUT", "1").env("PIP_DISABLE_PIP_VERSION_CHECK", "1").env("LC_ALL", "C.UTF-8");
+        command = self.env.iter().fold(command, |command, (name, value)| command.env(name, value));
+        let sources = if verb == "install" { self.sources.as_slice() } else { &[] };
+        command.args(sources).user(self.user.as_deref()).cwd(self.cwd.clone().unwrap_or_else(|| "/".into()))
+    }
+
+    pub fn installed(&self, host: &Host) -> Result<Versions> {
+        let listing = host.ask(&self.command("list").arg("--format=freeze"))?.checked()?.stdout.text();
+        let pairs = listing.lines().filter_map(|line| line.split_once("=="));
+        Ok(pairs.map(|(name, version)| (normalised(name), version.trim_start_matches('=').to_owned())).collect())
+    }
+
+    /// What `pip install ARGS` would install, as pip itself resolves it. `None` if this pip is too old to say.
+    pub fn would_install(&self, host: &Host, args: &[String]) -> Result<Option<Versions>> {
+        let output = host.ask(&self.command("install").args(["--dry-run", "--quiet", "--report", "-"]).args(args))?;
+        if output.stderr.text().contains("no such option: --dry-run") {
+            return Ok(None);
+        }
+        let text = output.checked().map_err(|error| Error::Refused(error.to_string()))?.stdout.text();
+        let report: serde_json::Value = serde_json::from_str(&text)
+            .map_err(|error| Error::Refused(format!("pip's report cannot be read: {error}")))?;
+        let field = |entry: &serde_json::Value, name: &str| entry["metadata"][name].as_str().map(str::to_owned);
+        let entries = report["install"].as_array().into_iter().flatten();
+        Ok(Some(
+            entries.filter_map(|entry| Some((normalised(&field(entry, "name")?), field(entry, "version")?))).collect(),
+        ))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct PipChange {
+    pip: Pip,
+    before: Versions,
+    /// `None` until pip has ended.
+    after: Option<Versions>,
+}
+
+impl Writer<'_> {
+    /// Runs `pip install` or `pip uninstall`, and gives its output with the versions before and after.
+    pub fn pip(&self, pip: &Pip, verb: &str, args: &[String]) -> Result<(Output, Versions, Versions)> {
+        self.journalled(PipChange { pip: pip.clone(), before: pip.installed(self)?, after: None }, |change| {
+            let output = self.run(&pip.command(verb).args(args))?;
+            let after = change.after.insert(pip.installed(self)?).clone();
+            Ok((output, change.before.clone(), after))
+        })
+    }
+}
+
+impl Undo for PipChange {
+    const KIND: &'static str = "pip";
+
+    fn subject(&self) -> String {
+        format!("the packages of {}", self.pip.program.join(" "))
+    }
+
+    fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
+        let now = self.pip.installed(reverting)?;
+        let after = self.after.as_ref().unwrap_or(&now);
+        let names: std::collections::BTreeSet<_> = self.before.keys().chain(after.keys()).collect();
+        let is_pending =
+            |name: &&String| self.before.get(*name) != after.get(*name) && self.before.get(*name) != now.get(*name);
+        let pending: Vec<_> = names.into_iter().filter(is_pending).collect();
+        if let Some(name) = pending.iter().find(|name| now.get(**name) != after.get(**name) && !reverting.force) {
+            return Ok(Reverted::Conflict(format!("the Python package {name} has changed since")));
+        }
+        let added: Vec<_> =
+            pending.iter().filter(|name| !self.before.contains_key(**name)).map(|name| name.as_str()).collect();
+        let earlier: Vec<_> =
+            pending.iter().filter_map(|name| Some(format!("{name}=={}", self.before.get(*name)?))).collect();
+        if !reverting.test && !added.is_empty() {
+            reverting.run(&self.pip.command("uninstall").arg("--yes").args(&added))?.checked()?;
+        }
+        if !reverting.test
+            && !earlier.is_empty()
+            && !reverting.run(&self.pip.command("install").arg("--no-deps").args(&earlier))?.succeeded()
+        {
+            return Ok(Reverted::NotRevertible(format!("{} cannot be installed again", earlier.join(", "))));
+        }
+        let done = [("Removed", added.join(", ")), ("Reinstalled", earlier.join(", "))];
+        let done: Vec<_> =
+            done.iter().filter(|(_, names)| !names.is_empty()).map(|(verb, names)| format!("{verb} {names}")).collect();
+        Ok(if done.is_empty() { Reverted::Already } else { Reverted::restored(done.join(". ")) })
+    }
+}

@@ -1,0 +1,96 @@
+//! Encodings, digests and random text.
+
+use openssl::base64::{decode_block, encode_block};
+use openssl::hash::{MessageDigest, hash};
+use zester_state::Function;
+use zester_state::prelude::*;
+
+pub const FAMILY: Family = Family {
+    states: &[],
+    functions: &[
+        Function { name: "hashutil.base64_decodestring", ..BASE64_B64DECODE },
+        BASE64_B64DECODE,
+        BASE64_B64ENCODE,
+        DIGEST,
+        GET_STR,
+        MD5_DIGEST,
+        RANDOM_HASH,
+        SHA256_DIGEST,
+        SHA512_DIGEST,
+    ],
+};
+
+/// Text in base64.
+#[function("hashutil.base64_b64encode")]
+fn base64_b64encode(_: &Context, instr: String) -> Result<String> {
+    Ok(encode_block(instr.as_bytes()))
+}
+
+/// Base64 as text, or as bytes if it is not text.
+#[function("hashutil.base64_b64decode")]
+fn base64_b64decode(_: &Context, instr: String) -> Result<Value> {
+    let Ok(bytes) = decode_block(&instr.split_whitespace().collect::<String>()) else {
+        fail!("the text is not base64")
+    };
+    Ok(String::from_utf8(bytes).map_or_else(|error| Value::bytes(error.into_bytes()), Into::into))
+}
+
+/// A text's digest, in hexadecimal.
+#[function("hashutil.digest")]
+fn digest(_: &Context, instr: String, #[param(default = "md5")] checksum: String) -> Result<String> {
+    let Some(kind) = MessageDigest::from_name(&checksum) else { fail!("Hash func '{checksum}' is not supported.") };
+    Ok(hash(kind, instr.as_bytes())?.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+/// A text's MD5.
+#[function("hashutil.md5_digest")]
+fn md5_digest(cx: &Context, instr: String) -> Result<String> {
+    digest(cx, instr, "md5".to_owned())
+}
+
+/// A text's SHA-256.
+#[function("hashutil.sha256_digest")]
+fn sha256_digest(cx: &Context, instr: String) -> Result<String> {
+    digest(cx, instr, "sha256".to_owned())
+}
+
+/// A text's SHA-512.
+#[function("hashutil.sha512_digest")]
+fn sha512_digest(cx: &Context, instr: String) -> Result<String> {
+    digest(cx, instr, "sha512".to_owned())
+}
+
+/// A text's digest. Despite the name, it is the same every time.
+#[function("random.hash")]
+fn random_hash(cx: &Context, value: String, #[param(default = "sha512")] algorithm: String) -> Result<String> {
+    digest(cx, value, algorithm)
+}
+
+/// Random text, fit for a password.
+#[function("random.get_str", unsupported = "whitespace printable")]
+fn get_str(
+    _: &Context,
+    #[param(default = 20)] length: u16,
+    /// The characters to choose from, in place of the four classes.
+    chars: Option<String>,
+    #[param(default = true)] lowercase: bool,
+    #[param(default = true)] uppercase: bool,
+    #[param(default = true)] digits: bool,
+    #[param(default = true)] punctuation: bool,
+) -> Result<String> {
+    let is_allowed = |c: &char| match c {
+        'a'..='z' => lowercase,
+        'A'..='Z' => uppercase,
+        '0'..='9' => digits,
+        _ => punctuation,
+    };
+    let choices: Vec<char> =
+        chars.map_or_else(|| ('!'..='~').filter(is_allowed).collect(), |chars| chars.chars().collect());
+    let pick = |_| {
+        let mut random = [0; size_of::<usize>()];
+        openssl::rand::rand_bytes(&mut random)?;
+        let index = usize::from_ne_bytes(random).checked_rem(choices.len());
+        index.map(|index| choices[index]).ok_or_else(|| Error::new("there are no characters to choose from"))
+    };
+    (0..length).map(pick).collect()
+}

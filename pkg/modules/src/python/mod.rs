@@ -1,0 +1,17 @@
+//! Python packages and virtual environments.
+
+mod install;
+mod installed;
+mod removed;
+mod virtualenv;
+
+use zester_state::prelude::*;
+
+pub const FAMILY: Family = Family {
+    states: &[
+        state::<installed::Installed>("pip.installed"),
+        state::<removed::Removed>("pip.removed"),
+        state::<virtualenv::Managed>("virtualenv.managed"),
+    ],
+    functions: &[],
+};
