@@ -31,6 +31,7 @@ mod slsutil;
 pub mod source;
 mod ssh_auth;
 mod status;
+mod stateconf;
 pub mod sys;
 mod sysctl;
 mod test;
@@ -67,6 +68,7 @@ pub const FAMILIES: &[&Family] = &[
     &slsutil::FAMILY,
     &ssh_auth::FAMILY,
     &status::FAMILY,
+    &stateconf::FAMILY,
     &sys::FAMILY,
     &sysctl::FAMILY,
     &test::FAMILY,

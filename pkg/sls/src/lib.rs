@@ -9,6 +9,7 @@ mod low;
 mod narrow;
 mod pillar;
 mod place;
+mod stateconf;
 mod top;
 mod tree;
 

@@ -11,6 +11,7 @@ pub(crate) struct File {
     pub saltenv: Arc<str>,
     pub path: Arc<str>,
     pub document: Document,
+    pub is_stateconf: bool,
     /// The include that first asked for it.
     pub included_at: Option<Place>,
 }
@@ -52,7 +53,10 @@ impl Place {
     }
 
     pub fn origin(&self) -> Origin {
-        let path: Vec<_> = self.path.iter().collect();
+        // The stateconf renderer has made `sls::id` of `.id`.
+        let local = self.path.first().and_then(|id| id.as_str()?.strip_prefix(self.sls())?.strip_prefix("::"));
+        let written = local.filter(|_| self.file.is_stateconf).map(|id| Value::from(format!(".{id}")));
+        let path: Vec<_> = written.iter().chain(self.path.iter().skip(written.iter().len())).collect();
         Origin { file: self.file.path.clone(), line: self.file.document.line_of(&path) }
     }
 

@@ -9,6 +9,7 @@ use zester_value::{Dict, Value, dict, text};
 
 use crate::Error;
 use crate::place::{File, Place};
+use crate::stateconf::{self, Stateconf};
 
 /// What an SLS name may stand for, in order of preference.
 const ENDINGS: [&str; 4] = [".sls", "/init.sls", ".zy", "/init.zy"];
@@ -89,6 +90,7 @@ impl Tree<'_> {
             "settings" => pillar,
             "opts" => self.opts.clone(),
             "proxy" => Dict::new(),
+            stateconf::OVERRIDES => Dict::new(),
         }
     }
 
@@ -124,10 +126,24 @@ impl Tree<'_> {
             all.insert("saltenv", saltenv);
             all.extend(variables.iter());
             let pipe = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".to_owned());
-            let document = self.renderer.document(Source { name: &path, saltenv, text }, &pipe, &all, self.environment);
+            let render = |text: &str| {
+                self.renderer.document(Source { name: &path, saltenv, text }, &pipe, &all, self.environment)
+            };
+            let stateconf = Stateconf::parse(sls, text).map_err(|cause| failed(format!("{path}:1: {cause}")))?;
+            let document = match &stateconf {
+                Some(stateconf) => stateconf.render(&all, render),
+                None => render(text),
+            };
             let document = document.map_err(|error| failed(error.to_string()))?;
             let (sls, saltenv, path) = (Arc::from(sls), Arc::from(saltenv), Arc::from(path));
-            let file = File { sls, saltenv, path, document, included_at: included_at.cloned() };
+            let file = File {
+                sls,
+                saltenv,
+                path,
+                document,
+                is_stateconf: stateconf.is_some(),
+                included_at: included_at.cloned(),
+            };
             return Ok(Some(Place::root(Rc::new(file))));
         }
         Ok(None)

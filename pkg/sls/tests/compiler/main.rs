@@ -7,6 +7,7 @@ mod includes;
 mod order;
 mod pillar;
 mod requisites;
+mod stateconf;
 mod top;
 
 use std::sync::Arc;
