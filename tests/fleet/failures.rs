@@ -2,6 +2,9 @@
 
 use zester_testhost::{Fleet, Vendor, json, wait_until};
 
+use zester_wire::operator::{Operator, Publish};
+use zester_wire::{Call, Targeting};
+
 use crate::{GATED, finish};
 
 const JOBS: &str = "/var/lib/zester/minion/jobs";
@@ -49,7 +52,7 @@ fn a_job_that_died_with_its_daemon_is_reported_and_not_run_again() {
     let fleet = Fleet::of(&["web1"]);
     let (jid, web1) = (start_gated_job(&fleet), fleet.minion("web1"));
     web1.stop_daemon("KILL");
-    web1.sh(&format!("kill -KILL $(cat {JOBS}/{jid}.pid)"));
+    web1.sh(&format!("kill -KILL $(readlink {JOBS}/{jid}.pid)"));
     web1.start_daemon("zester-minion");
     assert!(fleet.cached_return(&jid, "web1").as_str().unwrap().starts_with("The job did not finish"));
     assert_ran_once(&fleet);
@@ -95,4 +98,34 @@ fn a_minion_fails_over_to_the_next_master() {
     fleet.wait_for("web1");
     assert_eq!(fleet.ask(&["web1", "test.echo", "moved"]), json!({"web1": "moved"}));
     assert!(fleet.minion("web1").daemon_log().contains("signed in to the master 127.0.0.2:4506"));
+}
+
+#[test]
+fn a_job_that_is_sent_again_is_not_run_again_even_after_a_restart() {
+    let fleet = Fleet::of(&["web1"]);
+    let web1 = fleet.minion("web1").write("/run/gate", "");
+    let jid = start_gated_job(&fleet);
+    fleet.cached_return(&jid, "web1");
+    web1.stop_daemon("KILL");
+    web1.start_daemon("zester-minion");
+    fleet.wait_for("web1");
+    let again = Publish::new(Targeting::new("web1", "glob"), vec![Call::new("cmd.run", vec![GATED.into()])]);
+    let mut operator =
+        Operator::connect(format!("/proc/{}/root/run/zester/master", fleet.master.pid()).as_ref()).unwrap();
+    operator.publish(Publish { continues: jid.parse().ok(), ..again }).unwrap();
+    web1.wait_for_log("is not run twice");
+    assert_ran_once(&fleet);
+}
+
+#[test]
+fn a_full_disk_can_be_cleaned_by_a_job() {
+    let mut fleet = Fleet::new(Vendor::Zester, "");
+    let web1 = fleet.prepare("web1", Vendor::Zester, "");
+    web1.sh(
+        "mkdir /var/lib/zester; mount -t tmpfs -o size=64k full /var/lib/zester; ! cat /dev/zero >/var/lib/zester/big",
+    );
+    web1.start_daemon("zester-minion");
+    fleet.form();
+    assert_eq!(fleet.ask(&["-t", "180", "web1", "cmd.run", "rm /var/lib/zester/big"]), json!({"web1": ""}));
+    assert!(fleet.minion("web1").daemon_log().contains("runs without a record"));
 }

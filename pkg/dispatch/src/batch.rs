@@ -58,7 +58,7 @@ pub fn run(
             if is_first {
                 report.announce(&jid);
             }
-            eprintln!("Executing run on {}", next.iter().map(MinionId::as_str).collect::<Vec<_>>().join(", "));
+            tell!("Executing run on {}\n", next.iter().map(MinionId::as_str).collect::<Vec<_>>().join(", "));
         }
         let Some((minion, answer)) = follower.next_answer(resting.front().copied())? else { continue };
         let must_stop = arguments.failhard && answer.is_failure();

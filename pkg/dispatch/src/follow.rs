@@ -22,6 +22,8 @@ const MASTER_PATIENCE: Duration = Duration::from_secs(60);
 pub enum Answer {
     Returned(JobReturn),
     NotConnected,
+    /// It did not answer the ping before a batch, so it never had the job.
+    Unresponsive,
     NoResponse(Jid),
     /// An earlier batch failed.
     NotStarted,
@@ -105,7 +107,9 @@ impl Follower {
         self.returned.clear();
         let (present, silent): (Vec<_>, Vec<_>) =
             answers?.into_iter().partition(|(_, answer)| matches!(answer, Answer::Returned(_)));
-        let silent = silent.into_iter().map(|(minion, _)| (minion, Answer::NotConnected));
+        let silent = silent.into_iter().map(|(minion, answer)| {
+            (minion, if let Answer::NoResponse(_) = answer { Answer::Unresponsive } else { answer })
+        });
         Ok((present.into_iter().map(|(minion, _)| minion).collect(), silent.collect()))
     }
 
@@ -187,7 +191,7 @@ impl Follower {
     /// The minions keep their returns for a master that restarts.
     fn reconnect(&mut self, cause: std::io::Error) -> Result<()> {
         self.progress.clear();
-        eprintln!("Lost the master ({cause}); waiting up to {} s for it to come back.", MASTER_PATIENCE.as_secs());
+        tell!("Lost the master ({cause}); waiting up to {} s for it to come back.\n", MASTER_PATIENCE.as_secs());
         let lost_at = Instant::now();
         self.operator = loop {
             std::thread::sleep(TICK);

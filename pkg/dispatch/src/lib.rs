@@ -1,5 +1,10 @@
 //! The `zester` command: send a job to the minions that a target matches, and show what they return.
 
+/// Writes to standard error. Unlike `eprint!` it does not panic if the reader has gone.
+macro_rules! tell {
+    ($($text:tt)+) => {{ _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!($($text)+)); }};
+}
+
 mod arguments;
 mod batch;
 mod follow;
@@ -56,14 +61,14 @@ pub fn run(arguments: &Arguments, settings: &MasterSettings) -> Result<u8> {
         return if minions.is_empty() { Err(Error::NoMatch) } else { Ok(0) };
     }
     if !request::name_run_to_revert(&mut calls, &target, &mut follower.operator)? {
-        eprintln!("Nothing to revert: the job cache has no run that changed or failed on this target.");
+        tell!("Nothing to revert: the job cache has no run that changed or failed on this target.\n");
         return Ok(0);
     }
     let mut report = Report::new(printer, arguments, &calls);
     let sent = send(arguments, target, calls, &mut follower, &mut report);
     let status = report.finish(sent.is_ok())?;
     if let (Err(_), Some(jid)) = (&sent, &follower.jid) {
-        eprintln!("Job {jid} goes on wherever it has started. {}", lookup_hint(jid));
+        tell!("Job {jid} goes on wherever it has started. {}\n", lookup_hint(jid));
     }
     sent.map(|()| status)
 }

@@ -28,14 +28,14 @@ impl Progress {
         let line = format!("{jid}: {returned} returned, waiting for {count}: {}", names.join(" "));
         let line: String = zester_output::escape(&line).chars().take(WIDTH).collect();
         if line != self.shown {
-            eprint!("{ERASE_LINE}{line}");
+            tell!("{ERASE_LINE}{line}");
             self.shown = line;
         }
     }
 
     pub fn clear(&mut self) {
         if !std::mem::take(&mut self.shown).is_empty() {
-            eprint!("{ERASE_LINE}");
+            tell!("{ERASE_LINE}");
         }
     }
 }

@@ -33,7 +33,7 @@ impl<'a> Report<'a> {
 
     pub fn announce(&self, jid: &Jid) {
         if self.arguments.show_jid {
-            eprintln!("jid: {jid}");
+            tell!("jid: {jid}\n");
         }
     }
 
@@ -45,7 +45,7 @@ impl<'a> Report<'a> {
             Answer::Returned(returned) => {
                 SEVERITY.into_iter().find(|code| i64::from(*code) == returned.retcode).unwrap_or(1)
             }
-            Answer::NotConnected => UNREACHABLE,
+            Answer::NotConnected | Answer::Unresponsive => UNREACHABLE,
             Answer::NoResponse(_) => INDETERMINATE,
             Answer::NotStarted => 0,
         }
@@ -64,6 +64,7 @@ impl<'a> Report<'a> {
             Answer::NotStarted => note("Minion was not started. [An earlier one failed]"),
             _ if self.arguments.hide_timeout => return Ok(()),
             Answer::NotConnected => note("Minion did not return. [Not connected]"),
+            Answer::Unresponsive => note("Minion did not return. [No response]"),
             Answer::NoResponse(jid) => note(&format!(
                 "Minion did not return. [No response]\nThe job may still be running. {}",
                 lookup_hint(&jid)
@@ -92,7 +93,7 @@ impl<'a> Report<'a> {
             self.summarise();
         }
         if is_complete && status == Some(1) {
-            eprintln!("ERROR: Minions returned with non-zero exit code");
+            tell!("ERROR: Minions returned with non-zero exit code\n");
         }
         Ok(status.unwrap_or(0))
     }
@@ -101,8 +102,8 @@ impl<'a> Report<'a> {
         let returned = self.statuses.values().filter(|(_, has_returned)| *has_returned);
         let (targeted, answered) = (self.statuses.len(), returned.clone().count());
         let rule = "-".repeat(43);
-        eprintln!("\n{rule}\nSummary\n{rule}\n# of minions targeted: {targeted}\n# of minions returned: {answered}");
-        eprintln!("# of minions that did not return: {}", targeted - answered);
-        eprintln!("# of minions with errors: {}\n{rule}", returned.filter(|(status, _)| *status != 0).count());
+        tell!("\n{rule}\nSummary\n{rule}\n# of minions targeted: {targeted}\n# of minions returned: {answered}\n");
+        tell!("# of minions that did not return: {}\n", targeted - answered);
+        tell!("# of minions with errors: {}\n{rule}\n", returned.filter(|(status, _)| *status != 0).count());
     }
 }

@@ -34,7 +34,7 @@ fn call(mut function: &str, words: &[String], arguments: &Arguments) -> Result<C
         }
     }
     if kwargs.contains("password") {
-        eprintln!("{PASSWORD_WARNING}");
+        tell!("{PASSWORD_WARNING}\n");
     }
     // Salt's minions know a state function only through state.single.
     if zester_engine::is_state_function(function) {
@@ -76,7 +76,7 @@ pub fn name_run_to_revert(calls: &mut [Call], target: &Targeting, operator: &mut
         }
         let Some(record) = operator.latest_change(target)? else { return Ok(false) };
         let asked: Vec<_> = record.job.calls.iter().map(spelt_out).collect();
-        eprintln!("{}", zester_output::escape(&format!("Reverting job {}: {}", record.job.jid, asked.join(", "))));
+        tell!("{}\n", zester_output::escape(&format!("Reverting job {}: {}", record.job.jid, asked.join(", "))));
         kwargs.remove("run");
         call.arguments = argument::join(vec![(&record.job.jid).into()], &kwargs);
     }

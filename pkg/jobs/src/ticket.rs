@@ -58,7 +58,7 @@ impl Paths {
     }
 
     pub fn pid(&self) -> Option<i32> {
-        fs::read_to_string(self.of(Part::Pid)).ok()?.parse().ok().filter(|pid| *pid > 1)
+        fs::read_link(self.of(Part::Pid)).ok()?.to_str()?.parse().ok().filter(|pid| *pid > 1)
     }
 
     /// The daemon and the job's process share the lock. Someone clearing up holds it alone.
@@ -98,7 +98,8 @@ impl Ticket {
             return Ok(None);
         }
         lock.sync_all()?;
-        fs::write(paths.of(Part::Pid), std::process::id().to_string())?;
+        // A link appears whole, and needs no free block.
+        std::os::unix::fs::symlink(std::process::id().to_string(), paths.of(Part::Pid))?;
         Ok((!paths.of(Part::Return).exists()).then_some(Self { paths, _lock: lock }))
     }
 

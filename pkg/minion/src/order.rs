@@ -10,7 +10,8 @@ use zester_wire::{Fields, Job};
 use crate::Result;
 
 pub enum Task {
-    Run(Job),
+    /// A job that could not be recorded still runs, so that a full disk can be cleaned.
+    Run { job: Job, is_recorded: bool },
     /// Report grains and pillar.
     Survey,
     /// Deliver the returns that were left behind.
@@ -33,7 +34,7 @@ pub struct Order {
 impl Order {
     pub fn pack(task: &Task, settings: &MinionSettings, contact: Option<Contact>) -> Vec<u8> {
         let task = match task {
-            Task::Run(job) => job.to_fields().into(),
+            Task::Run { job, is_recorded } => dict! { "job" => job.to_fields(), "is_recorded" => *is_recorded }.into(),
             Task::Survey => Value::from("survey"),
             Task::Deliver => "deliver".into(),
         };
@@ -52,7 +53,13 @@ impl Order {
         let task = match order.value("task") {
             name if name == "survey" => Task::Survey,
             name if name == "deliver" => Task::Deliver,
-            job => Task::Run(Job::from_fields(&Fields::of(job)?)?),
+            run => {
+                let run = Fields::of(run)?;
+                Task::Run {
+                    job: Job::from_fields(&Fields(run.dict("job")))?,
+                    is_recorded: run.value("is_recorded").is_true(),
+                }
+            }
         };
         let contact = Fields::of(order.value("contact")).ok().map(|contact| -> Result<_> {
             let address = MasterAddress { host: contact.text("host")?, port: contact.number("port")? };

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tokio::task::spawn_local;
+use zester_jobs::Ticket;
 use zester_value::{Dict, Value, argument};
 use zester_wire::Job;
 
@@ -27,11 +28,10 @@ impl Daemon {
         if job.extra.get("ret").is_some_and(|returner| returner.is_true()) {
             tracing::warn!("job {jid} names a returner, which is not supported: its return goes to the master alone");
         }
-        match self.jobs.is_new(jid) {
-            Ok(true) => self.start(job),
-            Ok(false) => tracing::warn!("job {jid} arrived again, and is not run twice"),
-            Err(error) => self.refuse_unrecorded(&job, &error),
+        if self.jobs.is_new(jid).is_ok_and(|is_new| !is_new) {
+            return tracing::warn!("job {jid} arrived again, and is not run twice");
         }
+        self.start(job);
     }
 
     /// The two questions that an operator waits on are not worth a process.
@@ -61,21 +61,12 @@ impl Daemon {
         });
     }
 
-    fn refuse_unrecorded(self: &Rc<Self>, job: &Job, error: &std::io::Error) {
-        let text =
-            format!("The job was not run: it cannot be recorded in {}: {error}", self.settings.state_dir.display());
-        tracing::error!("job {}: {text}", job.jid);
-        self.answer(job, outcome::failure(&text));
-    }
-
     pub(super) fn start(self: &Rc<Self>, job: Job) {
         if job.calls.iter().any(|call| self.facts.is_blacked_out(&call.function)) {
             return self.answer(&job, outcome::failure(BLACKOUT));
         }
-        let ticket = match self.jobs.accept(job.jid.as_str(), &outcome::describe(&job)) {
-            Ok(ticket) => ticket,
-            Err(error) => return self.refuse_unrecorded(&job, &error),
-        };
+        let ticket = self.jobs.accept(job.jid.as_str(), &outcome::describe(&job));
+        let ticket = ticket.inspect_err(|error| tracing::error!("job {} runs without a record: {error}", job.jid)).ok();
         let functions: Vec<_> = job.calls.iter().map(|call| &call.function).collect();
         tracing::info!("job {} from {:?}: {functions:?}", job.jid, job.user);
         // It must be possible to see and to kill the jobs that fill the slots.
@@ -83,18 +74,20 @@ impl Daemon {
         let daemon = self.clone();
         spawn_local(async move {
             let _slot = if needs_slot { daemon.slots.acquire().await.ok() } else { None };
-            let jid = job.jid.clone();
-            if let Err(cause) = daemon.work(Task::Run(job)).await
-                && !ticket.has_return()
-                && !ticket.is_finished()
-            {
-                tracing::warn!("job {jid} did not finish: {cause}");
-                _ = ticket.store_return(&outcome::interrupted(&cause));
-            }
-            if !ticket.is_finished() {
-                drop(ticket);
-                daemon.returns_waiting.notify_one();
-            }
+            daemon.supervise(job, ticket).await;
         });
+    }
+
+    async fn supervise(&self, job: Job, ticket: Option<Ticket>) {
+        let (jid, is_recorded) = (job.jid.clone(), ticket.is_some());
+        let worked = self.work(Task::Run { job, is_recorded }).await;
+        let worked = worked.inspect_err(|cause| tracing::warn!("job {jid} did not finish: {cause}"));
+        let Some(ticket) = ticket.filter(|ticket| !ticket.is_finished()) else { return };
+        if let Some(cause) = worked.err().filter(|_| !ticket.has_return()) {
+            // Without this it is reported all the same, only less exactly.
+            _ = ticket.store_return(&outcome::interrupted(&cause));
+        }
+        drop(ticket);
+        self.returns_waiting.notify_one();
     }
 }

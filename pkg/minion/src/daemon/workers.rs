@@ -48,15 +48,14 @@ impl Daemon {
 
     /// Also looks unprompted, for the jobs of an earlier daemon and for a master that refused a return.
     pub(super) async fn keep_house(self: Rc<Self>) {
-        let mut last_upkeep = Instant::now();
+        let (mut last_upkeep, mut pause) = (Instant::now(), DELIVERY_INTERVAL);
         loop {
-            _ = timeout(DELIVERY_INTERVAL, self.returns_waiting.notified()).await;
+            _ = timeout(pause, self.returns_waiting.notified()).await;
             if !self.is_connected.get() && !self.settings.masters.is_empty() {
                 continue;
             }
-            if self.jobs.abandoned().next().is_some() {
-                _ = self.work(Task::Deliver).await;
-            }
+            let is_refused = self.jobs.abandoned().count() > 0 && self.work(Task::Deliver).await.is_err();
+            pause = if is_refused { UPKEEP_INTERVAL.min(pause * 2) } else { DELIVERY_INTERVAL };
             if last_upkeep.elapsed() > UPKEEP_INTERVAL {
                 last_upkeep = Instant::now();
                 _ = self.jobs.forget_old_jobs().inspect_err(|error| tracing::warn!("cannot prune past jobs: {error}"));

@@ -18,10 +18,15 @@ pub fn run(job: &Job, jobs: &Jobs, engine: &Engine, link: Option<&Link>) -> Resu
     if let Err(error) = ticket.store_return(&outcome::without_secrets(job, &outcome)) {
         tracing::error!("cannot keep the return of job {}: {error}", job.jid);
     }
-    if let Err(error) = delivery::deliver(ticket, &outcome::describe(job), &outcome, link) {
-        tracing::warn!("the return of job {} waits for the master: {error}", job.jid);
+    match delivery::send(&outcome::describe(job), &outcome, link) {
+        Ok(()) => ticket.finish()?,
+        Err(error) => tracing::warn!("the return of job {} waits for the master: {error}", job.jid),
     }
     Ok(())
+}
+
+pub fn run_unrecorded(job: &Job, engine: &Engine, link: Option<&Link>) -> Result<()> {
+    delivery::send(&outcome::describe(job), &perform(job, engine), link)
 }
 
 fn perform(job: &Job, engine: &Engine) -> Dict {

@@ -47,7 +47,8 @@ impl Worker {
         let engine = Engine::new(settings.clone(), source.map(|link| link as Rc<dyn MasterLink>));
         let (jobs, link) = (Jobs::new(&settings.state_dir), link.as_deref());
         match task {
-            Task::Run(job) => job::run(&job, &jobs, &engine, link),
+            Task::Run { job, is_recorded: true } => job::run(&job, &jobs, &engine, link),
+            Task::Run { job, is_recorded: false } => job::run_unrecorded(&job, &engine, link),
             Task::Deliver => delivery::deliver_abandoned(&jobs, link),
             Task::Survey => {
                 let mut report = io::stdout();
