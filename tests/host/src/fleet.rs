@@ -75,7 +75,7 @@ impl Fleet {
     /// Starts a master. `settings` are further lines of its configuration.
     pub fn new(vendor: Vendor, settings: &str) -> Self {
         let master = TestHost::named("master");
-        let lean = if vendor == Vendor::Salt { "worker_threads: 3\nworker_pools_enabled: false\n" } else { "" };
+        let lean = if vendor == Vendor::Salt { "worker_threads: 3\n" } else { "" };
         master.write(&format!("/etc/{}/master", vendor.name()), format!("interface: 127.0.0.1\n{lean}{settings}\n"));
         master.sh("mkdir -p /srv/salt /srv/pillar");
         master.start_daemon(&vendor.program("-master"));
