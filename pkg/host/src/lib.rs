@@ -3,6 +3,7 @@
 //! A [`Host`] reads. Every change goes through its [`Writer`], which first records how to undo it.
 
 pub mod accounts;
+pub mod archive;
 mod error;
 pub mod facts;
 pub mod files;

@@ -4,6 +4,8 @@ use zester_state::Family;
 
 pub mod accounts;
 mod alternatives;
+mod aliases;
+mod archive;
 mod cmd;
 mod config;
 mod cp;
@@ -18,6 +20,8 @@ mod group;
 mod hashutil;
 mod known_hosts;
 mod locale;
+mod hosts;
+mod ini;
 mod log;
 mod lookup;
 mod matching;
@@ -44,6 +48,8 @@ pub use grains::grains;
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
     &alternatives::FAMILY,
+    &aliases::FAMILY,
+    &archive::FAMILY,
     &cmd::FAMILY,
     &config::FAMILY,
     &cp::FAMILY,
@@ -57,6 +63,8 @@ pub const FAMILIES: &[&Family] = &[
     &hashutil::FAMILY,
     &known_hosts::FAMILY,
     &locale::FAMILY,
+    &hosts::FAMILY,
+    &ini::FAMILY,
     &log::FAMILY,
     &matching::FAMILY,
     &module::FAMILY,

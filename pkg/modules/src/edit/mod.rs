@@ -78,6 +78,26 @@ impl Edit {
     }
 }
 
+/// The change of a state that makes one edit, with its report.
+pub struct Rewrite(Edit, Report);
+
+impl Rewrite {
+    /// Without an edit the state holds, and says what `done` says.
+    pub fn proposed(edit: Option<Edit>, preview: impl Into<String>, done: Report) -> Check<Self> {
+        let Some(edit) = edit else { return Check::holds(done.comment) };
+        let changes = done.changes.clone();
+        Check::differs(Self(edit, done), preview, changes)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0.path
+    }
+
+    pub fn perform(self, host: Writer) -> Result<Report> {
+        self.0.write(host, Attributes::default()).map(|()| self.1)
+    }
+}
+
 /// Ends the last line, if there is one and it is open.
 pub fn close_last_line(text: &mut String) {
     if !text.is_empty() && !text.ends_with('\n') {

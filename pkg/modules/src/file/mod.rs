@@ -8,7 +8,7 @@ mod accumulated;
 mod clean;
 mod contents;
 mod copy;
-mod directory;
+pub(crate) mod directory;
 mod edits;
 mod functions;
 mod hardlink;

@@ -1,0 +1,316 @@
+use std::path::{Path, PathBuf};
+
+use zester_host::Host;
+use zester_host::archive::{Archive, Contents, Format};
+use zester_host::files::{Attributes, Content};
+use zester_state::Mode;
+use zester_state::prelude::*;
+
+use super::layout::{self, Survey};
+use super::options::Options;
+use crate::file::access::{Access, Owners, own_uid};
+use crate::file::path;
+use crate::file::work::{Action, Work};
+use crate::source::{Digest, Fetched, Fetching, Source, fingerprint};
+
+const TAR_ENDINGS: &str = ".tar .tar.gz .tgz .tar.bz2 .tbz2 .tbz .tar.xz .txz .tar.lzma .tlz .tar.zst .tzst";
+
+choices!(
+    enum FormatName {
+        Tar = "tar",
+        Zip = "zip",
+    }
+);
+
+/// Unpacks a tar or zip archive, unless all its members are there. No member can leave the target.
+#[derive(Params)]
+#[params(
+    lenient,
+    unsupported = "signature source_hash_sig signed_by_any signed_by_all keyring gnupghome sig_backend excludes",
+    no_effect = "list_options use_cmd_unzip makedirs"
+)]
+pub struct Extracted {
+    /// The directory to unpack into. It is made if it is missing.
+    name: String,
+    /// The archive. Of several sources, the first that exists is used.
+    source: Vec<Source>,
+    #[param(flatten)]
+    fetching: Fetching,
+    /// Unpack again when `source_hash` changes.
+    #[param(default)]
+    source_hash_update: bool,
+    /// Look no further if an archive with this `source_hash` has been unpacked here.
+    #[param(default)]
+    skip_files_list_verify: bool,
+    /// The format, if the source's name does not tell.
+    archive_format: Option<FormatName>,
+    /// The password of a zip archive.
+    password: Option<String>,
+    /// Options in the manner of `tar`: `--strip-components`, `--exclude`, `--no-same-owner` and members' names.
+    #[param(default)]
+    options: String,
+    /// Remove what is in a member's place and has another type.
+    #[param(default)]
+    force: bool,
+    /// Unpack on every run.
+    #[param(default)]
+    overwrite: bool,
+    /// Before unpacking, remove what is at the archive's top-level paths.
+    #[param(default)]
+    clean: bool,
+    /// Before unpacking, remove the whole directory.
+    #[param(default)]
+    clean_parent: bool,
+    #[param(flatten)]
+    owners: Owners,
+    /// Apply `user` and `group` to this path, and not to the archive's members.
+    enforce_ownership_on: Option<String>,
+    /// Do nothing if this path exists.
+    if_missing: Option<String>,
+    /// List only this many members in the changes. `true` is 100.
+    trim_output: Option<Value>,
+    /// Give the members of a zip archive their recorded modes.
+    #[param(default = true)]
+    extract_perms: bool,
+    /// Refuse an archive that is not all in one directory.
+    #[param(default = true)]
+    enforce_toplevel: bool,
+}
+
+pub enum Change {
+    Ownership(Work),
+    Extraction(Box<Extraction>),
+}
+
+pub struct Extraction {
+    package: Package,
+    contents: Contents,
+    target: PathBuf,
+    access: Access,
+    /// Clears the way and makes the target.
+    preparation: Work,
+    stamp: Option<Stamp>,
+    comment: String,
+}
+
+/// An archive at hand, with the way to read it.
+struct Package {
+    file: Fetched,
+    format: Format,
+    options: Options,
+}
+
+/// The note, in the cache, of the hash of what was last unpacked from one source into one target.
+struct Stamp {
+    path: PathBuf,
+    hash: String,
+}
+
+impl Stamp {
+    /// `None` if there is no note yet.
+    fn is_current(&self, host: &Host) -> Result<Option<bool>> {
+        Ok(host.read_if_present(&self.path)?.map(|noted| noted == self.hash.as_bytes()))
+    }
+
+    fn write(&self, host: Writer) -> Result<()> {
+        Host::new().writer().make_parents(&self.path, Attributes { mode: Some(0o700), ..Attributes::default() })?;
+        Ok(host.write(&self.path, Content::Bytes(self.hash.as_bytes()), Attributes::default())?)
+    }
+}
+
+impl Extracted {
+    fn validate(&self, cx: &Context, target: &Path) -> Result<()> {
+        if self.skip_files_list_verify && self.fetching.skip_verify {
+            fail!("Only one of \"skip_files_list_verify\" and \"skip_verify\" can be set to True");
+        } else if self.clean && self.clean_parent {
+            fail!("Only one of 'clean' and 'clean_parent' can be set to True");
+        } else if cx.host.stat(target)?.is_some_and(|found| !found.is_dir()) {
+            fail!("{} exists and is not a directory", target.display());
+        } else if self
+            .enforce_ownership_on
+            .as_ref()
+            .is_some_and(|it| !path::normalised(it.as_ref()).starts_with(target))
+        {
+            fail!("Value for 'enforce_ownership_on' must be within {}/", target.display());
+        } else if self.source_hash_update && self.fetching.source_hash.is_none() {
+            cx.warn("The 'source_hash_update' argument is ignored when 'source_hash' is not also specified.");
+        }
+        Ok(())
+    }
+
+    fn package(&self, cx: &Context, source: &Source, digest: Option<&Digest>) -> Result<Package> {
+        let name = source.file_name().to_lowercase();
+        let format = match self.archive_format {
+            Some(FormatName::Tar) => Format::Tar,
+            Some(FormatName::Zip) => Format::Zip,
+            None if name.ends_with(".zip") => Format::Zip,
+            None if TAR_ENDINGS.split(' ').any(|ending| name.ends_with(ending)) => Format::Tar,
+            None => {
+                fail!("Could not guess archive_format from the value of the 'source' argument. Set it to tar or zip.")
+            }
+        };
+        if self.password.is_some() && format != Format::Zip {
+            fail!("The 'password' argument is only supported for zip archives");
+        }
+        let options = Options::parse(&self.options, format)?;
+        let earlier = source.cached(cx).filter(|_| self.fetching.skip_verify && !self.fetching.use_etag);
+        let file = earlier.map_or_else(|| source.fetch_expecting(cx, &self.fetching, digest), Ok)?;
+        Ok(Package { file, format, options })
+    }
+
+    fn reading<T>(&self, package: &Package, read: impl FnOnce(&Archive) -> zester_host::Result<T>) -> Result<T> {
+        let Package { file, format, options } = package;
+        Ok(read(&Archive {
+            path: file.path(),
+            format: *format,
+            password: self.password.as_deref(),
+            strip_components: options.strip_components,
+            selects: &|name| options.selects(name),
+            same_owner: own_uid() == 0 && !options.no_same_owner,
+            same_mode: self.extract_perms || *format == Format::Tar,
+        })?)
+    }
+
+    fn contents(&self, cx: &Context, package: &Package, source: &Source) -> Result<Contents> {
+        let contents = self.reading(package, |archive| archive.contents(&cx.host)).map_err(|it| it.context(source))?;
+        if contents.0.is_empty() {
+            fail!("No files were extracted from {source}");
+        } else if self.enforce_toplevel && !layout::has_one_top(&contents) {
+            fail!(
+                "Archive does not have a single top-level directory. To allow this archive to be extracted, set \
+                 'enforce_toplevel' to False."
+            );
+        }
+        Ok(contents)
+    }
+
+    fn stamp(&self, cx: &Context, source: &Source, target: &Path, digest: Option<&Digest>) -> Option<Stamp> {
+        let hash = digest.filter(|_| self.source_hash_update || self.skip_files_list_verify)?.hex.clone();
+        let key = fingerprint(&format!("{source}\n{}", target.display()));
+        Some(Stamp { path: cx.settings.cache_dir.join("archive_hashes").join(key), hash })
+    }
+
+    fn ownership(&self, cx: &Context, contents: &Contents, target: &Path, access: &Access) -> Result<Work> {
+        let chosen = self.enforce_ownership_on.as_ref().map(|path| vec![path::normalised(path.as_ref())]);
+        layout::ownership(cx, &chosen.unwrap_or_else(|| layout::tops(contents, target)), access)
+    }
+
+    fn preparation(
+        &self,
+        cx: &Context,
+        contents: &Contents,
+        target: &Path,
+        survey: Survey,
+        access: &Access,
+    ) -> Result<Work> {
+        let mut doomed = match () {
+            () if self.clean_parent => vec![target.to_owned()],
+            () if self.clean => layout::tops(contents, target),
+            () if self.force || survey.mistyped.is_empty() => {
+                survey.mistyped.iter().map(|it| target.join(it)).collect()
+            }
+            () => fail!(
+                "The below paths (relative to {}/) exist, but are the incorrect type (file instead of directory, symlink \
+                 instead of file, etc.). To proceed with extraction, set 'force' to True. Note that this will remove these \
+                 paths before extracting.\n{}",
+                target.display(),
+                survey.mistyped.iter().map(|path| format!("\n- {}", path.display())).collect::<String>()
+            ),
+        };
+        doomed.retain(|path| path.symlink_metadata().is_ok());
+        let mut work = Work::default();
+        work.actions.extend(doomed.iter().cloned().map(Action::Remove));
+        work.changes.extend((!doomed.is_empty()).then(|| ("removed".into(), doomed.into())));
+        if self.clean_parent || cx.host.stat(target)?.is_none() {
+            let attributes = Attributes { uid: access.attributes().uid, ..Attributes::default() };
+            work.push(Action::MakeDirectories(target.to_owned(), attributes));
+            work.changes.insert("directories_created", vec![target.join("")]);
+        }
+        let most =
+            self.trim_output.as_ref().filter(|most| most.is_true()).map(|most| usize::from_arg(most).unwrap_or(100));
+        let names: Value =
+            layout::named(contents).take(most.unwrap_or(usize::MAX)).map(|member| &member.name).collect();
+        work.changes.insert("extracted_files", names);
+        Ok(work)
+    }
+
+    fn compare(&self, cx: &Context, source: &Source, target: PathBuf, access: Access) -> Result<Check<Change>> {
+        let digest = source.digest(cx, &self.fetching, "")?;
+        let stamp = self.stamp(cx, source, &target, digest.as_ref());
+        let is_current = stamp.as_ref().map(|stamp| stamp.is_current(&cx.host)).transpose()?.flatten();
+        if self.skip_files_list_verify && is_current == Some(true) {
+            return Ok(Check::holds(format!("Archive {source} has the same hash as before. Extraction is not needed")));
+        }
+        let package = self.package(cx, source, digest.as_ref())?;
+        let contents = self.contents(cx, &package, source)?;
+        let survey = Survey::of(cx, &contents, &target)?;
+        let reason = match cx.differs("missing or mistyped members", survey.missing + survey.mistyped.len(), 0) {
+            true => ", due to absence of one or more files/dirs",
+            false if self.source_hash_update && is_current == Some(false) => ", due to source_hash update",
+            false if self.overwrite && cx.mode() != Mode::Audit => "",
+            false => {
+                if let Some(stamp) = stamp.filter(|_| is_current.is_none() && cx.mode() == Mode::Apply) {
+                    stamp.write(Host::new().writer())?;
+                }
+                return Ok(settled(self.ownership(cx, &contents, &target, &access)?));
+            }
+        };
+        let preparation = self.preparation(cx, &contents, &target, survey, &access)?;
+        let (changes, name) = (preparation.changes.clone(), target.join("").display().to_string());
+        let comment = format!("{source} extracted to {name}{reason}");
+        let extraction = Extraction { package, contents, target, access, preparation, stamp, comment };
+        let preview = format!("Archive {source} would be extracted to {name}{reason}");
+        Ok(Check::differs(Change::Extraction(extraction.into()), preview, changes))
+    }
+}
+
+fn settled(ownership: Work) -> Check<Change> {
+    const PRESENT: &str = "All files in archive are already present";
+    if ownership.actions.is_empty() {
+        return Check::holds(PRESENT);
+    }
+    let preview = format!("{PRESENT}. Ownership would be updated on one or more files/directories.");
+    with_work(ownership.proposed(preview, PRESENT))
+}
+
+fn with_work(check: Check<Work>) -> Check<Change> {
+    match check {
+        Check::Holds(report) => Check::Holds(report),
+        Check::Differs(work, preview) => Check::Differs(Change::Ownership(work), preview),
+    }
+}
+
+impl State for Extracted {
+    type Change = Change;
+
+    fn check(&self, cx: &Context) -> Result<Check<Change>> {
+        let target = path::normalised(&path::absolute(cx, &self.name)?);
+        self.validate(cx, &target)?;
+        if let Some(marker) = &self.if_missing
+            && cx.host.stat(path::absolute(cx, marker)?)?.is_some()
+        {
+            return Ok(Check::holds(format!("Path {marker} exists")));
+        }
+        let access = self.owners.resolve(cx, None)?;
+        let source = Source::first_of(cx, &self.source, &self.fetching)?;
+        if source.url.starts_with('/') && cx.host.stat(&source.url)?.is_none() {
+            let error = format_args!("Source file '{source}' does not exist");
+            return path::lacking(cx, source.url.as_ref(), error).map(with_work);
+        }
+        self.compare(cx, source, target, access)
+    }
+
+    fn apply(&self, change: Change, cx: &Context, host: Writer) -> Result<Report> {
+        let Extraction { package, contents, target, access, preparation, stamp, comment } = match change {
+            Change::Ownership(work) => return work.perform(host),
+            Change::Extraction(extraction) => *extraction,
+        };
+        let changes = preparation.perform(host)?.changes;
+        let owner = if self.enforce_ownership_on.is_none() { access.attributes() } else { Attributes::default() };
+        let finished = self
+            .reading(&package, |archive| host.unpack(archive, &contents, &target, owner))
+            .and_then(|()| self.ownership(cx, &contents, &target, &access)?.perform(host))
+            .and_then(|_| stamp.map_or(Ok(()), |stamp| stamp.write(host)));
+        finished.map(|()| Report::new(comment, changes)).map_err(|error| Error { possibly_changed: true, ..error })
+    }
+}

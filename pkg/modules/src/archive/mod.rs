@@ -1,0 +1,9 @@
+//! Tar and zip archives.
+
+mod extracted;
+mod layout;
+mod options;
+
+use zester_state::prelude::*;
+
+pub const FAMILY: Family = Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: &[] };

@@ -1,0 +1,65 @@
+//! INI files.
+
+mod document;
+mod states;
+
+use zester_state::prelude::*;
+
+use crate::edit::{Encoding, TextFile};
+use crate::file::path;
+use document::Document;
+
+pub const FAMILY: Family = Family {
+    states: &[
+        state::<states::OptionsAbsent>("ini.options_absent"),
+        state::<states::OptionsPresent>("ini.options_present"),
+        state::<states::SectionsAbsent>("ini.sections_absent"),
+        state::<states::SectionsPresent>("ini.sections_present"),
+    ],
+    functions: &[GET_INI, GET_OPTION, GET_SECTION],
+};
+
+/// How an INI file is written.
+#[derive(Params)]
+struct Dialect {
+    /// What stands between a key and its value.
+    #[param(default = "=")]
+    separator: String,
+    /// The file's encoding, if not UTF-8.
+    encoding: Option<Encoding>,
+}
+
+impl Dialect {
+    fn read(&self, cx: &Context, name: &str) -> Result<(TextFile, Document)> {
+        let file = TextFile::read_as(&cx.host, &path::expand_home(cx, name)?, self.encoding)?;
+        let document = Document::parse(&file.text, &self.separator);
+        Ok((file, document))
+    }
+}
+
+/// All of an INI file: the options before its first section, then each section's.
+#[function("ini.get_ini")]
+fn get_ini(cx: &Context, file_name: String, #[param(flatten)] dialect: Dialect) -> Result<Dict> {
+    let (_, document) = dialect.read(cx, &file_name)?;
+    let all = document.options(None);
+    all.extend(document.section_names().iter().map(|name| (name.into(), document.options(Some(name)).into())));
+    Ok(all)
+}
+
+/// The value of an option in an INI file, or `None`.
+#[function("ini.get_option")]
+fn get_option(
+    cx: &Context,
+    file_name: String,
+    section: Option<String>,
+    option: String,
+    #[param(flatten)] dialect: Dialect,
+) -> Result<Option<Value>> {
+    Ok(dialect.read(cx, &file_name)?.1.options(section.as_deref().filter(|name| !name.is_empty())).get(&option))
+}
+
+/// The options of a section of an INI file.
+#[function("ini.get_section")]
+fn get_section(cx: &Context, file_name: String, section: String, #[param(flatten)] dialect: Dialect) -> Result<Dict> {
+    Ok(dialect.read(cx, &file_name)?.1.options(Some(&section)))
+}
