@@ -84,7 +84,7 @@ async fn measure(cli: &Cli) -> Result<(), Failure> {
         pings.push(master.ping("*", &fleet).await?);
     }
     pings.sort();
-    println!("'*' test.ping: median {:.0?}, slowest {:.0?}: {}", pings[PINGS / 2], pings[PINGS - 1], master.memory());
+    println!("'*' test.ping: median {:.2?}, slowest {:.2?}: {}", pings[PINGS / 2], pings[PINGS - 1], master.memory());
 
     let started = Instant::now();
     for done in 1..=cli.jobs {

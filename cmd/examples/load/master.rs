@@ -59,7 +59,12 @@ impl Master {
         match targeted.filter(|id| answers.get(id.as_str()) != Some(true.into())).count() {
             0 => Ok(elapsed),
             silent => {
-                Err(format!("{silent} minions did not answer. {}", String::from_utf8_lossy(&output.stderr)).into())
+                let cause = fleet
+                    .first_failure
+                    .get()
+                    .cloned()
+                    .unwrap_or_else(|| String::from_utf8_lossy(&output.stderr).into());
+                Err(format!("{silent} minions did not answer. {cause}").into())
             }
         }
     }

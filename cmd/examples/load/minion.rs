@@ -1,11 +1,11 @@
 //! Minions that do all that a real one does on the wire, and answer every job with `True`.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
-use zester_cmd::common::{Failure, complain};
+use zester_cmd::common::Failure;
 use zester_pattern::glob;
 use zester_value::dict;
 use zester_wire::client::{Client, Endpoint, Identity, IdentityOptions, JobReader, Subscriber};
@@ -19,6 +19,7 @@ pub struct Fleet {
     pub ids: Vec<MinionId>,
     /// One for all, since making thousands takes many minutes. The master still handles each by itself.
     pub key: PrivateKey,
+    pub first_failure: OnceLock<String>,
     pki_dir: PathBuf,
     /// All get the same publish. Opening it once leaves the cores to the master.
     latest: Mutex<Option<(Bytes, Arc<Job>)>>,
@@ -28,7 +29,13 @@ impl Fleet {
     pub fn new(size: u32, pki_dir: PathBuf) -> Result<Self, Failure> {
         std::fs::create_dir_all(&pki_dir)?;
         let ids = (0..size).map(|number| format!("load{number}").parse()).collect::<Result<_, _>>()?;
-        Ok(Self { ids, key: PrivateKey::generate(2048)?, pki_dir, latest: Mutex::default() })
+        Ok(Self {
+            ids,
+            key: PrivateKey::generate(2048)?,
+            first_failure: OnceLock::new(),
+            pki_dir,
+            latest: Mutex::default(),
+        })
     }
 
     pub fn client(&self, id: &MinionId) -> Client {
@@ -47,7 +54,7 @@ impl Fleet {
                 drop(turn);
                 tokio::spawn(async move {
                     let Err(failure) = fleet.answer_jobs(client, subscriber).await;
-                    complain(&format!("{id} has stopped: {failure}"));
+                    fleet.first_failure.get_or_init(|| format!("{id} has stopped: {failure}"));
                 });
                 Ok(())
             });

@@ -77,7 +77,7 @@ impl Master {
         keys.create_folders()?;
         let snapshot = store.snapshot()?;
         let master = Self {
-            roster: Roster::new(keys, snapshot.session_secret()?, settings.publish_session),
+            roster: Roster::new(keys, store.clone(), snapshot.session_secret()?, settings.publish_session),
             lanes: Default::default(),
             gate: Arc::default(),
             publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,

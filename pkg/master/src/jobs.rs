@@ -11,12 +11,15 @@ use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
 use crate::bus::Listener;
 use crate::metrics::Counter;
-use crate::store::NewJob;
+use crate::roster::Minion;
+use crate::store::{NewJob, Receipt};
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 use zester_wire::secrets::Secrets;
 
 const JOBS_WITH_SECRETS: usize = 256;
+/// Handing a return smaller than this to another thread costs more than recording it.
+const SMALL_RETURN: usize = 1024;
 
 #[derive(Default)]
 pub struct Jobs {
@@ -122,7 +125,21 @@ impl Master {
     }
 
     /// The operator sees a return at once. The minion hears back once it is on disk, and keeps it until then.
-    pub(crate) async fn take_return(self: &Arc<Self>, request: &Request) -> Result<()> {
+    pub(crate) async fn take_return(self: &Arc<Self>, minion: &Minion, request: &Arc<Request>) -> Result<()> {
+        let (receipt, answer, calls) = match request.size {
+            ..SMALL_RETURN => self.record_return(request)?,
+            _ => self.on_thread(minion, request, Self::record_return).await?,
+        };
+        if receipt.done().await? {
+            tracing::debug!(jid = %answer.jid, minion = %answer.minion, retcode = answer.retcode, "return");
+            self.metrics.add(Counter::Returns);
+            self.bus.emit(|| (format!("salt/job/{}/ret/{}", answer.jid, answer.minion), answer.to_fields(&calls)));
+        }
+        Ok(())
+    }
+
+    /// Also gives the return and its calls as they are kept, without secrets.
+    fn record_return(&self, request: &Request) -> Result<(Receipt, JobReturn, Vec<Call>)> {
         let jid = Self::jid_of(request)?.unwrap_or_else(|| self.jobs.new_jid());
         let answer = JobReturn::from_fields(jid, request.id.clone(), &request.fields);
         self.bus.deliver(&answer);
@@ -134,11 +151,6 @@ impl Master {
         let target = Targeting::list([&request.id]);
         let job =
             Job { jid: answer.jid.clone(), calls: calls.clone(), target, user: "root".into(), extra: Dict::new() };
-        if self.store.add_return(job, &answer, changed, self.settings.job_cache).done().await? {
-            tracing::debug!(jid = %answer.jid, minion = %answer.minion, retcode = answer.retcode, "return");
-            self.metrics.add(Counter::Returns);
-            self.bus.emit(|| (format!("salt/job/{}/ret/{}", answer.jid, answer.minion), answer.to_fields(&calls)));
-        }
-        Ok(())
+        Ok((self.store.add_return(job, &answer, changed, self.settings.job_cache), answer, calls))
     }
 }

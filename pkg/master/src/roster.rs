@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -17,6 +17,7 @@ use zester_wire::zmtp::MAX_MESSAGE;
 
 use crate::keys::{KeyState, KeyStore};
 use crate::replay::ReplayGuard;
+use crate::store::{Data, Store};
 use crate::{Master, Result, lock};
 
 /// Tells one version of a file from the next without reading it.
@@ -43,6 +44,8 @@ pub struct Minion {
     pub id: MinionId,
     pub key: PublicKey,
     pub topic: String,
+    /// The token in its requests, once that has been verified.
+    pub proof: OnceLock<Vec<u8>>,
     /// Where its latest request came from.
     pub address: Mutex<Option<IpAddr>>,
     pub has_signed_in: AtomicBool,
@@ -62,6 +65,7 @@ pub struct Shares {
 
 pub struct Roster {
     pub keys: KeyStore,
+    store: Store,
     /// Session keys are derived from this, so they survive a restart and a sign-in writes nothing.
     secret: SymmetricKey,
     session_life: Duration,
@@ -77,8 +81,8 @@ struct Members {
 }
 
 impl Roster {
-    pub fn new(keys: KeyStore, secret: SymmetricKey, session_life: Duration) -> Self {
-        Self { keys, secret, session_life, members: Mutex::default() }
+    pub fn new(keys: KeyStore, store: Store, secret: SymmetricKey, session_life: Duration) -> Self {
+        Self { keys, store, secret, session_life, members: Mutex::default() }
     }
 
     pub fn all(&self) -> Vec<Arc<Minion>> {
@@ -111,8 +115,11 @@ impl Roster {
             *lock(&minion.stamp) = *stamp;
             return known;
         }
-        members.by_id.remove(id);
-        members.departed.extend(known);
+        if let Some(departed) = members.by_id.remove(id) {
+            // Now, before a successor under the same id can store anything.
+            self.store.forget_minion(id.clone());
+            members.departed.push(departed);
+        }
         let minion = key.map(|(key, stamp)| Arc::new(Minion::new(id.clone(), key, stamp)))?;
         members.by_id.insert(id.clone(), minion.clone());
         Some(minion)
@@ -143,7 +150,7 @@ impl Roster {
         if let Some((_, key)) = cached.as_ref().filter(|(cached, _)| *cached == period) {
             return Ok(key.clone());
         }
-        let key = self.secret.derive(format!("{period}/{}/{}", minion.id, minion.key.to_pem()?).as_bytes())?;
+        let key = self.secret.derive(format!("{period}/{}/{}", minion.id, minion.key.to_pem()?).as_bytes());
         if !before {
             *cached = Some((period, key.clone()));
         }
@@ -163,6 +170,7 @@ impl Minion {
             topic: id.topic(),
             id,
             key,
+            proof: OnceLock::new(),
             address: Mutex::default(),
             has_signed_in: false.into(),
             replays: Mutex::default(),
@@ -185,7 +193,7 @@ impl Master {
         for minion in departed {
             tracing::info!(minion = %minion.id, "the key is no longer accepted");
             self.gate.relocate(lock(&minion.address).take(), None);
-            self.store.forget_minion(minion.id.clone());
+
             self.bus.emit(|| ("salt/key".into(), dict! { "act" => "delete", "id" => &minion.id, "result" => true }));
         }
         Ok(())
@@ -196,7 +204,7 @@ impl Master {
         let mut known = lock(&minion.address);
         if *known != Some(address) {
             self.gate.relocate(known.replace(address), Some(address));
-            self.store.keep(crate::store::Data::Address, minion.id.clone(), &address.to_string().into());
+            self.store.keep(Data::Address, minion.id.clone(), &address.to_string().into());
         }
     }
 }

@@ -34,6 +34,11 @@ fn secret_in(word: &str) -> Option<&str> {
     hash.or_else(in_url).filter(|secret| !secret.is_empty())
 }
 
+/// Whether the text may use YAML's aliases, through which a few bytes can stand for billions of values.
+fn has_aliases(text: &str) -> bool {
+    text.starts_with(['{', '[']) && text.contains('&') && text.contains('*')
+}
+
 impl Secrets {
     pub fn is_empty(&self) -> bool {
         self.texts.is_empty() && !self.hides_output
@@ -90,6 +95,7 @@ impl Secrets {
     /// The right side of `name=value`, which a minion reads as YAML.
     fn take_from_text_value(&mut self, text: &str) {
         match argument::parse(text) {
+            _ if has_aliases(text) => self.texts.push(text.to_owned()),
             Value::Str(parsed) => self.texts.extend([text.to_owned(), parsed.to_string()]),
             parsed => drop(self.take_from_value(&parsed, true)),
         }
@@ -97,7 +103,7 @@ impl Secrets {
 
     fn take_from_text(&mut self, text: &str) -> String {
         match argument::keyword(text) {
-            Some((name, value)) if is_secret_name(name) => {
+            Some((name, value)) if is_secret_name(name) || has_aliases(value) => {
                 self.take_from_text_value(value);
                 return format!("{name}={MASK}");
             }
@@ -151,19 +157,18 @@ impl Secrets {
                 key = format!("{key} {}", scrubbed.len()).into();
             }
             let is_output = self.hides_output && ["stdout", "stderr", "diff"].iter().any(|name| key == *name);
+            let is_arguments = key == "arg" || key == "fun_args";
+            let value = is_arguments.then(|| described_arguments(dict, &value)).flatten().unwrap_or(value);
             scrubbed.insert(key, if is_output { MASK.into() } else { self.scrub_within(&value) });
-        }
-        // `saltutil.find_job` and its like describe other jobs, arguments included.
-        for field in ["arg", "fun_args"] {
-            if let Some((function, arguments)) = dict.get("fun").zip(dict.get(field))
-                && let Ok(calls) = Call::from_wire(&function, &arguments)
-                && arguments.as_list().is_some()
-            {
-                scrubbed.insert(field, self.scrub_within(&Call::to_wire(&Self::default().take_from(&calls)).1));
-            }
         }
         scrubbed
     }
+}
+
+/// `saltutil.find_job` and its like describe other jobs, arguments included.
+fn described_arguments(job: &Dict, arguments: &Value) -> Option<Value> {
+    let calls = Call::from_wire(&job.get("fun")?, arguments).ok().filter(|_| arguments.as_list().is_some())?;
+    Some(Call::to_wire(&Secrets::default().take_from(&calls)).1)
 }
 
 #[cfg(test)]
@@ -196,6 +201,15 @@ mod tests {
             let described = Secrets::default().scrub(&dict! { "fun" => function, "arg" => arguments }.into());
             assert!(!format!("{kept:?}{echo}{described}").contains("hunter22"), "{kept:?} {echo} {described}");
         }
+    }
+
+    #[test]
+    fn nesting_and_aliases_cannot_make_masking_endless() {
+        let nested = (0..90).fold(Value::None, |inner, _| dict! { "fun" => "test.arg", "arg" => vec![inner] }.into());
+        assert_eq!(Secrets::default().scrub(&nested), nested);
+        let doubling: String = (1..60).map(|n| format!(", &a{n} [*a{0}, *a{0}]", n - 1)).collect();
+        let call = Call::new("test.arg", vec![format!("x=[&a0 [1]{doubling}]").into()]);
+        assert_eq!(Secrets::default().take_from(&[call])[0].arguments, ["x=<redacted>"]);
     }
 
     #[test]

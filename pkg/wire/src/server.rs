@@ -1,8 +1,10 @@
 //! The master's end of the protocol. It touches no socket and no file.
 
+use std::sync::OnceLock;
+
 use zester_value::{Dict, Value, dict, msgpack};
 
-use crate::crypto::{Algorithms, Nonce, PrivateKey, PublicKey, Signing, SymmetricKey};
+use crate::crypto::{Algorithms, Nonce, PrivateKey, PublicKey, Signing, SymmetricKey, same_secret};
 use crate::fields::pack;
 use crate::{Error, Fields, Job, MinionId, PROOF_TEXT, PROTOCOL_VERSION, REFUSAL, Result};
 
@@ -35,6 +37,8 @@ pub struct Request {
     pub nonce: Nonce,
     /// The minion's clock, in Unix seconds.
     pub sent: i64,
+    /// In bytes.
+    pub size: usize,
     algorithms: Algorithms,
     session_key: SymmetricKey,
     minion_key: PublicKey,
@@ -69,21 +73,30 @@ impl Message {
 }
 
 impl SealedRequest {
-    /// Takes the keys of `claimed_id`.
-    pub fn open(&self, session_key: &SymmetricKey, minion_key: &PublicKey) -> Result<Request> {
-        let fields = Fields::of(session_key.open(self.load.as_bytes().ok_or(Error::Field("load"))?, None)?)?;
+    /// Takes the keys of `claimed_id`. Its token never changes, so `proof` remembers it and spares later checks.
+    pub fn open(
+        &self,
+        session_key: &SymmetricKey,
+        minion_key: &PublicKey,
+        proof: &OnceLock<Vec<u8>>,
+    ) -> Result<Request> {
+        let sealed = self.load.as_bytes().ok_or(Error::Field("load"))?;
+        let fields = Fields::of(session_key.open(sealed, None)?)?;
         if fields.value("id") != self.claimed_id.as_str() {
             return Err(Error::Forged("the request's id"));
         }
-        if !minion_key.has_sealed(PROOF_TEXT, &fields.bytes("tok")?) {
+        let token = fields.bytes("tok")?;
+        if !proof.get().is_some_and(|proof| same_secret(proof, &token)) && !minion_key.has_sealed(PROOF_TEXT, &token) {
             return Err(Error::Forged("the request's token"));
         }
+        proof.get_or_init(|| token);
         fields.0.remove("tok");
         Ok(Request {
             id: self.claimed_id.clone(),
             command: fields.text("cmd")?,
             nonce: fields.parse("nonce")?,
             sent: fields.number("ts")?,
+            size: sealed.len(),
             fields,
             algorithms: self.algorithms,
             session_key: session_key.clone(),

@@ -131,9 +131,12 @@ impl Connection {
 
 impl Master {
     fn authenticate(&self, minion: &Minion, sealed: &SealedRequest) -> Result<Request> {
-        Ok(match sealed.open(&self.roster.session_key(minion, false)?, &minion.key) {
-            Err(zester_wire::Error::WrongKey) => sealed.open(&self.roster.session_key(minion, true)?, &minion.key),
+        let open = |before| {
+            sealed.open(&self.roster.session_key(minion, before)?, &minion.key, &minion.proof).map_err(Error::from)
+        };
+        match open(false) {
+            Err(Error::Wire(zester_wire::Error::WrongKey)) => open(true),
             opened => opened,
-        }?)
+        }
     }
 }

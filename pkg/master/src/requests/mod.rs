@@ -60,15 +60,17 @@ impl Command {
 impl Master {
     /// Gives the whole reply.
     pub(crate) async fn dispatch(self: &Arc<Self>, minion: Arc<Minion>, request: Request) -> Result<Vec<u8>> {
+        let request = Arc::new(request);
         let answer = match Command::of(&request)? {
             Some(Command::Pillar) => return self.serve_pillar(&minion, request).await,
             Some(Command::File(query)) => {
-                return self
-                    .on_thread(&minion, request, move |master, request| master.files.answer(query, &request.fields))
-                    .await;
+                let reply = move |master: &Self, request: &Request| {
+                    Ok(request.reply(&master.files.answer(query, &request.fields)?)?)
+                };
+                return self.on_thread(&minion, &request, reply).await;
             }
-            Some(Command::MineGet) => return self.on_thread(&minion, request, Self::mine_get).await,
-            Some(Command::Return) => self.take_return(&request).await?.into(),
+            Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
+            Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
             Some(Command::MasterOpts) => self.master_opts().into(),
             Some(Command::Nothing) => Dict::new().into(),
@@ -81,16 +83,17 @@ impl Master {
         Ok(request.reply(&answer)?)
     }
 
-    async fn on_thread(
+    /// For work whose size the minion decides.
+    pub(crate) async fn on_thread<T: Send + 'static>(
         self: &Arc<Self>,
         minion: &Minion,
-        request: Request,
-        answer: impl FnOnce(&Self, &Request) -> Result<Value> + Send + 'static,
-    ) -> Result<Vec<u8>> {
-        let turn = minion.shares.threads.clone().acquire_owned().await?;
+        request: &Arc<Request>,
+        work: impl FnOnce(&Self, &Request) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (turn, request) = (minion.shares.threads.clone().acquire_owned().await?, request.clone());
         self.blocking(move |master| {
             let _turn = turn;
-            Ok(request.reply(&answer(master, &request)?)?)
+            work(master, &request)
         })
         .await
     }
@@ -105,15 +108,15 @@ impl Master {
         freshness
     }
 
-    async fn change_once(self: &Arc<Self>, change: Change, minion: &Minion, request: &Request) -> Result<Value> {
+    async fn change_once(self: &Arc<Self>, change: Change, minion: &Minion, request: &Arc<Request>) -> Result<Value> {
         let outcome = match (self.freshness(minion, request), change) {
             (Freshness::Stale, _) => return Err(Error::Refused("the request is too old".into())),
             (Freshness::Repeated, _) => Ok(()),
-            (_, Change::Event) => self.take_events(request),
+            (_, Change::Event) => self.on_thread(minion, request, Self::take_events).await,
             (_, Change::MineUpdate) => self.mine_update(request).await,
             (_, Change::MineDelete) => self.mine_delete(request).await,
             (_, Change::MineFlush) => self.store.edit_mine(request.id.clone(), Dict::clear).done().await.map(drop),
-            (_, Change::OwnJob) => self.take_return(request).await,
+            (_, Change::OwnJob) => self.take_return(minion, request).await,
         };
         outcome.inspect_err(|_| lock(&minion.replays).forget(&request.nonce))?;
         Ok(true.into())

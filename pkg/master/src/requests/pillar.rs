@@ -39,7 +39,7 @@ impl Pillars {
 }
 
 impl Master {
-    pub(super) async fn serve_pillar(self: &Arc<Self>, minion: &Minion, request: Request) -> Result<Vec<u8>> {
+    pub(super) async fn serve_pillar(self: &Arc<Self>, minion: &Minion, request: Arc<Request>) -> Result<Vec<u8>> {
         // A replay gets its answer, which only the minion can read, but does not bring back old grains.
         let updates_cache = self.settings.minion_data_cache && self.freshness(minion, &request) == Freshness::New;
         let turns =

@@ -169,6 +169,7 @@ impl Handle {
     }
 }
 
+#[derive(Clone)]
 pub struct Store {
     handle: Arc<Handle>,
     queue: Sender<(Change, oneshot::Sender<Outcome>)>,

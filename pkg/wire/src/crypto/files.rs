@@ -19,6 +19,7 @@ pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<Priva
         DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(|cause| Error::file(folder, cause))?;
         // Of two programs that start at once, the first to link wins and both use its key.
         write_unless_present(&private, &pem, 0o400)?;
+        File::open(folder).and_then(|folder| folder.sync_all()).map_err(|cause| Error::file(folder, cause))?;
     }
     let pem = Zeroizing::new(fs::read(&private).map_err(|cause| Error::file(&private, cause))?);
     let key = PrivateKey::from_pem(&pem).map_err(|cause| Error::file(&private, cause))?;

@@ -58,11 +58,11 @@ impl SymmetricKey {
     }
 
     /// A key of its own for each `purpose`, which tells nothing about this one.
-    pub fn derive(&self, purpose: &[u8]) -> Result<Self> {
-        let halves = [self.authenticate(&[&[1], purpose].concat())?, self.authenticate(&[&[2], purpose].concat())?];
+    pub fn derive(&self, purpose: &[u8]) -> Self {
+        let halves = [self.authenticate(&[&[1], purpose].concat()), self.authenticate(&[&[2], purpose].concat())];
         let mut key = Zeroizing::new([0; KEY]);
         key.copy_from_slice(&halves.concat()[..KEY]);
-        Ok(Self(key))
+        Self(key)
     }
 
     /// What the master seals to vouch for a publish key.
@@ -72,9 +72,17 @@ impl SymmetricKey {
         hex(&hash.finish())
     }
 
-    fn authenticate(&self, data: &[u8]) -> Result<Vec<u8>> {
-        let key = openssl::pkey::PKey::hmac(&self.0[AES_KEY..])?;
-        Ok(openssl::sign::Signer::new(openssl::hash::MessageDigest::sha256(), &key)?.sign_oneshot_to_vec(data)?)
+    /// HMAC-SHA256. Setting up OpenSSL's own takes many times as long as hashing a message.
+    fn authenticate(&self, data: &[u8]) -> [u8; 32] {
+        let keyed = |pad: u8, data: &[u8]| {
+            let mut block = Zeroizing::new([pad; 64]);
+            block.iter_mut().zip(&self.0[AES_KEY..]).for_each(|(byte, key)| *byte ^= key);
+            let mut hash = Sha256::new();
+            hash.update(&*block);
+            hash.update(data);
+            hash.finish()
+        };
+        keyed(0x5c, &keyed(0x36, data))
     }
 
     pub fn seal(&self, value: &Value, nonce: Option<&Nonce>) -> Result<Vec<u8>> {
@@ -82,13 +90,13 @@ impl SymmetricKey {
         let iv = random::<16>()?;
         let mut sealed = iv.to_vec();
         sealed.extend(symm::encrypt(Cipher::aes_192_cbc(), &self.0[..AES_KEY], Some(&iv), &plain)?);
-        sealed.extend(self.authenticate(&sealed)?);
+        sealed.extend(self.authenticate(&sealed));
         Ok(sealed)
     }
 
     pub fn open(&self, sealed: &[u8], nonce: Option<&Nonce>) -> Result<Value> {
         let (body, code) = sealed.split_last_chunk::<32>().ok_or(Error::WrongKey)?;
-        if !same_secret(&self.authenticate(body)?, code) {
+        if !same_secret(&self.authenticate(body), code) {
             return Err(Error::WrongKey);
         }
         let (iv, encrypted) = body.split_first_chunk::<16>().ok_or(Error::WrongKey)?;
@@ -102,6 +110,16 @@ impl SymmetricKey {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_hmac_is_openssls() {
+        let key = SymmetricKey::random().unwrap();
+        let theirs = openssl::pkey::PKey::hmac(&key.0[AES_KEY..]).unwrap();
+        for data in [0, 1, 64, 1000].map(|length| vec![7; length]) {
+            let mut signer = openssl::sign::Signer::new(openssl::hash::MessageDigest::sha256(), &theirs).unwrap();
+            assert_eq!(key.authenticate(&data)[..], signer.sign_oneshot_to_vec(&data).unwrap());
+        }
+    }
 
     #[test]
     fn an_envelope_opens_only_whole_with_its_key_and_nonce() {
