@@ -13,6 +13,8 @@ pub mod mounts;
 pub mod pip;
 pub mod process;
 pub mod sysctl;
+pub mod packages;
+pub mod services;
 mod umask;
 pub mod undo;
 

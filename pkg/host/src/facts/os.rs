@@ -45,6 +45,12 @@ pub fn release() -> HashMap<String, String> {
     fields(&read("/etc/os-release").or_else(|| read("/usr/lib/os-release")).unwrap_or_default())
 }
 
+/// Salt's `os_family`, for the families that it tells apart.
+pub fn family(release: &HashMap<String, String>) -> Option<&'static str> {
+    let mut kin = ["ID", "ID_LIKE"].into_iter().filter_map(|name| release.get(name)).flat_map(|ids| ids.split_whitespace());
+    kin.find_map(|id| FAMILIES.iter().find(|(_, ids)| ids.contains(&id))).map(|(family, _)| *family)
+}
+
 fn fields(text: &str) -> HashMap<String, String> {
     let pairs = text.lines().filter_map(|line| line.split_once('='));
     pairs.map(|(name, value)| (name.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned())).collect()
@@ -55,8 +61,7 @@ fn distribution(release: &HashMap<String, String>, machine: &str) -> Dict {
     let (id, full_name) = (field("ID").unwrap_or("linux"), field("NAME").unwrap_or("Linux"));
     let plain_name = full_name.replace(" GNU/Linux", "").replace(" Linux", "");
     let os = NAMES.iter().find(|(known, _)| *known == id).map_or(plain_name.as_str(), |(_, name)| name);
-    let mut kin = [id].into_iter().chain(field("ID_LIKE").unwrap_or_default().split_whitespace());
-    let family = kin.find_map(|id| FAMILIES.iter().find(|(_, ids)| ids.contains(&id))).map_or(os, |(family, _)| family);
+    let family = family(release).unwrap_or(os);
     let in_brackets = field("VERSION").and_then(|version| version.split_once('(')?.1.strip_suffix(')'));
     let codename = field("VERSION_CODENAME").or(in_brackets).or(field("PRETTY_NAME")).unwrap_or_default();
     let version = field("VERSION_ID").unwrap_or_default();

@@ -4,6 +4,7 @@ mod capture;
 mod command;
 mod identity;
 mod login;
+mod undo;
 mod words;
 
 use std::os::unix::fs::PermissionsExt;
@@ -12,6 +13,8 @@ use std::process::Stdio;
 use std::{env, fmt};
 
 pub use command::Command;
+pub use undo::Effect;
+pub(crate) use undo::UndoCommand;
 pub use words::split_words;
 
 use crate::{Error, Host, IoContext, Result};

@@ -14,6 +14,13 @@ const KINDS: &[Kind] = &[
     kind::<crate::pip::PipChange>(),
     kind::<crate::sysctl::SysctlChange>(),
     kind::<crate::files::CreatedTree>(),
+    kind::<crate::process::UndoCommand>(),
+    kind::<crate::packages::Transacted>(),
+    kind::<crate::packages::Held>(),
+    kind::<crate::packages::debconf::Answered>(),
+    kind::<crate::services::Switched>(),
+    kind::<crate::services::Restarted>(),
+    kind::<crate::services::UnitsReloaded>(),
 ];
 
 struct Kind {

@@ -1,0 +1,166 @@
+//! dpkg's own files, read directly so that a run with nothing to do starts no process.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
+use openssl::hash::{MessageDigest, hash};
+
+use super::{Database, Package, Status};
+use crate::{IoContext, Result};
+
+const STATUS: &str = "/var/lib/dpkg/status";
+/// What an interrupted dpkg has not yet folded into its status file.
+const UPDATES: &str = "/var/lib/dpkg/updates";
+const INFO: &str = "/var/lib/dpkg/info";
+const LOCKS: [&str; 2] = ["/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"];
+const APT_MARKS: &str = "/var/lib/apt/extended_states";
+
+#[derive(Default)]
+pub(super) struct Dpkg {
+    pub database: Rc<Database>,
+    pub held: BTreeSet<String>,
+    /// Each package's configuration files, with their MD5 sums as shipped.
+    pub configuration: BTreeMap<String, Vec<(PathBuf, String)>>,
+    pub architecture: String,
+}
+
+/// Tells whether a file may have changed.
+pub(super) type Stamp = Option<(u64, u64, i64, i64)>;
+
+pub(super) fn stamp(path: impl AsRef<Path>) -> Stamp {
+    fs::metadata(path).ok().map(|info| (info.ino(), info.size(), info.ctime(), info.ctime_nsec()))
+}
+
+thread_local! {
+    /// Outlives the host's own cache, which every write to any file drops.
+    static LAST_READ: RefCell<Option<([Stamp; 2], Rc<Dpkg>)>> = const { RefCell::new(None) };
+}
+
+impl Dpkg {
+    pub fn read() -> Result<Rc<Self>> {
+        let stamps = [STATUS, UPDATES].map(stamp);
+        if let Some((_, kept)) = LAST_READ.with_borrow(Clone::clone).filter(|(read_at, _)| *read_at == stamps) {
+            return Ok(kept);
+        }
+        let mut bytes = fs::read(STATUS).on("read", STATUS)?;
+        let is_update = |path: &PathBuf| path.file_name().is_some_and(|name| name != "tmp.i");
+        let updates = fs::read_dir(UPDATES).into_iter().flatten().flatten().map(|entry| entry.path());
+        for update in updates.filter(is_update).collect::<BTreeSet<_>>() {
+            bytes.extend(b"\n\n");
+            // A running dpkg removes these as it goes.
+            bytes.extend(fs::read(update).unwrap_or_default());
+        }
+        let read = Rc::new(Self::parse(&String::from_utf8_lossy(&bytes)));
+        LAST_READ.set(Some((stamps, read.clone())));
+        Ok(read)
+    }
+
+    fn parse(text: &str) -> Self {
+        let entries = entries(text);
+        let own = entries.iter().find(|entry| entry.name == "dpkg" && entry.status.ends_with(" installed"));
+        let mut dpkg = Self { architecture: own.map_or("", |dpkg| dpkg.architecture).to_owned(), ..Self::default() };
+        let native_suffixes = [&dpkg.architecture, "all", "any"].map(|name| format!(":{name}")).into();
+        let mut database = Database { native_suffixes, ..Database::default() };
+        for entry in entries {
+            let name = dpkg.name_of(&entry);
+            if entry.status.starts_with("hold ") {
+                dpkg.held.insert(name.clone());
+            } else {
+                dpkg.held.remove(&name);
+            }
+            let status = match entry.status.rsplit(' ').next() {
+                Some("installed" | "triggers-awaited" | "triggers-pending") => Status::Installed,
+                Some("config-files") => Status::ConfigurationOnly,
+                Some("not-installed") => {
+                    database.packages.remove(&name);
+                    continue;
+                }
+                _ => Status::Broken,
+            };
+            if !entry.configuration.is_empty() {
+                dpkg.configuration.insert(name.clone(), entry.configuration);
+            }
+            database.packages.insert(name, Package::at(entry.version, status));
+        }
+        Self { database: Rc::new(database), ..dpkg }
+    }
+
+    fn name_of(&self, entry: &Entry) -> String {
+        let is_native = [&self.architecture, "all", ""].contains(&entry.architecture);
+        if is_native { entry.name.to_owned() } else { format!("{}:{}", entry.name, entry.architecture) }
+    }
+
+    /// The packages that apt installed only because others need them.
+    pub fn automatic(&self) -> BTreeSet<String> {
+        let text = fs::read_to_string(APT_MARKS).unwrap_or_default();
+        entries(&text).iter().filter(|entry| entry.is_automatic).map(|entry| self.name_of(entry)).collect()
+    }
+
+    /// The script that runs after the package is removed, and again when it is purged.
+    pub fn removal_script(&self, name: &str) -> Option<String> {
+        let names = [format!("{name}.postrm"), format!("{name}:{}.postrm", self.architecture)];
+        let script = names.iter().find_map(|script| fs::read(Path::new(INFO).join(script)).ok())?;
+        Some(String::from_utf8_lossy(&script).into_owned())
+    }
+
+    pub fn edited_configuration(&self, name: &str) -> Vec<PathBuf> {
+        let is_edited = |path: &Path, shipped: &str| {
+            let Ok(content) = fs::read(path) else { return false };
+            let hex = |sum: &[u8]| sum.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+            !hash(MessageDigest::md5(), &content).is_ok_and(|sum| hex(&sum) == shipped)
+        };
+        let files = self.configuration.get(name).into_iter().flatten();
+        files.filter(|(path, shipped)| is_edited(path, shipped)).map(|(path, _)| path.clone()).collect()
+    }
+}
+
+#[derive(Default)]
+struct Entry<'a> {
+    name: &'a str,
+    status: &'a str,
+    version: &'a str,
+    architecture: &'a str,
+    configuration: Vec<(PathBuf, String)>,
+    is_automatic: bool,
+}
+
+fn entries(text: &str) -> Vec<Entry<'_>> {
+    let (mut entries, mut entry, mut field) = (Vec::new(), Entry::default(), "");
+    for line in text.lines().chain([""]) {
+        if line.is_empty() {
+            entries.extend(Some(std::mem::take(&mut entry)).filter(|entry| !entry.name.is_empty()));
+        } else if let Some(continued) = line.strip_prefix(' ') {
+            if field == "Conffiles"
+                && let Some((path, sum)) =
+                    continued.trim_end_matches(" remove-on-upgrade").trim_end_matches(" obsolete").rsplit_once(' ')
+            {
+                entry.configuration.push((path.into(), sum.to_owned()));
+            }
+        } else if let Some((name, value)) = line.split_once(':') {
+            field = name;
+            match field {
+                "Package" => entry.name = value.trim(),
+                "Status" => entry.status = value.trim(),
+                "Version" => entry.version = value.trim(),
+                "Architecture" => entry.architecture = value.trim(),
+                "Auto-Installed" => entry.is_automatic = value.trim() == "1",
+                _ => {}
+            }
+        }
+    }
+    entries
+}
+
+/// Whether another process is changing packages.
+pub(super) fn is_locked() -> bool {
+    LOCKS.iter().filter_map(|path| fs::File::open(path).ok()).any(|file| {
+        let mut lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+        fcntl(&file, FcntlArg::F_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != libc::F_UNLCK
+    })
+}
