@@ -10,11 +10,11 @@ pub mod files;
 mod host;
 pub mod http;
 pub mod mounts;
+pub mod packages;
 pub mod pip;
 pub mod process;
-pub mod sysctl;
-pub mod packages;
 pub mod services;
+pub mod sysctl;
 mod umask;
 pub mod undo;
 

@@ -10,6 +10,7 @@ mod cmd;
 mod config;
 mod cp;
 mod cron;
+mod debconf;
 mod defaults;
 pub mod edit;
 mod file;
@@ -29,8 +30,11 @@ mod module;
 mod mount;
 mod network;
 mod pillar;
+mod pkg;
+mod pkgrepo;
 mod python;
 pub mod secrets;
+mod service;
 mod slsutil;
 pub mod source;
 mod ssh_auth;
@@ -54,6 +58,7 @@ pub const FAMILIES: &[&Family] = &[
     &config::FAMILY,
     &cp::FAMILY,
     &cron::FAMILY,
+    &debconf::FAMILY,
     &defaults::FAMILY,
     &file::FAMILY,
     &fleet::FAMILY,
@@ -72,7 +77,10 @@ pub const FAMILIES: &[&Family] = &[
     &network::FAMILY,
     &pillar::FAMILY,
     &python::FAMILY,
+    &pkg::FAMILY,
+    &pkgrepo::FAMILY,
     &secrets::FAMILY,
+    &service::FAMILY,
     &slsutil::FAMILY,
     &ssh_auth::FAMILY,
     &status::FAMILY,

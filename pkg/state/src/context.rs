@@ -52,7 +52,7 @@ pub struct Context {
     pillar: RefCell<Option<Dict>>,
     scratch: RefCell<Vec<Rc<dyn Any>>>,
     retcode: Cell<i32>,
-    call_depth: Cell<usize>,
+    pub(crate) call_depth: Cell<usize>,
 }
 
 impl Context {

@@ -21,7 +21,11 @@ impl Environment for Context {
     }
 
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
+        // The template counts as a caller, even where no function is rendering it, as with a master's pillar.
+        let depth = self.call_depth.get();
+        self.call_depth.set(depth.max(1));
         let returned = Context::call(self, name, args, &kwargs);
+        self.call_depth.set(depth);
         self.take_retcode();
         returned.map_err(|error| error.message)
     }

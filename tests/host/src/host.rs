@@ -9,7 +9,9 @@ use crate::{Reply, Snapshot, programs};
 /// Its settings are in `/etc/zester/minion`, its states in `/srv/salt` and its pillar in `/srv/pillar`.
 pub struct TestHost {
     keeper: Child,
-    pid: u32,
+    /// What keeps systemd running, on a booted host.
+    pub(crate) boot: Option<Child>,
+    pub(crate) pid: u32,
     _stage: TempDir,
 }
 
@@ -46,7 +48,7 @@ impl TestHost {
         let mut line = String::new();
         BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let pid = line.trim().parse().expect("the test host did not start; it needs root, so use `make test`");
-        let host = Self { keeper, pid, _stage: stage };
+        let host = Self { keeper, boot: None, pid, _stage: stage };
         host.write("/etc/zester/minion", format!("id: {name}\n"));
         host
     }
@@ -189,7 +191,8 @@ impl TestHost {
 
 impl Drop for TestHost {
     fn drop(&mut self) {
-        // Waiting closes the keeper's input, which ends the host.
+        // Waiting closes a process's input, which ends it.
+        let _ = self.boot.as_mut().map(Child::wait);
         let _ = self.keeper.wait();
     }
 }

@@ -47,7 +47,8 @@ pub fn release() -> HashMap<String, String> {
 
 /// Salt's `os_family`, for the families that it tells apart.
 pub fn family(release: &HashMap<String, String>) -> Option<&'static str> {
-    let mut kin = ["ID", "ID_LIKE"].into_iter().filter_map(|name| release.get(name)).flat_map(|ids| ids.split_whitespace());
+    let mut kin =
+        ["ID", "ID_LIKE"].into_iter().filter_map(|name| release.get(name)).flat_map(|ids| ids.split_whitespace());
     kin.find_map(|id| FAMILIES.iter().find(|(_, ids)| ids.contains(&id))).map(|(family, _)| *family)
 }
 

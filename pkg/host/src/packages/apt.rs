@@ -52,7 +52,13 @@ fn apt_get(transaction: &Transaction, options: &Options, mode: &str) -> Command 
         .args(configuration.iter().map(|choice| format!("-oDPkg::Options::=--force-{choice}")))
         .args(options.recommends.map(|wanted| format!("-oAPT::Install-Recommends={wanted}")))
         .args(options.skip_verify.then_some("--allow-unauthenticated"))
-        .args(options.exact.then_some(["-oAPT::Get::AutomaticRemove=false", "-oAPT::Get::Purge=false"]).into_iter().flatten())
+        .args(
+            options
+                .exact
+                .then_some(["-oAPT::Get::AutomaticRemove=false", "-oAPT::Get::Purge=false"])
+                .into_iter()
+                .flatten(),
+        )
         .args(action)
         .arg("--")
         .args(transaction.targets().iter().map(word))
@@ -100,7 +106,8 @@ impl Manager for Apt {
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
-        let show = Command::new("dpkg-deb").args(["--show", "--showformat=${Package}:${Architecture} ${Version}", "--"]);
+        let show =
+            Command::new("dpkg-deb").args(["--show", "--showformat=${Package}:${Architecture} ${Version}", "--"]);
         super::name_and_version(&*self.database(host)?, host.ask(&show.arg(file))?)
     }
 
@@ -163,7 +170,9 @@ fn planned(dpkg: &Dpkg, line: &str) -> Option<Change> {
     let leaves_something = || dpkg.configuration.contains_key(name) || dpkg.removal_script(name).is_some();
     let new = match action {
         "Inst" | "Conf" => Package::at(words.find_map(|word| word.strip_prefix('('))?, Status::Installed),
-        "Remv" if leaves_something() => Package { status: Status::ConfigurationOnly, ..dpkg.database.get(name).clone() },
+        "Remv" if leaves_something() => {
+            Package { status: Status::ConfigurationOnly, ..dpkg.database.get(name).clone() }
+        }
         "Remv" | "Purg" => Package::default(),
         _ => return None,
     };

@@ -43,7 +43,8 @@ impl Selection {
 
     fn line(&self) -> Result<String> {
         let Self { package, question, kind, value } = self;
-        let is_word = |word: &&String| !word.is_empty() && !word.starts_with('#') && !word.contains(char::is_whitespace);
+        let is_word =
+            |word: &&String| !word.is_empty() && !word.starts_with('#') && !word.contains(char::is_whitespace);
         if ![package, question, kind].iter().all(is_word) || value.contains('\n') || value.ends_with('\\') {
             return Err(Error::Refused(format!("the answer to '{question}' does not fit on a line of selections")));
         }
@@ -62,7 +63,9 @@ impl Host {
     /// Read from debconf's own files, so that no process is needed.
     pub fn debconf_questions(&self) -> Result<Rc<Questions>> {
         self.cached(|| {
-            let text = |path| Ok::<_, Error>(String::from_utf8_lossy(&self.read_if_present(path)?.unwrap_or_default()).into_owned());
+            let text = |path| {
+                Ok::<_, Error>(String::from_utf8_lossy(&self.read_if_present(path)?.unwrap_or_default()).into_owned())
+            };
             let (templates, answers) = (text(TEMPLATES)?, [text(QUESTIONS[0])?, text(QUESTIONS[1])?].join("\n\n"));
             let templates = stanzas(&templates);
             let question = |fields: BTreeMap<&str, &str>| {

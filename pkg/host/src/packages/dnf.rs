@@ -72,7 +72,8 @@ fn versions_by_name(database: &Database, listing: &str) -> BTreeMap<String, Vec<
 
 impl Dnf {
     fn query(&self, host: &Host, what: &[&str], options: &Options) -> Result<BTreeMap<String, Vec<String>>> {
-        let query = dnf(options).args(["-q", "-y", "repoquery", "--queryformat", "%{name}.%{arch} %{evr}\n"]).args(what);
+        let query =
+            dnf(options).args(["-q", "-y", "repoquery", "--queryformat", "%{name}.%{arch} %{evr}\n"]).args(what);
         let listing = super::patiently(self, options, || host.ask(&query))?.checked()?.stdout.text();
         Ok(versions_by_name(&*self.database(host)?, &listing))
     }
@@ -119,7 +120,8 @@ impl Manager for Dnf {
 
     fn edited_configuration(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
         let report = host.ask(&Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--", name]))?;
-        let edited = |line: &str| line.split_once("  c ").filter(|(tests, _)| tests.contains('5')).map(|(_, path)| path.into());
+        let edited =
+            |line: &str| line.split_once("  c ").filter(|(tests, _)| tests.contains('5')).map(|(_, path)| path.into());
         Ok(report.stdout.text().lines().filter_map(edited).collect())
     }
 
@@ -207,7 +209,9 @@ fn planned(database: &Database, table: &str) -> Vec<Change> {
             }
             ["replacing", name, version] => ("Removing", name.to_owned(), version),
             ["replacing", name, architecture, version, ..] => ("Removing", format!("{name}.{architecture}"), version),
-            [name, architecture, version, ..] if is_architecture(architecture) => (heading.trim_end_matches(':'), format!("{name}.{architecture}"), version),
+            [name, architecture, version, ..] if is_architecture(architecture) => {
+                (heading.trim_end_matches(':'), format!("{name}.{architecture}"), version)
+            }
             _ => continue,
         };
         if !["Installing", "Upgrading", "Downgrading", "Reinstalling", "Removing"].contains(&action) {

@@ -91,7 +91,9 @@ pub enum Transaction {
     /// Removes the configuration too.
     Purge(Vec<Target>),
     /// Removes dependencies that nothing needs any more.
-    Autoremove { purge: bool },
+    Autoremove {
+        purge: bool,
+    },
 }
 
 impl Transaction {

@@ -71,7 +71,8 @@ impl Host {
 /// Refuses what a package manager would take for an option, a path or an instruction.
 pub fn check_name(name: &str) -> Result<()> {
     let is_allowed = |letter: char| letter.is_ascii_alphanumeric() || "+-._:~*?[]".contains(letter);
-    if name.is_empty() || name.starts_with(['-', '.', '~', '?']) || name.ends_with('-') || !name.chars().all(is_allowed) {
+    if name.is_empty() || name.starts_with(['-', '.', '~', '?']) || name.ends_with('-') || !name.chars().all(is_allowed)
+    {
         return Err(Error::Refused(format!("'{name}' is not the name of a package")));
     }
     Ok(())

@@ -29,14 +29,18 @@ impl Requirement {
     pub fn parse(text: &str) -> Result<Self> {
         let condition = |text: &str| {
             let mut operators = OPERATORS.into_iter();
-            let found = operators.find_map(|(operator, accepted)| Some((accepted, text.strip_prefix(operator)?.trim())));
+            let found =
+                operators.find_map(|(operator, accepted)| Some((accepted, text.strip_prefix(operator)?.trim())));
             let (accepted, version) = found.unwrap_or((&[Equal], text));
             if version.is_empty() || version.contains(['<', '>', '=', ' ']) {
                 return Err(Error::Refused(format!("Invalid version specification '{text}'.")));
             }
             Ok((accepted, version.to_owned()))
         };
-        Ok(Self { conditions: text.split(',').map(str::trim).map(condition).collect::<Result<_>>()?, ignore_epoch: None })
+        Ok(Self {
+            conditions: text.split(',').map(str::trim).map(condition).collect::<Result<_>>()?,
+            ignore_epoch: None,
+        })
     }
 
     /// Makes one exact version a minimum.

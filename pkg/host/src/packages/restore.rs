@@ -124,7 +124,8 @@ struct Restoring<'a> {
 impl Restoring<'_> {
     /// Earlier versions come back first, since the later ones may need what is about to be removed.
     fn restore(&mut self, pending: Vec<&Change>) -> Result<()> {
-        let only_added = |change: &&Change| change.old.installed().iter().all(|old| change.new.installed().contains(old));
+        let only_added =
+            |change: &&Change| change.old.installed().iter().all(|old| change.new.installed().contains(old));
         let (added, replaced): (Vec<_>, Vec<_>) = pending.iter().copied().partition(only_added);
         self.bring_back(&replaced, &names(&pending))?;
         let could_not_bring_back = !self.lost.is_empty();
@@ -168,7 +169,12 @@ impl Restoring<'_> {
         }
         let automatic: Vec<_> = names.into_iter().filter(|name| self.record.automatic.contains(*name)).collect();
         if !automatic.is_empty() && !self.reverting.test {
-            carry_out(self.reverting, self.manager, self.manager.mark_command(Mark::Automatic, &automatic), &options())?;
+            carry_out(
+                self.reverting,
+                self.manager,
+                self.manager.mark_command(Mark::Automatic, &automatic),
+                &options(),
+            )?;
         }
         Ok(())
     }

@@ -44,9 +44,9 @@ fn debian_part(mut left: &[u8], mut right: &[u8]) -> Ordering {
         take(text, |byte| !byte.is_ascii_digit()).iter().map(weight).chain([0]).collect()
     };
     while !left.is_empty() || !right.is_empty() {
-        let order = weights(&mut left).cmp(&weights(&mut right)).then_with(|| {
-            compare_numbers(take(&mut left, u8::is_ascii_digit), take(&mut right, u8::is_ascii_digit))
-        });
+        let order = weights(&mut left)
+            .cmp(&weights(&mut right))
+            .then_with(|| compare_numbers(take(&mut left, u8::is_ascii_digit), take(&mut right, u8::is_ascii_digit)));
         if order.is_ne() {
             return order;
         }
@@ -105,8 +105,10 @@ mod tests {
 
     fn random_pairs(seed: u64, pieces: &[&str]) -> Vec<[String; 2]> {
         let mut random = fastrand::Rng::with_seed(seed);
-        let mut part = move || (0..random.usize(0..4)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
-        let mut version = |index: usize| format!("{}1{}-1{}", ["", "", "0:", "", "", "1:", ""][index % 7], part(), part());
+        let mut part =
+            move || (0..random.usize(0..4)).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let mut version =
+            |index: usize| format!("{}1{}-1{}", ["", "", "0:", "", "", "1:", ""][index % 7], part(), part());
         (0..150).map(|index| [version(index), version(index / 2)]).collect()
     }
 

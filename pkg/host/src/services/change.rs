@@ -28,8 +28,13 @@ impl Writer<'_> {
     pub fn control_service(&self, service: &Service, action: Action, no_block: bool) -> Result<()> {
         let command = self.init(&service.name)?.command(action, service, no_block)?;
         let act = || self.run(&command)?.checked().map(drop);
-        let switched = |action| Switched { name: service.name.clone(), action, had_failed: service.activity == Activity::Failed };
-        let restarted = Restarted { name: service.name.clone(), by_reloading: action == Action::Reload };
+        // Disabling a unit takes its aliases away, and a mask is on the very name that was given.
+        let name =
+            if matches!(action, Action::Mask { .. } | Action::Unmask { .. }) { &service.name } else { &service.id };
+        let name = name.strip_suffix(".service").filter(|stem| !stem.contains('.')).unwrap_or(name);
+        let switched =
+            |action| Switched { name: name.to_owned(), action, had_failed: service.activity == Activity::Failed };
+        let restarted = Restarted { name: name.to_owned(), by_reloading: action == Action::Reload };
         let runs = matches!(service.activity, Activity::Running | Activity::InBetween);
         match action {
             Action::Restart | Action::Reload | Action::ForceReload if runs => self.journalled(restarted, |_| act()),
@@ -139,7 +144,8 @@ impl Undo for Restarted {
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let service = observe(reverting, &self.name)?;
         // Someone, perhaps this revert, has stopped it. An init script cannot tell that from a failed restart.
-        let is_stopped = service.activity == Activity::Stopped && (reverting.finished || reverting.systemd_is_running());
+        let is_stopped =
+            service.activity == Activity::Stopped && (reverting.finished || reverting.systemd_is_running());
         if !service.exists || is_stopped {
             return Ok(Reverted::Already);
         }

@@ -55,8 +55,12 @@ pub enum Action {
     Enable,
     Disable,
     /// With `runtime`, only until the next boot.
-    Mask { runtime: bool },
-    Unmask { runtime: bool },
+    Mask {
+        runtime: bool,
+    },
+    Unmask {
+        runtime: bool,
+    },
 }
 
 impl Action {
@@ -125,6 +129,24 @@ impl Host {
 
     pub fn service_is_masked(&self, name: &str, runtime: bool) -> Result<bool> {
         self.init(name)?.is_masked(name, runtime)
+    }
+
+    /// The last lines that systemd has logged for a service in the past minutes.
+    pub fn service_log(&self, service: &Service) -> Option<String> {
+        let recent = ["--no-pager", "--quiet", "--output=cat", "--lines=12", "--since=-5min", "--unit", &service.id];
+        let log = systemd::is_running().then(|| self.ask(&Command::new("journalctl").args(recent)))?;
+        Some(log.ok()?.stdout.text()).filter(|log| !log.is_empty())
+    }
+
+    /// Whether the command line of any process but ours has this text.
+    pub fn has_process_with(&self, text: &str) -> bool {
+        let own = std::process::id().to_string();
+        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+        let mut others = processes.filter(|entry| entry.file_name() != *own && !entry.path().is_symlink());
+        others.any(|process| {
+            let line = std::fs::read(process.path().join("cmdline")).unwrap_or_default();
+            String::from_utf8_lossy(&line).replace('\0', " ").contains(text)
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use zester_state::prelude::*;
 
 use super::finished::Finished;
 use super::options::{Line, Options};
+use crate::source::Language;
 
 #[derive(Params)]
 struct Call {
@@ -15,6 +16,8 @@ struct Call {
     cmd: Line,
     #[param(flatten)]
     options: Options,
+    /// A template language to render the command with.
+    template: Option<Language>,
 }
 
 impl Call {
@@ -24,7 +27,7 @@ impl Call {
     }
 
     fn finish(&self, cx: &Context) -> Result<Finished> {
-        finish(cx, &self.cmd, &self.options)
+        finish(cx, &self.cmd.rendered(cx, &self.template)?, &self.options)
     }
 }
 

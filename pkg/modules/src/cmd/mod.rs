@@ -4,12 +4,21 @@ mod finished;
 mod functions;
 mod options;
 mod run;
+mod script;
 mod stateful;
 
 use zester_state::prelude::*;
 
+pub use options::{Several, Variables};
+
 pub const FAMILY: Family = Family {
-    states: &[state::<run::Run>("cmd.run"), state::<run::Wait>("cmd.wait"), state::<run::Wait>("cmd.watch")],
+    states: &[
+        state::<run::Run>("cmd.run"),
+        state::<script::Script>("cmd.script"),
+        state::<run::Wait>("cmd.wait"),
+        state::<script::WaitScript>("cmd.wait_script"),
+        state::<run::Wait>("cmd.watch"),
+    ],
     functions: &[
         functions::HAS_EXEC,
         functions::RETCODE,
@@ -18,6 +27,8 @@ pub const FAMILY: Family = Family {
         functions::RUN_BG,
         functions::RUN_STDERR,
         functions::RUN_STDOUT,
+        script::SCRIPT,
+        script::SCRIPT_RETCODE,
         functions::SHELL,
         functions::WHICH,
         functions::WHICH_BIN,

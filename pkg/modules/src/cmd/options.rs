@@ -5,8 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use zester_host::process::{Command, SYSTEM_PATH, split_words, which};
+use zester_render::Source;
 use zester_state::prelude::*;
 use zester_state::run::Umask;
+
+use crate::source::Language;
 
 /// The bytes kept of each output stream.
 const OUTPUT_LIMIT: usize = 16 << 20;
@@ -38,6 +41,15 @@ impl FromArg for Line {
 }
 
 impl Line {
+    pub fn rendered(&self, cx: &Context, template: &Option<Language>) -> Result<Self> {
+        match (self, template) {
+            (Self::Text(text), Some(Language(Some(language)))) => cx
+                .render(language, Source { name: "<command>", saltenv: &cx.saltenv(), text }, &Dict::new())
+                .map(Self::Text),
+            _ => Ok(self.clone()),
+        }
+    }
+
     pub fn words(&self) -> Result<Vec<String>> {
         match self {
             Self::Text(text) => Ok(split_words(text)?),
@@ -196,7 +208,7 @@ impl Options {
         })
     }
 
-    fn shell(&self) -> Result<String> {
+    pub fn shell(&self) -> Result<String> {
         let inherited = || std::env::var("SHELL").ok().filter(|shell| !shell.is_empty());
         let shell = given(&self.shell).map(str::to_owned).or_else(inherited).unwrap_or_else(|| "/bin/sh".into());
         match which(&shell) {

@@ -1,9 +1,13 @@
-use zester_state::Mode;
+use zester_host::process::Effect;
 use zester_state::prelude::*;
+use zester_state::{Mode, convert};
 
 use super::finished::Finished;
 use super::options::{Line, Options};
 use super::stateful::{Stateful, reinterpret};
+use crate::source::Language;
+
+const NO_UNDO: &str = "the effects of a command. The argument `revert` gives a command its undo";
 
 /// What `cmd.run` and `cmd.script` share: how a command is started, and how its ending is judged.
 #[derive(Params)]
@@ -33,12 +37,38 @@ impl Execution {
         Ok(if report.changes.is_empty() { Check::Holds(report) } else { Check::Differs((), report) })
     }
 
-    pub fn run(&self, cx: &Context, line: &Line, comment: String) -> Result<Report> {
-        if let Some(cwd) = self.options.missing_cwd() {
-            fail!("Desired working directory \"{cwd}\" is not available");
+    pub fn ensure_cwd(&self) -> Result<()> {
+        match self.options.missing_cwd() {
+            Some(cwd) => fail!("Desired working directory \"{cwd}\" is not available"),
+            None => Ok(()),
         }
+    }
+
+    /// Outside a preview the journal first gets the state's `revert` command, or a note that it has none.
+    pub fn run(&self, cx: &Context, line: &Line, comment: String) -> Result<Report> {
         let command = self.options.command(cx, line, true)?;
-        self.judge(Finished::running(cx, &command, line, &self.options)?, comment)
+        let run = || self.judge(Finished::running(cx, &command, line, &self.options)?, comment);
+        let Some(frame) = cx.frame().filter(|frame| frame.mode == Mode::Apply) else { return run() };
+        let host = cx.host.writer();
+        match frame.globals.revert.as_ref().filter(|revert| revert.as_bool().is_none()) {
+            Some(revert) => {
+                let undo: Line = convert("revert", revert)?;
+                let options = Options { python_shell: None, ..self.options.clone() };
+                host.undone_by(options.command(cx, &undo, true)?, &undo.to_string(), run, effect)?
+            }
+            // A run in which it changed nothing has to leave nothing in the journal, so the note comes afterwards.
+            None if self.stateful.is_on => {
+                let outcome = run();
+                if !matches!(effect(&outcome), Effect::Unchanged) {
+                    host.not_revertible(NO_UNDO)?;
+                }
+                outcome
+            }
+            None => {
+                host.not_revertible(NO_UNDO)?;
+                run()
+            }
+        }
     }
 
     fn judge(&self, mut finished: Finished, comment: String) -> Result<Report> {
@@ -51,6 +81,14 @@ impl Execution {
     }
 }
 
+fn effect(outcome: &Result<Report>) -> Effect {
+    match outcome {
+        Ok(report) if report.changes.is_empty() => Effect::Unchanged,
+        Ok(_) => Effect::Changed,
+        Err(_) => Effect::Failed,
+    }
+}
+
 /// Runs a command. Give `revert` a command that undoes it.
 #[derive(Params)]
 #[params(lenient)]
@@ -60,11 +98,14 @@ pub struct Run {
     name: Line,
     #[param(flatten)]
     execution: Execution,
+    /// A template language to render the command with.
+    template: Option<Language>,
 }
 
 impl Run {
     fn run(&self, cx: &Context, line: &Line) -> Result<Report> {
-        self.execution.run(cx, line, format!("Command \"{line}\" run"))
+        self.execution.ensure_cwd()?;
+        self.execution.run(cx, &line.rendered(cx, &self.template)?, format!("Command \"{line}\" run"))
     }
 }
 

@@ -81,5 +81,5 @@ fn spelling(parameter: &str) -> String {
 /// An argument that `onlyif` or `unless` also reads, such as `cwd`, is found only on the step.
 fn take(cx: &Context, unread: &Dict, parameter: &str) -> Option<Value> {
     let key = spelling(parameter);
-    unread.remove(&key).or_else(|| cx.frame()?.step.args.get(&key))
+    unread.remove(&key).or_else(|| cx.frame()?.step.args.get(&key).filter(|_| key != "kwargs"))
 }

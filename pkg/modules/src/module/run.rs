@@ -2,7 +2,7 @@ use zester_state::prelude::*;
 
 use super::calls::Call;
 
-/// Calls execution functions. It always counts as a change, and cannot be reverted.
+/// Calls execution functions. It always counts as a change, and is reported as not revertible.
 #[derive(Params)]
 pub struct Run {
     /// The function, unless each function is a key of its own, with a list of its arguments.
@@ -52,7 +52,8 @@ impl State for Run {
         Ok(Check::differs(Calls::ByKeys(calls), comment, dict! { "function" => names }))
     }
 
-    fn apply(&self, calls: Calls, cx: &Context, _: Writer) -> Result<Report> {
+    fn apply(&self, calls: Calls, cx: &Context, host: Writer) -> Result<Report> {
+        host.not_revertible("any effects of an execution function that are not listed here")?;
         match calls {
             Calls::ByName(call) => call_one(cx, &call),
             Calls::ByKeys(calls) => call_each(cx, &calls),

@@ -1,0 +1,48 @@
+//! Packages, through apt or dnf.
+
+mod functions;
+mod held;
+mod installed;
+mod latest;
+mod packages;
+mod queries;
+mod removed;
+mod request;
+mod wanted;
+
+use zester_state::prelude::*;
+
+pub use packages::{Packages, Tuning};
+
+pub const FAMILY: Family = Family {
+    states: &[
+        state::<held::Held>("pkg.held"),
+        state::<installed::Installed>("pkg.installed"),
+        state::<latest::Latest>("pkg.latest"),
+        state::<removed::Purged>("pkg.purged"),
+        state::<removed::Removed>("pkg.removed"),
+        state::<held::Unheld>("pkg.unheld"),
+        state::<latest::UpToDate>("pkg.uptodate"),
+    ],
+    functions: &[
+        queries::AVAILABLE_VERSION,
+        functions::AUTOREMOVE,
+        functions::HOLD,
+        functions::INSTALL,
+        queries::LATEST_VERSION,
+        queries::LIST_HOLDS,
+        queries::LIST_PKGS,
+        queries::LIST_REPO_PKGS,
+        queries::LIST_UPGRADES,
+        queries::NORMALIZE_NAME,
+        queries::OWNER,
+        functions::PURGE,
+        functions::REFRESH_DB,
+        functions::REMOVE,
+        functions::UNHOLD,
+        functions::UPGRADE,
+        queries::UPGRADE_AVAILABLE,
+        queries::VERSION,
+        queries::VERSION_CMP,
+    ],
+};

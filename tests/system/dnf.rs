@@ -1,0 +1,78 @@
+use zester_testhost::{TestHost, json};
+
+use crate::support::only;
+
+/// The last name is long enough for dnf to wrap its row in the table of a transaction.
+const LIBRARY: &str = "zlib-with-a-name-that-is-much-too-long-for-one-line-of-the-table";
+
+const REPOSITORY: &str = "local: {pkgrepo.managed: [humanname: Local, baseurl: 'file:///srv/repo', gpgcheck: false]}\n";
+
+fn dnf_host() -> TestHost {
+    let host = TestHost::new();
+    host.sh(&format!(
+        r#"rm /etc/os-release; printf 'ID=fedora\nNAME=Fedora\nVERSION_ID=40\n' >/etc/os-release
+        mkdir -p /srv/repo /etc/yum.repos.d /etc/dnf/vars; echo 40 >/etc/dnf/vars/releasever
+        rpm() {{
+          printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: test' 'License: none' 'BuildArch: noarch' "$3" \
+            %description test %install "mkdir -p %{{buildroot}}/etc; echo shipped >%{{buildroot}}/etc/$1.conf" \
+            %files "%config(noreplace) /etc/$1.conf" >/tmp/spec
+          rpmbuild --quiet -bb --define '_topdir /tmp/rpm' --define '_rpmdir /srv/repo' --define '__os_install_post %nil' /tmp/spec
+        }}
+        rpm {LIBRARY} 1.0 'Epoch: 2'; rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
+        createrepo_c --quiet /srv/repo"#
+    ));
+    host
+}
+
+fn packages(host: &TestHost) -> String {
+    host.sh("rpm -qa --queryformat '%{NAME}-%{VERSION}\n' | sort").replace(LIBRARY, "zlib").replace('\n', " ")
+}
+
+#[test]
+fn an_install_and_its_repository_are_reverted() {
+    let host = dnf_host();
+    let sls = format!("{REPOSITORY}zapp: {{pkg.installed: [version: '1.0']}}");
+    let changes = host.apply(&sls).expect_changed().state("zapp")["changes"].clone();
+    assert_eq!(changes, json!({"zapp": {"old": "", "new": "1.0-1"}, LIBRARY: {"old": "", "new": "2:1.0-1"}}));
+    let repo = "[local]\nbaseurl=file:///srv/repo\ngpgcheck=0\nname=Local\nenabled=1\n";
+    assert_eq!(host.read("/etc/yum.repos.d/local.repo"), repo);
+    host.apply(&sls).expect_unchanged();
+    host.revert().expect_changed();
+    assert_eq!(packages(&host), "");
+    assert!(!host.exists("/etc/yum.repos.d/local.repo"));
+}
+
+#[test]
+fn an_upgrade_and_a_removal_are_previewed_and_reverted() {
+    let host = dnf_host();
+    host.apply(&format!("{REPOSITORY}zapp: {{pkg.installed: [version: '<2']}}")).expect_changed();
+    let upgrade = json!({"zapp": {"old": "1.0-1", "new": "2.0-1"}});
+    assert_eq!(only(&host.apply_with("zapp: pkg.latest", &["test=True"]))["changes"], upgrade);
+    assert_eq!(only(&host.apply("zapp: pkg.latest"))["changes"], upgrade);
+    host.revert().expect_changed();
+    assert_eq!(packages(&host), "zapp-1.0 zlib-1.0");
+
+    host.write("/etc/zapp.conf", "edited");
+    host.apply(&format!("{LIBRARY}: pkg.removed")).expect_changed();
+    assert_eq!(packages(&host), "");
+    host.revert().expect_changed();
+    assert_eq!(packages(&host), "zapp-1.0 zlib-1.0");
+    assert_eq!(host.sh("cat /etc/zapp.conf*"), "edited");
+    host.apply("znone: pkg.installed").expect_failure("znone");
+}
+
+#[test]
+fn a_repo_file_keeps_its_other_repositories_and_comments() {
+    let host = TestHost::new();
+    let before = "# ours\n[a]\nname = A\nmirrorlist=http://m\ngpgkey=one\n  two\n\n[b]\nbaseurl=http://b\n";
+    host.sh("rm /etc/os-release; echo ID=rhel >/etc/os-release");
+    host.write("/etc/yum.repos.d/all.repo", before);
+    host.round_trip("a: {pkgrepo.managed: [humanname: A, baseurl: 'http://a', enabled: false]}", |host| {
+        let after = "# ours\n[a]\nname = A\ngpgkey=one\n  two\nbaseurl=http://a\nenabled=0\n\n[b]\nbaseurl=http://b\n";
+        assert_eq!(host.read("/etc/yum.repos.d/all.repo"), after);
+    });
+    assert_eq!(host.call(&["pkg.get_repo", "a"]).local()["gpgkey"], "one\ntwo");
+    host.round_trip("a: pkgrepo.absent", |host| {
+        assert_eq!(host.read("/etc/yum.repos.d/all.repo"), "# ours\n[b]\nbaseurl=http://b\n");
+    });
+}

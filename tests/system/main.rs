@@ -1,0 +1,14 @@
+//! Commands, packages and services, against real shells, apt, dnf and systemd.
+//!
+//! They need `dpkg-dev`, `dnf`, `rpm`, `createrepo-c`, `gnupg`, `systemd-container` and `curl`.
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
+mod apt;
+mod commands;
+mod debconf;
+mod dnf;
+mod modules;
+mod nginx;
+mod repositories;
+mod services;
+mod support;

@@ -1,0 +1,51 @@
+use zester_testhost::TestHost;
+
+use crate::support::{assert_says, build_debs, use_local_repository};
+
+const SITE: &str = r#"
+nginx:
+  pkg.installed: []
+  service.running:
+    - enable: true
+    - watch:
+      - file: site
+
+site:
+  file.managed:
+    - name: /etc/nginx/conf.d/site.conf
+    - contents: "server { listen 8080; {{ pillar.directive }} }"
+    - require:
+      - pkg: nginx
+"#;
+
+#[test]
+fn nginx_is_installed_and_keeps_serving_through_a_bad_configuration() {
+    let debs =
+        std::env::var("ZESTER_TEST_DEBS").expect("ZESTER_TEST_DEBS must name the folder with nginx's .deb files");
+    let host = TestHost::booted();
+    use_local_repository(&host);
+    for deb in std::fs::read_dir(debs).unwrap().flatten().filter(|deb| deb.path().is_file()) {
+        host.write(
+            &format!("/srv/repo/{}", deb.file_name().display()).replace('%', "_"),
+            std::fs::read(deb.path()).unwrap(),
+        );
+    }
+    build_debs(&host, "");
+    // The machine may have an nginx of its own.
+    host.sh("dpkg --purge --force-depends nginx nginx-core nginx-common 2>/dev/null");
+    let page = || host.sh("curl --silent --show-error 127.0.0.1:8080");
+
+    host.pillar("directive: return 200 first;");
+    host.apply(SITE).expect_changed();
+    assert_eq!(page(), "first");
+    host.apply(SITE).expect_unchanged();
+    let installed = host.call(&["state.runs"]).local()[0]["id"].as_str().unwrap().to_owned();
+
+    host.pillar("directive: no_such_directive;");
+    let failed = host.apply_with(SITE, &["revert_on_fail=True"]).expect_failure("Job for nginx.service failed");
+    assert_says(&failed, "Restarted service nginx");
+    assert_eq!(page(), "first");
+
+    host.call(&["state.revert", &installed]).expect_changed();
+    assert!(!host.exists("/usr/sbin/nginx") && host.try_sh("curl 127.0.0.1:8080").status != 0);
+}
