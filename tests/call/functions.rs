@@ -125,3 +125,11 @@ fn documentation_comes_from_the_declarations() {
     assert!(doc.contains("minute (a string; default `*`) The minute field."), "{doc}");
     assert_eq!(host.call(&["sys.list_state_functions", "mount"]).local(), json!(["mount.mounted", "mount.unmounted"]));
 }
+
+#[test]
+fn the_time_is_that_of_the_hosts_clock() {
+    let host = TestHost::new();
+    let before: u64 = host.sh("date +%s").parse().unwrap();
+    let ours: u64 = host.call(&["status.time", "%s"]).local().as_str().unwrap().parse().unwrap();
+    assert!((before..=host.sh("date +%s").parse().unwrap()).contains(&ours));
+}

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -122,6 +123,7 @@ impl Tree<'_> {
                 Error::new(format!("Rendering SLS '{saltenv}:{name}' failed: {cause}")).included_at(included_at)
             };
             let text = text::decode(&bytes).map_err(|error| failed(format!("{path}:{}: {error}", error.line())))?;
+            let text = &*with_plain_newlines(text);
             let all = sls_variables(sls, &path);
             all.insert("saltenv", saltenv);
             all.extend(variables.iter());
@@ -148,6 +150,10 @@ impl Tree<'_> {
         }
         Ok(None)
     }
+}
+
+fn with_plain_newlines(text: &str) -> Cow<'_, str> {
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n").into() } else { text.into() }
 }
 
 /// What a file rendered to. An empty file is an empty mapping.

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { states: &[], functions: &[GET, HAS_VALUE, LOADAVG, MEMINFO, UPTIME, USAGE] };
+pub const FAMILY: Family = Family { states: &[], functions: &[GET, HAS_VALUE, LOADAVG, MEMINFO, TIME, UPTIME, USAGE] };
 
 /// The size of a record of `/run/utmp`, and the type of one for a login.
 const UTMP_RECORD: usize = 384;
@@ -12,6 +13,18 @@ const USER_PROCESS: i16 = 7;
 
 fn kernel_file(cx: &Context, name: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&cx.host.read(format!("/proc/{name}"))?).into_owned())
+}
+
+/// The host's local time.
+#[function("status.time")]
+fn time(
+    _cx: &Context,
+    /// A `strftime` format.
+    #[param(default = "%A, %d. %B %Y %I:%M%p")]
+    format: String,
+) -> Result<String> {
+    let config = Config::new().custom(PosixCustom::new()).lenient(true);
+    Ok(BrokenDownTime::from(&jiff::Zoned::now()).to_string_with_config(&config, format.replace("%f", "%6f"))?)
 }
 
 /// How long the host has been running, and how many people are logged in.

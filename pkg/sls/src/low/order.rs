@@ -35,6 +35,8 @@ struct Node {
 struct Graph<'a> {
     chunks: &'a [Chunk],
     nodes: Vec<Node>,
+    /// Each chunk's `order`, before `names` and negative numbers are allowed for.
+    written: Vec<Option<f64>>,
     /// Each chunk's order once it is final.
     settled: Vec<Option<f64>>,
     /// The order of a chunk that has none.
@@ -45,13 +47,23 @@ pub fn turns(chunks: &[Chunk], requisites: &[Vec<Requisite>]) -> Result<Vec<Turn
     let orders = chunks.iter().filter_map(|chunk| chunk.get("order")?.as_i64());
     let cap = orders.fold(1, |cap, order| if order >= cap { order.saturating_add(100) } else { cap });
     let nodes = (0..chunks.len()).map(|chunk| Node { chunk, ..Node::default() }).collect();
-    let mut graph = Graph { chunks, nodes, settled: vec![None; chunks.len()], cap: cap as f64 };
+    let written = chunks.iter().map(|chunk| Some(as_number(chunk.get("order")?, cap as f64))).collect();
+    let mut graph = Graph { chunks, nodes, written, settled: vec![None; chunks.len()], cap: cap as f64 };
     for (at, requisites) in requisites.iter().enumerate() {
         let mut linked: Vec<_> = requisites.iter().map(|it| (chunks[at].effective(it.kind), it.target)).collect();
         linked.sort_by_key(|(kind, _)| super::DIRECT.iter().position(|listed| listed == kind));
         linked.into_iter().for_each(|(kind, target)| graph.link(at, kind, target));
     }
     graph.sort()
+}
+
+fn as_number(order: &Value, cap: f64) -> f64 {
+    match order {
+        Value::Bool(flag) => f64::from(*flag),
+        word if *word == "first" => 0.0,
+        word if *word == "last" => cap + FAR,
+        other => other.as_f64().unwrap_or(cap),
+    }
 }
 
 /// A chunk that others wait for in several ways looks only at the waiting ones of at least the rank seen so far.
@@ -99,20 +111,10 @@ impl<'a> Graph<'a> {
         preview
     }
 
-    /// A chunk's `order` as a number, before `names` and negative numbers are allowed for.
-    fn written_order(&self, chunk: usize) -> Option<f64> {
-        Some(match self.chunks[chunk].get("order")? {
-            Value::Bool(flag) => f64::from(*flag),
-            word if *word == "first" => 0.0,
-            word if *word == "last" => self.cap + FAR,
-            other => other.as_f64().unwrap_or(self.cap),
-        })
-    }
-
     fn ready(&mut self, node: usize) -> Reverse<Ready<'a>> {
         let at = self.nodes[node].chunk;
         let order = self.settled[at].unwrap_or_else(|| {
-            let order = self.written_order(at).unwrap_or(self.cap) + self.chunks[at].name_order as f64 / 10_000.0;
+            let order = self.written[at].unwrap_or(self.cap) + self.chunks[at].name_order as f64 / 10_000.0;
             if order < 0.0 { order + self.cap + FAR } else { order }
         });
         self.settled[at] = Some(order);
@@ -121,8 +123,7 @@ impl<'a> Graph<'a> {
             if rank(*kind) >= highest {
                 highest = rank(*kind);
                 let later = self.nodes[*later].chunk;
-                urgency =
-                    urgency.min(self.settled[later].or_else(|| self.written_order(later)).unwrap_or(f64::INFINITY));
+                urgency = urgency.min(self.settled[later].or(self.written[later]).unwrap_or(f64::INFINITY));
             }
         }
         Reverse(Ready { urgency, order, chunk: &self.chunks[at], node })

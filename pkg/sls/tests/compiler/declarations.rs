@@ -83,3 +83,11 @@ fn a_single_state_takes_no_requisite() {
     assert!(zester_sls::single("user.present", "a".into(), &mapping("require: [b]")).is_err());
     assert!(zester_sls::single("present", "a".into(), &Dict::new()).is_err());
 }
+
+#[test]
+fn every_line_ending_gives_the_same_text() {
+    for ending in ["\n", "\r\n", "\r"] {
+        let plan = main_file(&"a:\n  file.managed:\n    - contents: |\n        text\n".replace('\n', ending)).plan();
+        assert_eq!(plan.steps[0].args, dict! { "contents" => "text\n" });
+    }
+}

@@ -85,10 +85,18 @@ impl<'text> Reader<'text> {
             return Error::new(crate::text::line_at(self.text.as_bytes(), parser.problem_offset as usize), problem);
         }
         let (line, started) = (line_at(parser.problem_mark), line_at(parser.context_mark));
-        let found = self.text.lines().nth(line as usize - 1);
-        let found = found.and_then(|text| text.chars().nth(parser.problem_mark.column as usize));
+        let text_of = |line: u32| self.text.lines().nth(line as usize - 1).unwrap_or_default();
+        let found = text_of(line).chars().nth(parser.problem_mark.column as usize);
+        let pasted = [line].into_iter().chain(context.map(|_| started)).find(|line| text_of(*line).contains('\u{a0}'));
         match context {
             _ if found == Some('\t') => Error::new(line, "Illegal tab character: indent with spaces"),
+            _ if let Some(at) = pasted => Error::new(
+                line,
+                format!("{problem}, and line {at} has a no-break space where a plain one may be meant"),
+            ),
+            _ if problem.ends_with("cannot start any token") => {
+                Error::new(line, format!("{problem}: quote a value that starts with @, % or a backtick"))
+            }
             Some(context) if started != line => {
                 Error::new(line, format!("{problem} {context} that starts on line {started}"))
             }

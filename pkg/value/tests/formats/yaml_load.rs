@@ -105,6 +105,8 @@ fn syntax_errors_give_the_line_and_the_cause() {
     assert_refused("a:\n\tb: 1", 2, "tab");
     assert_refused("a:\n  b: 1\n c: 2", 3, "starts on line 1");
     assert_refused("a: 1\nb: \u{7}", 2, "control characters");
+    assert_refused("a: 1\nb:\u{a0}2\nc: 3", 3, "line 2 has a no-break space");
+    assert_refused("```yaml\na: 1", 1, "backtick");
     assert_refused("a: {{ b }}", 1, "quote a value");
 }
 
