@@ -21,6 +21,22 @@ pub fn render(source: Source, variables: &Dict) -> Result<String, Error> {
             }
             _ => (None, error.to_string()),
         };
-        Error::new(Place::new(source.name, source.text, line), format!("Tera error: {message}"))
+        Error::new(
+            Place::new(source.name, source.text, line),
+            format!("Tera error: {}", without_values(&message, source.text)),
+        )
     })
+}
+
+/// Tera quotes names and values alike in backticks. What is not in the template may be a secret.
+fn without_values(message: &str, template: &str) -> String {
+    let quoted = message.split_once('`').and_then(|(before, rest)| Some((before, rest.rsplit_once('`')?)));
+    let Some((before, (inside, after))) = quoted else { return message.to_owned() };
+    let mut parts = inside.split('`');
+    let first = parts.next().filter(|first| template.contains(first));
+    match first {
+        Some(_) if parts.skip(1).step_by(2).all(|part| template.contains(part)) => message.to_owned(),
+        Some(name) => format!("{before}`{name}` ...{after}"),
+        None => format!("{before}...{after}"),
+    }
 }

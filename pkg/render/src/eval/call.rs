@@ -7,7 +7,7 @@ use super::inherit::{BlockCall, OwnBlocks};
 use super::loops::LoopState;
 use super::macros::Closure;
 use super::salt::SaltFunction;
-use super::{NESTING_STEPS, Run, salt};
+use super::{Run, salt};
 use crate::fault::{Result, fail};
 use crate::python::{self, Arguments, Builtin, Function, methods};
 use crate::syntax::ast::{Argument, Expression, ExpressionKind};
@@ -120,9 +120,7 @@ impl Run<'_> {
         self.spend_on_text(size(&subject))?;
         let result = function(self, subject, arguments)?;
         self.spend_on_text(size(&result))?;
-        if python::is_container(&result) {
-            self.spend(NESTING_STEPS / 4)?;
-        }
+
         Ok(result)
     }
 

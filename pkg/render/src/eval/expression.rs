@@ -121,6 +121,9 @@ impl Run<'_> {
             Role::Filter => "filter",
             Role::Test => "test",
         };
-        self.builtin(function, input, arguments).map_err(|fault| fault.within(|| format!("{role} '{}'", filter.name)))
+        let outcome = self.builtin(function, input, arguments);
+        let result = outcome.map_err(|fault| fault.within(|| format!("{role} '{}'", filter.name)))?;
+        self.spend(if python::is_container(&result) { NESTING_STEPS / 2 } else { 0 })?;
+        Ok(result)
     }
 }

@@ -30,7 +30,7 @@ use crate::{Environment, Renderer};
 /// A step of work stands for this much copied text.
 const BYTES_PER_STEP: usize = 64;
 /// The price of putting a container in another, which bounds how deep data can get.
-pub const NESTING_STEPS: usize = 32;
+pub const NESTING_STEPS: usize = 128;
 
 /// What a render is given.
 #[derive(Clone, Copy)]

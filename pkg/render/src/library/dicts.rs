@@ -146,7 +146,11 @@ fn query(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
     run.weigh_with_grains(usable(&value)?)?;
     run.spend(1000)?;
     let compiled = jmespath::compile(&query).map_err(|error| Fault::new(error.reason.to_string()))?;
-    let found = compiled.search(&value).map_err(|error| Fault::new(error.reason.to_string()))?;
+    // Going through JSON text turns keys of other types into strings.
+    let text = json::dump(&value, &json::DumpOptions::default()).map_err(|error| Fault::new(error.message))?;
+    let found = compiled
+        .search(jmespath::Variable::from_json(&text).map_err(Fault::new)?)
+        .map_err(|error| Fault::new(error.reason.to_string()))?;
     json::load(&python::bounded(format_args!("{found}"))?).map_err(|error| Fault::new(error.message))
 }
 

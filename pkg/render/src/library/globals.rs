@@ -1,7 +1,7 @@
 use zester_value::{Dict, Value};
 
 use super::Table;
-use crate::eval::Run;
+use crate::eval::{NESTING_STEPS, Run};
 use crate::fault::{Fault, Result, fail};
 use crate::limits::MAX_RANGE;
 use crate::python::{self, Arguments, Cycler, Function, Joiner, Namespace, Range, boxed, integer, methods, truth};
@@ -13,7 +13,9 @@ const GLOBALS: Table = &[
     ("namespace", |run, _, arguments| filled(run, Dict::new(), arguments).map(Namespace).map(boxed)),
     ("raise", |_, _, arguments| Err(Fault::new(python::text(&arguments.one("msg")?.required()?)?))),
     ("cycler", cycler),
-    ("joiner", |_, _, arguments| Ok(boxed(Joiner { separator: arguments.one("sep")?.or(", "), used: false.into() }))),
+    ("joiner", |_, _, arguments| {
+        Ok(boxed(Joiner { separator: python::text(&arguments.one("sep")?.or(", "))?.into(), used: false.into() }))
+    }),
     ("show_full_context", full_context),
     ("ifelse", if_else),
     ("lipsum", |_, _, _| fail!("it is not supported")),
@@ -46,7 +48,8 @@ fn range(_: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
     Ok(boxed(range))
 }
 
-fn cycler(_: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
+fn cycler(run: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
+    run.spend(NESTING_STEPS)?;
     let items = arguments.all_positional()?;
     if items.is_empty() {
         fail!("at least one item has to be provided");

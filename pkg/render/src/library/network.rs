@@ -96,7 +96,9 @@ fn describe(
     match all_matching(run, value, &options, version)? {
         Some(addresses) if addresses.is_empty() => Ok(Value::None),
         Some(addresses) => addresses.iter().map(|address| property(run, address)).collect(),
-        None => matching(value, &options, version)?.map_or(Ok(Value::None), |address| property(run, &address)),
+        None => matching(value, &options, version)?
+            .filter(|_| value.as_str().is_some())
+            .map_or(Ok(Value::None), |address| property(run, &address)),
     }
 }
 

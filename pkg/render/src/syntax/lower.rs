@@ -6,7 +6,8 @@ use minijinja::machinery::{Span, ast as parsed};
 
 use super::Mistake;
 use super::ast::{Binding, Block, Body, Loop, Macro, Name, Statement, StatementKind as Kind, Target};
-use super::rewrite::{DISGUISE, Note, Rewritten};
+use super::gaps::DISGUISE;
+use super::rewrite::{Note, Rewritten};
 
 pub type Lowered<T> = Result<T, Mistake>;
 

@@ -5,6 +5,7 @@ use zester_value::Value;
 
 use super::Mistake;
 use super::ast::{Argument, Comparison, Expression, ExpressionKind as Kind, Filter, Operator, Role};
+use super::gaps::CALL;
 use super::lower::{Lowered, Lowering, name};
 use crate::library;
 
@@ -31,6 +32,9 @@ impl Lowering<'_> {
             Expr::GetItem(item) => Kind::Item(self.pair(&item.expr, &item.subscript_expr)?),
             Expr::Slice(slice) => self.slice(slice)?,
             Expr::Call(call) => Kind::Call(self.boxed(&call.expr)?, self.arguments(&call.args)?),
+            Expr::Filter(filter) if let (CALL, Some(callee)) = (filter.name, &filter.expr) => {
+                Kind::Call(self.boxed(callee)?, self.arguments(&filter.args)?)
+            }
             Expr::Filter(filter) => {
                 let input = filter.expr.as_ref().ok_or_else(|| Mistake::new(line, "a filter without input"))?;
                 Kind::Filter(

@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod escapes;
+mod gaps;
 mod lower;
 mod lower_expression;
 mod nesting;

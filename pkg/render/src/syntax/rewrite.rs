@@ -10,12 +10,10 @@ use std::sync::Arc;
 use super::Mistake;
 use super::ast::Format;
 use super::escapes::unescape;
+use super::gaps::{self, DISGUISE};
 use super::nesting::{OpenBlocks, check_chain};
-use super::tokens::{Piece, Pieces, Word, unbalanced};
+use super::tokens::{Piece, Pieces, Word, unbalanced, with_plain_spaces};
 use crate::options::Syntax;
-
-/// Appended to the names that minijinja reserves and Jinja does not.
-pub const DISGUISE: &str = "__reserved";
 
 #[derive(Clone, Copy, Default)]
 pub struct Note {
@@ -62,7 +60,8 @@ impl Rewritten {
 
 pub fn rewrite(code: &str, first_line: u32, syntax: &Syntax) -> Result<Rewritten, Mistake> {
     let code = with_newlines(code);
-    let mut pieces = Pieces::new(&code, first_line, syntax)?;
+    let plain = with_plain_spaces(&code);
+    let mut pieces = Pieces::new(&code, &plain, first_line, syntax)?;
     let mut writer =
         Writer { out: Rewritten::default(), blocks: OpenBlocks::default(), newline: &syntax.newline_sequence };
     while let Some((piece, line)) = pieces.next()? {
@@ -233,20 +232,17 @@ impl Writer<'_> {
     }
 
     fn words(&mut self, words: &[Word]) -> Result<(), Mistake> {
-        let mut previous = "(";
-        for run in words.chunk_by(|left, right| left.is_string() && right.is_string()) {
+        for run in gaps::close(words).chunk_by(|left, right| left.is_string() && right.is_string()) {
             let Word { text, line } = run[0];
             self.mark(line);
             match text {
                 _ if run[0].is_string() => self.string(run)?,
                 "self" | "loop" => self.put(&format!("{text}{DISGUISE}")),
-                "+" if expects_operand(previous) => self.put("- -"),
                 _ if has_leading_zero(text) => {
                     return Err(Mistake::new(line, format!("a number cannot start with 0: write '{text}' in quotes")));
                 }
                 _ => self.put(text),
             }
-            previous = if previous == "." { "attribute" } else { text };
         }
         Ok(())
     }
@@ -261,11 +257,6 @@ impl Writer<'_> {
         self.constant(text.into(), literals[0].line, "'", "' ");
         Ok(())
     }
-}
-
-fn expects_operand(previous: &str) -> bool {
-    matches!(previous, "and" | "or" | "not" | "in" | "if" | "else")
-        || previous.starts_with(|c: char| "([{,:=<>!+-*/%~".contains(c))
 }
 
 fn has_leading_zero(word: &str) -> bool {

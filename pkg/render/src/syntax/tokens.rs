@@ -1,5 +1,8 @@
 //! minijinja's tokens, grouped into text and tags, with line numbers that do not stop at 16 bits.
 
+use std::borrow::Cow;
+use std::iter::repeat_n;
+
 use minijinja::machinery::{Token, Tokenizer};
 use minijinja::syntax::SyntaxConfig;
 
@@ -47,9 +50,10 @@ pub struct Pieces<'a> {
 }
 
 impl<'a> Pieces<'a> {
-    pub fn new(code: &'a str, first_line: u32, syntax: &'a Syntax) -> Result<Self, Mistake> {
+    /// `plain` is `code` after [`with_plain_spaces`].
+    pub fn new(code: &'a str, plain: &'a str, first_line: u32, syntax: &'a Syntax) -> Result<Self, Mistake> {
         let config = config(syntax).map_err(|error| Mistake::from_parser(1, &error))?;
-        let tokenizer = Tokenizer::new(code, "", false, config);
+        let tokenizer = Tokenizer::new(plain, "", false, config);
         Ok(Self { tokenizer, code, syntax, counted: (0, first_line), waiting: None, follows_line_statement: false })
     }
 
@@ -164,6 +168,15 @@ impl<'a> Pieces<'a> {
         }
         self.counted.1
     }
+}
+
+/// Jinja takes any white space between tokens, a no-break space too, and minijinja only ASCII's. Offsets stay.
+pub fn with_plain_spaces(code: &str) -> Cow<'_, str> {
+    let is_unusual = |c: char| c.is_whitespace() && !c.is_ascii();
+    if code.is_ascii() || !code.contains(is_unusual) {
+        return code.into();
+    }
+    code.chars().flat_map(|c| if is_unusual(c) { repeat_n(' ', c.len_utf8()) } else { repeat_n(c, 1) }).collect()
 }
 
 /// A wrong bracket makes the tokenizer run past the end of the tag, so it is the real cause of what fails later.

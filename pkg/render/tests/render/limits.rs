@@ -65,6 +65,17 @@ fn source_that_nests_too_deeply_is_refused() {
 }
 
 #[test]
+fn the_deepest_data_that_a_template_can_build_is_freed() {
+    let nested = |step| {
+        format!(
+            "{{% set ns = namespace(v=1) %}}{{% for _ in range(99) %}}{{% for _ in range(99999) %}}\
+        {{% set ns.v = {step} %}}{{% endfor %}}{{% endfor %}}"
+        )
+    };
+    assert_refused(vec![(nested("{1: [{1: [({1: [{1: ns.v}]},)]}]}"), "steps of work")], Options::default().max_steps);
+}
+
+#[test]
 fn a_long_flat_literal_is_not_a_chain() {
     let template = format!("{{{{ {{{}}} | length }}}}", "'a': [-1, 2 | abs], ".repeat(3000));
     assert_eq!(World::default().template(&template).unwrap(), "1");

@@ -103,6 +103,7 @@ fn pop_item(run: &mut Run, owner: Value, arguments: Arguments) -> Result<Value> 
 
 pub fn from_keys(run: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
     let [keys, value] = arguments.bind(["iterable", "value"])?;
+    run.spend(NESTING_STEPS)?;
     let (keys, value) = (run.items(&keys.required()?)?, value.or(()));
     Ok(run.set_of(keys)?.0.keys().map(|key| (key, value.clone())).collect::<Dict>().into())
 }
