@@ -43,7 +43,8 @@ impl Wrapper {
         let is = |offset: isize, test: fn(char) -> bool| {
             at.checked_add_signed(offset).and_then(|at| text.get(at)).is_some_and(|c| test(*c))
         };
-        let (letter, hyphen): (fn(char) -> bool, fn(char) -> bool) = (|c| c.is_alphabetic() || c == '_', |c| c == '-');
+        let letter: fn(char) -> bool = |c| c.is_alphabetic() || c == '_';
+        let hyphen: fn(char) -> bool = |c| c == '-';
         let ends_word: fn(char) -> bool = |c| c.is_alphanumeric() || "_!\"'&.,?".contains(c);
         let starts_word: fn(char) -> bool = |c| c.is_alphanumeric() || c == '_';
         let after_hyphen = is(-1, hyphen)

@@ -28,8 +28,14 @@ pub const METHODS: Table = &[
     ("issubset", |run, owner, arguments| leaves_nothing(run, &owner, arguments, DIFFERENCE)),
     ("issuperset", |run, owner, arguments| leaves_nothing(run, &owner, arguments, |first, _| !first)),
     ("isdisjoint", |run, owner, arguments| leaves_nothing(run, &owner, arguments, INTERSECTION)),
-    ("add", |run, owner, arguments| Ok(drop(members(&owner)?.insert(member(run, arguments)?, ())).into())),
-    ("discard", |run, owner, arguments| Ok(drop(members(&owner)?.take(&member(run, arguments)?)).into())),
+    ("add", |run, owner, arguments| {
+        members(&owner)?.insert(member(run, arguments)?, ());
+        Ok(Value::None)
+    }),
+    ("discard", |run, owner, arguments| {
+        members(&owner)?.take(&member(run, arguments)?);
+        Ok(Value::None)
+    }),
     ("remove", |run, owner, arguments| match members(&owner)?.take(&member(run, arguments)?) {
         Some(_) => Ok(Value::None),
         None => fail!("the value is not in the set"),
