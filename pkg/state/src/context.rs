@@ -189,6 +189,15 @@ impl Context {
         differs
     }
 
+    /// Runs `work`, and forgets the dimensions that it notes.
+    pub fn without_notes<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(frame) = self.frame() else { return work() };
+        let earlier = frame.dimensions.take();
+        let outcome = work();
+        frame.dimensions.replace(earlier);
+        outcome
+    }
+
     /// Notes one declared dimension for an audit. `sides` gives what was observed and what is desired.
     pub fn note(&self, dimension: &str, differs: bool, sides: impl FnOnce() -> (Value, Value)) {
         if let Some(frame) = self.frame().filter(|frame| frame.wants_dimensions) {

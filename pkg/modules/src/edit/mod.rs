@@ -21,6 +21,8 @@ pub struct TextFile {
     pub text: String,
     /// `None` if it is missing.
     pub stat: Option<Stat>,
+    /// In a preview this can be true of a file that has no `stat` yet.
+    pub exists: bool,
     layout: Layout,
 }
 
@@ -39,15 +41,19 @@ impl TextFile {
     /// Without an encoding it is UTF-8, or UTF-16 if it starts with that mark.
     pub fn read_as(host: &Host, path: &Path, encoding: Option<Encoding>) -> Result<Self> {
         let stat = host.stat(path)?;
-        let bytes = match stat {
-            None => Vec::new(),
-            Some(stat) if stat.is_file() => host.read(path)?,
+        match stat {
+            None => Ok(Self { exists: false, ..Self::holding(path, stat, &[], encoding)? }),
+            Some(found) if found.is_file() => Self::holding(path, stat, &host.read(path)?, encoding),
             Some(_) => fail!("{} is not a regular file", path.display()),
-        };
-        let Some((text, layout)) = Layout::decode(&bytes, encoding) else {
+        }
+    }
+
+    /// As if the file held these bytes.
+    pub fn holding(path: &Path, stat: Option<Stat>, bytes: &[u8], encoding: Option<Encoding>) -> Result<Self> {
+        let Some((text, layout)) = Layout::decode(bytes, encoding) else {
             fail!("Cannot perform string replacements on a binary file: {}", path.display())
         };
-        Ok(Self { path: path.to_owned(), text, stat, layout })
+        Ok(Self { path: path.to_owned(), text, stat, exists: true, layout })
     }
 
     /// For an edit that is about the line endings themselves.

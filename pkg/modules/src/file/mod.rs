@@ -10,6 +10,7 @@ mod contents;
 mod copy;
 pub(crate) mod directory;
 mod edits;
+mod foreseen;
 mod functions;
 mod hardlink;
 mod managed;

@@ -105,7 +105,7 @@ impl<'a> Regular<'a> {
         if let Some(to) = self.backup_path(cx).filter(|_| found.is_file()) {
             work.push(Action::Backup { from: self.path.to_owned(), to });
         }
-        Ok(Some(self.writing(work, body, access)))
+        Ok(Some(self.writing(cx, work, body, access)))
     }
 
     fn create(
@@ -129,10 +129,11 @@ impl<'a> Regular<'a> {
             account.as_ref().filter(|(id, _)| *id != 0).map(|(_, name)| (key.into(), name.clone()))
         }));
         work.changes.extend(access.mode.map(|mode| ("mode".into(), mode.into())));
-        Ok(self.writing(work, body.unwrap_or(Body::Bytes(Vec::new())), access))
+        Ok(self.writing(cx, work, body.unwrap_or(Body::Bytes(Vec::new())), access))
     }
 
-    fn writing(&self, mut work: Work, body: Body, access: &Access) -> Work {
+    fn writing(&self, cx: &Context, mut work: Work, body: Body, access: &Access) -> Work {
+        super::foreseen::remember(cx, self.path, &body);
         work.hide_diffs = !self.how.show_changes;
         work.push(Action::Write {
             path: self.path.to_owned(),

@@ -39,7 +39,7 @@ fn expand_variables(text: &str) -> String {
     expanded
 }
 
-/// Makes room at `to` for a copy of `from`, or for `from` itself. Both are free of links in their last part.
+/// Makes room at `to` for a copy of `from`, or for `from` itself. Neither is followed if it is a link.
 pub fn make_room(cx: &Context, from: &Path, to: &Path, work: &mut Work) -> Result<()> {
     let located = |path: &Path| -> Result<_> {
         Ok(cx.host.real_path(path::parent(path))?.join(path.file_name().unwrap_or_default()))
@@ -48,7 +48,11 @@ pub fn make_room(cx: &Context, from: &Path, to: &Path, work: &mut Work) -> Resul
     if source.starts_with(&target) || target.starts_with(&source) {
         fail!("\"{}\" cannot take the place of \"{}\": one is, or is inside, the other", from.display(), to.display());
     }
-    work.push(Action::Remove(to.to_owned()));
+    // One file replaces another in one step, so the target is never missing.
+    let both = cx.host.lstat(from)?.zip(cx.host.lstat(to)?);
+    if !both.is_some_and(|(new, old)| new.is_file() && old.is_file() && !new.is_same_inode(&old)) {
+        work.push(Action::Remove(to.to_owned()));
+    }
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use super::texts::Sourced;
 use super::{Keeper, Suffix};
 use crate::edit::{TextFile, close_last_line};
 use crate::file::work::Work;
-use crate::file::{accumulated, path};
+use crate::file::{accumulated, foreseen, path};
 
 /// Keeps the lines between two markers in a file.
 #[derive(Params)]
@@ -136,8 +136,8 @@ impl State for BlockReplace {
         if self.marker_start.is_empty() || self.marker_end.is_empty() {
             fail!("marker_start and marker_end cannot be empty");
         }
-        let file = TextFile::read(&cx.host, path::absolute(cx, &self.name)?)?;
-        if file.stat.is_none() {
+        let file = foreseen::read(cx, &path::absolute(cx, &self.name)?, None)?;
+        if !file.exists {
             return super::not_found(cx, &file);
         }
         let text = self.edited(&file.text, &self.content(cx, &file)?);

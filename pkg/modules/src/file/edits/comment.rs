@@ -3,8 +3,8 @@ use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
 use crate::edit::TextFile;
-use crate::file::path;
 use crate::file::work::Work;
+use crate::file::{foreseen, path};
 
 /// What `file.comment` and `file.uncomment` share.
 #[derive(Params)]
@@ -71,7 +71,7 @@ impl Lines {
         let lines = file.text.split_inclusive('\n').zip(self.matching(file, lead)?);
         let text: String = lines.map(|(line, matches)| if matches { edit(line) } else { line.to_owned() }).collect();
         let Some(mut work) = super::rewrite(cx, file, &text, true)? else { return Ok(super::conclude(None)) };
-        self.backup.back_up(file, &cx.host.real_path(&file.path)?, Keeper::Owner, &mut work);
+        self.backup.back_up(file, &super::real_path(cx, file)?, Keeper::Owner, &mut work);
         Ok(work.proposed(format!("File {} is set to be updated", file.path.display()), done))
     }
 }
@@ -81,10 +81,10 @@ impl State for Comment {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let Self { lines, ignore_missing } = self;
-        let file = TextFile::read(&cx.host, path::absolute(cx, &lines.name)?)?;
+        let file = foreseen::read(cx, &path::absolute(cx, &lines.name)?, None)?;
         let (plain, indented) = (r"^(?!\s*CHAR)", r"^(?!\s*CHAR)\s*");
         let lead = match () {
-            () if file.stat.is_none() => return super::not_found(cx, &file),
+            () if !file.exists => return super::not_found(cx, &file),
             () if lines.has(&file, plain)? => plain,
             () if lines.has(&file, "CHAR")? => return Ok(Check::holds("Pattern already commented")),
             () if !lines.regex.contains('^') && lines.has(&file, indented)? => indented,
@@ -105,10 +105,10 @@ impl State for Uncomment {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let lines = &self.lines;
-        let file = TextFile::read(&cx.host, path::absolute(cx, &lines.name)?)?;
+        let file = foreseen::read(cx, &path::absolute(cx, &lines.name)?, None)?;
         let (plain, indented) = (r"^CHAR\s*", r"^\s*CHAR\s*");
         let lead = match () {
-            () if file.stat.is_none() => return super::not_found(cx, &file),
+            () if !file.exists => return super::not_found(cx, &file),
             () if lines.has(&file, plain)? => plain,
             () if lines.has(&file, r"^[ \t]*")? => return Ok(Check::holds("Pattern already uncommented")),
             () if lines.has(&file, indented)? => indented,

@@ -1,8 +1,8 @@
 use zester_state::prelude::*;
 
 use crate::edit::{TextFile, close_last_line};
-use crate::file::path;
 use crate::file::work::Work;
+use crate::file::{foreseen, path};
 
 /// Sets keys in a file of `key=value` lines.
 #[derive(Params)]
@@ -117,7 +117,7 @@ impl KeyValue {
         }
         for wanted in all.iter().filter(|wanted| wanted.left > 0 || (wanted.left < 0 && !wanted.is_seen)) {
             let line = format!("{}{}{}\n", wanted.key, self.separator, wanted.value);
-            if self.append_if_not_found || file.stat.is_none() {
+            if self.append_if_not_found || !file.exists {
                 close_last_line(&mut text);
                 text.push_str(&line);
             } else if self.prepend_if_not_found {
@@ -135,9 +135,9 @@ impl State for KeyValue {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
-        let (wanted, file) = (self.wanted()?, TextFile::read(&cx.host, path::expand_home(cx, &self.name)?)?);
+        let (wanted, file) = (self.wanted()?, foreseen::read(cx, &path::expand_home(cx, &self.name)?, None)?);
         let (name, unreadable) = (file.path.display(), format!("unable to open {}", file.path.display()));
-        if file.stat.is_none() && !self.create_if_missing {
+        if !file.exists && !self.create_if_missing {
             return if self.ignore_if_missing {
                 Ok(Check::holds(unreadable))
             } else {

@@ -3,10 +3,9 @@ use zester_pattern::{Flags, Regex};
 use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
-use crate::edit::TextFile;
 use crate::file::access::{Owners, Permissions};
-use crate::file::path;
 use crate::file::work::{Action, Work};
+use crate::file::{foreseen, path};
 
 choices!(
     enum Operation {
@@ -182,8 +181,8 @@ impl State for Line {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
-        let file = TextFile::read(&cx.host, path::absolute(cx, &self.name)?)?;
-        if file.stat.is_none() && !self.create {
+        let file = foreseen::read(cx, &path::absolute(cx, &self.name)?, None)?;
+        if !file.exists && !self.create {
             return if self.quiet { Ok(super::conclude(None)) } else { super::not_found(cx, &file) };
         }
         let access = self.owners.resolve(cx, self.file_mode)?;
@@ -198,7 +197,7 @@ impl State for Line {
         work.need_parent(cx, &file.path, None, |_| format!("{}: file not found", file.path.display()))?;
         if self.backup.0.is_some() && file.stat.is_some() {
             let stamp = Suffix(Some(jiff::Zoned::now().strftime(".%Y-%m-%d-%H-%M-%S").to_string()));
-            stamp.back_up(&file, &cx.host.real_path(&file.path)?, Keeper::Zester, &mut work);
+            stamp.back_up(&file, &super::real_path(cx, &file)?, Keeper::Zester, &mut work);
         }
         Ok(super::conclude(Some(work)))
     }

@@ -14,7 +14,7 @@ use zester_host::files::{Attributes, Links};
 use zester_state::prelude::*;
 
 use super::work::{Action, Work};
-use super::{access, path};
+use super::{access, foreseen, path};
 use crate::edit::{TextFile, diff};
 
 pub use append::{Append, Prepend};
@@ -71,6 +71,10 @@ impl Suffix {
     }
 }
 
+fn real_path(cx: &Context, file: &TextFile) -> Result<PathBuf> {
+    Ok(if file.stat.is_some() { cx.host.real_path(&file.path)? } else { file.path.clone() })
+}
+
 fn not_found(cx: &Context, file: &TextFile) -> Result<Check<Work>> {
     path::lacking(cx, &file.path, format_args!("{}: file not found", file.path.display()))
 }
@@ -78,7 +82,7 @@ fn not_found(cx: &Context, file: &TextFile) -> Result<Check<Work>> {
 /// The work that makes the file say `text`, and creates it if it is missing.
 fn rewrite(cx: &Context, file: &TextFile, text: &str, show_changes: bool) -> Result<Option<Work>> {
     let (edit, mut work) = (file.edit(text)?, Work::default());
-    let differs = edit.is_some() || file.stat.is_none();
+    let differs = edit.is_some() || !file.exists;
     cx.note("content", differs, || (if differs { "differs" } else { "as declared" }.into(), "as declared".into()));
     match edit {
         Some(edit) => {
@@ -90,6 +94,9 @@ fn rewrite(cx: &Context, file: &TextFile, text: &str, show_changes: bool) -> Res
             work.write(&file.path, Vec::new(), Attributes::default());
         }
         None => return Ok(None),
+    }
+    if let Some(Action::Write { body, .. }) = work.actions.last() {
+        foreseen::remember(cx, &file.path, body);
     }
     work.hide_diffs = !show_changes;
     Ok(Some(work))

@@ -6,8 +6,8 @@ use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
 use crate::edit::{Encoding, TextFile, close_last_line};
-use crate::file::path;
 use crate::file::work::{Action, Work};
+use crate::file::{foreseen, path};
 
 /// Replaces what a regular expression matches in a file.
 #[derive(Params)]
@@ -81,7 +81,7 @@ fn has_lines(text: &str, lines: &str) -> bool {
 
 impl Replacement {
     pub fn read(&self, cx: &Context, path: &Path) -> Result<TextFile> {
-        let file = TextFile::read_as(&cx.host, path, self.encoding)?;
+        let file = foreseen::read(cx, path, self.encoding)?;
         let is_about_endings = ["\r", r"\r", r"\x0d", r"\x0D", r"\015"].iter().any(|it| self.pattern.contains(it));
         Ok(if is_about_endings { file.showing_line_endings() } else { file })
     }
@@ -114,7 +114,7 @@ impl Replacement {
         let Some(mut work) = super::rewrite(cx, file, &self.edited(&file.text)?, self.show_changes)? else {
             return Ok(None);
         };
-        let real = cx.host.real_path(&file.path)?;
+        let real = super::real_path(cx, file)?;
         self.backup.back_up(file, &real, Keeper::Zester, &mut work);
         if cx.host.lstat(&file.path)?.is_some_and(|own| own.is_link())
             && let Some((path, target)) =
@@ -131,10 +131,10 @@ impl State for Replace {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let file = self.replacement.read(cx, &path::absolute(cx, &self.name)?)?;
-        match file.stat {
-            Some(_) => self.replacement.plan(cx, &file).map(super::conclude),
-            None if self.replacement.ignore_if_missing => Ok(super::conclude(None)),
-            None => super::not_found(cx, &file),
+        match file.exists {
+            true => self.replacement.plan(cx, &file).map(super::conclude),
+            false if self.replacement.ignore_if_missing => Ok(super::conclude(None)),
+            false => super::not_found(cx, &file),
         }
     }
 

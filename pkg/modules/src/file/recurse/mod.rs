@@ -58,6 +58,19 @@ pub fn managed_by(cx: &Context, step: &Step, root: &Path) -> Result<impl Iterato
     Ok(selection.select(cx, root)?.paths().chain([root.to_owned()]))
 }
 
+/// Plans one path of the tree. An audit gets it as a single dimension, and only if it differs.
+fn audited<'a>(
+    cx: &Context,
+    path: &'a Path,
+    plan: impl FnOnce() -> Result<Option<Work>>,
+) -> (&'a Path, Result<Option<Work>>) {
+    let planned = cx.without_notes(plan);
+    if let Ok(Some(_)) = planned {
+        cx.differs(&path.to_string_lossy(), "differs", "as declared");
+    }
+    (path, planned)
+}
+
 impl Recurse {
     fn sourcing(&self) -> Sourcing<'_> {
         const FETCHING: &Fetching = &Fetching::UNVERIFIED;
@@ -107,10 +120,14 @@ impl Recurse {
             work.include(root, directory::creation(root, access));
         }
         let file_access = access.with_mode(self.sourcing().fixed_mode());
-        let directories = selected.directories.iter().map(|path| (path, self.directory(cx, path, access)));
-        let files =
-            selected.files.iter().map(|(path, source)| (path, self.file(cx, path, source, file_access.clone())));
-        let links = selected.links.iter().map(|(path, target)| (path, self.link(cx, path, target, access)));
+        let directories =
+            selected.directories.iter().map(|path| audited(cx, path, || self.directory(cx, path, access)));
+        let files = selected
+            .files
+            .iter()
+            .map(|(path, source)| audited(cx, path, || self.file(cx, path, source, file_access.clone())));
+        let links =
+            selected.links.iter().map(|(path, target)| audited(cx, path, || self.link(cx, path, target, access)));
         let mut removed = std::collections::HashSet::new();
         for (path, planned) in directories.chain(files).chain(links) {
             match planned {
