@@ -64,7 +64,9 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let printer = cli.output.printer(&settings.raw)?;
     let call = cli.call();
     let function = call.function.clone();
+    let grains = zester_minion::GrainWatch::start(&settings);
     let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call))??;
+    grains.finish();
     if success {
         let format =
             outputter.and_then(|name| name.parse().ok()).unwrap_or_else(|| Format::for_return(&function, &value));

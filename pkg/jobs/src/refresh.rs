@@ -5,6 +5,8 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub const PATIENCE: Duration = Duration::from_secs(30);
+
 pub fn socket_path(state_dir: &Path) -> PathBuf {
     state_dir.join("minion/refresh")
 }

@@ -3,6 +3,7 @@
 //! The daemon never loads the engine. Whatever needs memory or can fail, it hands to a [`worker`].
 
 pub mod daemon;
+mod grain_watch;
 mod link;
 mod order;
 mod outcome;
@@ -12,6 +13,7 @@ pub mod worker;
 use std::io;
 use std::path::{Path, PathBuf};
 
+pub use grain_watch::GrainWatch;
 pub use link::{Link, connect};
 
 #[derive(Debug, thiserror::Error)]

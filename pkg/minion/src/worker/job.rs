@@ -8,9 +8,9 @@ use zester_wire::{Call, Job};
 use super::delivery;
 use crate::{Link, Result, outcome};
 
-pub fn run(job: &Job, jobs: &Jobs, engine: &Engine, link: Option<&Link>) -> Result<()> {
+pub fn run(job: &Job, jobs: &Jobs, perform: impl FnOnce(&Job) -> Dict, link: Option<&Link>) -> Result<()> {
     let Some(ticket) = jobs.start(job.jid.as_str())? else { return Ok(()) };
-    let outcome = perform(job, engine);
+    let outcome = perform(job);
     if let Some(name) = job.extra.get("schedule").filter(|_| outcome.get("success") == Some(false.into())) {
         tracing::warn!("the scheduled job {name:?} failed as job {}", job.jid);
     }
@@ -25,11 +25,7 @@ pub fn run(job: &Job, jobs: &Jobs, engine: &Engine, link: Option<&Link>) -> Resu
     Ok(())
 }
 
-pub fn run_unrecorded(job: &Job, engine: &Engine, link: Option<&Link>) -> Result<()> {
-    delivery::send(&outcome::describe(job), &perform(job, engine), link)
-}
-
-fn perform(job: &Job, engine: &Engine) -> Dict {
+pub fn perform(job: &Job, engine: &Engine) -> Dict {
     let call = |Call { function, arguments }: &Call| {
         let (args, kwargs) = argument::split_parsed(arguments.clone());
         let Return { value, retcode, success, outputter } = engine.call(zester_engine::Call {

@@ -14,7 +14,7 @@ use zester_state::MasterLink;
 use zester_value::msgpack;
 
 use crate::order::{Order, Task};
-use crate::{Link, Result};
+use crate::{GrainWatch, Link, Result, outcome};
 
 /// The option that makes `zester-minion` a worker.
 pub const FLAG: &str = "--worker";
@@ -46,9 +46,15 @@ impl Worker {
         let source = link.clone().filter(|_| settings.file_client == FileClient::Remote);
         let engine = Engine::new(settings.clone(), source.map(|link| link as Rc<dyn MasterLink>));
         let (jobs, link) = (Jobs::new(&settings.state_dir), link.as_deref());
+        let perform = |job: &_| {
+            let grains = GrainWatch::start(&settings);
+            let outcome = job::perform(job, &engine);
+            grains.finish();
+            outcome
+        };
         match task {
-            Task::Run { job, is_recorded: true } => job::run(&job, &jobs, &engine, link),
-            Task::Run { job, is_recorded: false } => job::run_unrecorded(&job, &engine, link),
+            Task::Run { job, is_recorded: true } => job::run(&job, &jobs, perform, link),
+            Task::Run { job, is_recorded: false } => delivery::send(&outcome::describe(&job), &perform(&job), link),
             Task::Deliver => delivery::deliver_abandoned(&jobs, link),
             Task::Survey => {
                 let mut report = io::stdout();

@@ -1,9 +1,8 @@
 use std::time::Duration;
 
 use zester_config::MinionSettings;
+use zester_jobs::refresh::{self, PATIENCE};
 use zester_state::prelude::*;
-
-const PATIENCE: Duration = Duration::from_secs(30);
 
 /// The kinds of Python extension that Salt copies from `salt://_KIND`.
 const EXTENSIONS: &str = "beacons clouds engines executors grains log_handlers matchers modules output proxymodules \
@@ -13,7 +12,7 @@ const EXTENSIONS: &str = "beacons clouds engines executors grains log_handlers m
 #[function("saltutil.refresh_pillar", no_effect = "wait clean_cache")]
 fn refresh_pillar(cx: &Context, #[param(default = PATIENCE)] timeout: Duration) -> Result<bool> {
     cx.set_pillar(None);
-    let is_done = zester_jobs::refresh::request(&cx.settings.state_dir, timeout)?;
+    let is_done = refresh::request(&cx.settings.state_dir, timeout)?;
     if !is_done {
         cx.set_retcode(1);
     }
