@@ -3,6 +3,7 @@
 mod connection;
 mod facts;
 mod intake;
+mod memory;
 mod own_jobs;
 mod workers;
 

@@ -10,7 +10,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::time::{Instant, timeout};
 
-use super::Daemon;
+use super::{Daemon, memory};
 use crate::order::{Order, Task};
 use crate::worker;
 
@@ -51,6 +51,7 @@ impl Daemon {
         let (mut last_upkeep, mut pause) = (Instant::now(), DELIVERY_INTERVAL);
         loop {
             _ = timeout(pause, self.returns_waiting.notified()).await;
+            memory::trim_heap();
             if !self.is_connected.get() && !self.settings.masters.is_empty() {
                 continue;
             }
