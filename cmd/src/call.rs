@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Call, Engine, Return, on_large_stack};
+use zester_minion::worker::Worker;
 use zester_output::{Flags, Format};
 use zester_plan::Step;
 use zester_value::{Value, argument, dict};
@@ -20,7 +21,7 @@ const CLEAR_LINE: &str = "\r\x1b[K";
 #[command(name = "zester-call", version)]
 pub struct Cli {
     /// An execution function such as state.apply, or a state function such as user.present
-    #[arg(required_unless_present_any = ["doc", "grains"])]
+    #[arg(required_unless_present_any = ["doc", "grains", "worker"])]
     function: Option<String>,
     /// Values, and NAME=VALUE pairs
     #[arg(allow_negative_numbers = true)]
@@ -52,6 +53,9 @@ pub struct Cli {
     /// Show the grains
     #[arg(short, long)]
     grains: bool,
+    /// Work for the minion daemon, which writes its order to standard input
+    #[arg(long, hide = true)]
+    worker: bool,
     #[command(flatten)]
     common: CommonFlags,
     #[command(flatten)]
@@ -59,6 +63,12 @@ pub struct Cli {
 }
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
+    if cli.worker {
+        let worker = Worker::from_daemon()?;
+        cli.common.start_logging(&worker.settings().log_level, &worker.settings().warnings)?;
+        worker.run()?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let settings = cli.settings()?;
     cli.common.start_logging(&settings.log_level, &settings.warnings)?;
     let printer = cli.output.printer(&settings.raw)?;

@@ -1,9 +1,8 @@
-//! `zester-minion`: the daemon, and its worker processes.
+//! `zester-minion`: the daemon. Its jobs run in `zester-call`.
 
 use std::process::ExitCode;
 
 use zester_config::MinionSettings;
-use zester_minion::worker::Worker;
 
 use crate::common::{CommonFlags, Failure};
 
@@ -13,18 +12,9 @@ use crate::common::{CommonFlags, Failure};
 pub struct Cli {
     #[command(flatten)]
     common: CommonFlags,
-    /// Set by the daemon for its children
-    #[arg(long, hide = true)]
-    worker: bool,
 }
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    if cli.worker {
-        let worker = Worker::from_daemon()?;
-        cli.common.start_logging(&worker.settings().log_level, &worker.settings().warnings)?;
-        worker.run()?;
-        return Ok(ExitCode::SUCCESS);
-    }
     let settings = MinionSettings::load(cli.common.config_dir.as_deref())?;
     cli.common.start_logging(&settings.log_level, &settings.warnings)?;
     if settings.uses_salt_config {

@@ -129,3 +129,14 @@ fn a_minion_without_a_master_runs_its_schedule() {
     host.start_daemon("zester-minion");
     host.wait_for_file("/srv/made");
 }
+
+#[test]
+fn jobs_still_run_after_the_programs_are_replaced_on_disk() {
+    let mut fleet = Fleet::new(Vendor::Zester, "");
+    let web1 = fleet.prepare("web1", Vendor::Zester, "");
+    web1.sh("mkdir /srv/bin; cp $(which zester-minion zester-call) /srv/bin");
+    web1.start_daemon("/srv/bin/zester-minion");
+    fleet.form();
+    fleet.ask(&["web1", "cmd.run", "rm -r /srv/bin"]);
+    assert_eq!(fleet.ask(&["web1", "test.echo", "still"]), json!({"web1": "still"}));
+}

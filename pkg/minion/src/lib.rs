@@ -1,6 +1,6 @@
 //! The minion: a small daemon that listens for jobs, and a child process for each.
 //!
-//! The daemon never loads the engine. Whatever needs memory or can fail, it hands to a [`worker`].
+//! The daemon's program does not even contain the engine. Whatever needs memory or can fail, it hands to a [`worker`].
 
 pub mod daemon;
 mod grain_watch;

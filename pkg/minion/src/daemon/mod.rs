@@ -23,12 +23,14 @@ use zester_wire::crypto;
 
 use crate::order::Contact;
 use crate::schedule::Schedule;
-use crate::{Error, Result, at, link};
+use crate::{Error, Result, at, link, worker};
 
 struct Daemon {
     settings: MinionSettings,
     identity: Arc<Identity>,
     jobs: Jobs,
+    /// Held open, so that workers stay of the daemon's own version through an upgrade.
+    worker_program: fs::File,
     /// The master last signed in to.
     master: RefCell<Option<(MasterAddress, Client)>>,
     /// Kept between requests, with its connection.
@@ -62,7 +64,9 @@ pub fn run(settings: MinionSettings) -> Result<()> {
         identity.key()?;
         remember_id(&settings);
     }
+    let worker_path = std::env::current_exe()?.with_file_name(worker::PROGRAM);
     let daemon = Rc::new(Daemon {
+        worker_program: fs::File::open(&worker_path).map_err(at(&worker_path))?,
         slots: Semaphore::new(settings.process_count_max.unwrap_or(usize::MAX).min(Semaphore::MAX_PERMITS)),
         master: RefCell::default(),
         idle_client: RefCell::default(),

@@ -1,6 +1,7 @@
 //! Starting worker processes, and clearing up after them.
 
 use std::io;
+use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Output, Stdio};
 use std::rc::Rc;
@@ -29,9 +30,9 @@ impl Daemon {
     }
 
     async fn run_worker(&self, task: Task) -> io::Result<Output> {
-        // This path stays the daemon's own version through an upgrade. A group of its own lets the worker outlive it.
-        let mut child = Command::new("/proc/self/exe")
-            .arg0("zester-minion")
+        // A group of its own lets the worker outlive it.
+        let mut child = Command::new(format!("/proc/self/fd/{}", self.worker_program.as_raw_fd()))
+            .arg0(worker::PROGRAM)
             .arg(worker::FLAG)
             .args(std::env::args_os().skip(1))
             .process_group(0)

@@ -16,7 +16,8 @@ use zester_value::msgpack;
 use crate::order::{Order, Task};
 use crate::{GrainWatch, Link, Result, outcome};
 
-/// The option that makes `zester-minion` a worker.
+/// The program that works for the daemon, and the option that tells it to.
+pub const PROGRAM: &str = "zester-call";
 pub const FLAG: &str = "--worker";
 
 pub struct Worker(Order);
@@ -24,7 +25,7 @@ pub struct Worker(Order);
 impl Worker {
     /// Reads the daemon's order from standard input.
     pub fn from_daemon() -> Result<Self> {
-        // Started through /proc/self/exe, it would be listed as `exe`.
+        // Started through a file descriptor, it would be listed by that number.
         _ = nix::sys::prctl::set_name(c"zester-job");
         let mut order = Vec::new();
         io::stdin().read_to_end(&mut order)?;
