@@ -101,10 +101,17 @@ impl Linker<'_> {
                 || zester_pattern::glob::has_wildcard(&reference.name)
                 || matches!(kind, RequisiteKind::Watch | RequisiteKind::WatchAny);
             if is_slip && kind != RequisiteKind::Listen && targets.contains(&at) {
+                // A file that includes the state would bring in the state's neighbours too, so only its own count.
+                if reference.is_file() {
+                    targets = self.index.reverse_targets(&reference);
+                }
                 targets.retain(|target| *target != at);
                 let message =
                     format!("State '{}' is a target of its own {}, which is skipped", chunk.label(), list.key);
-                self.findings.warn(Error::new(message).at(&list.place().child(index)));
+                let warning = Error::new(message).at(&list.place().child(index));
+                let reach =
+                    || format!("only the states written in '{}' count, and not those it includes", reference.name);
+                self.findings.warn(if reference.is_file() { warning.note(reach()) } else { warning });
             }
             all.extend(targets);
         }

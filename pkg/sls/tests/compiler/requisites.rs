@@ -93,3 +93,14 @@ fn one_id_keeps_what_it_depends_on() {
     let plan = zester_sls::keep_only(plan, "c");
     assert_eq!([names(&plan), links(&plan, "c")], ["b c", "require:b"]);
 }
+
+#[test]
+fn a_state_that_watches_the_file_that_includes_it_waits_only_for_that_files_own_states() {
+    let files = Files::new(&[
+        ("main.sls", "include: [service]\nconf: file.managed"),
+        ("service.sls", "web: {service.running: [watch: [sls: main]]}\nlogs: {cmd.run: [onfail: [service: web]]}"),
+    ]);
+    let plan = files.plan();
+    assert_eq!([names(&plan), links(&plan, "web")], ["conf web logs", "watch:conf"]);
+    assert_says(&plan.warnings.join("\n"), &["only the states written in 'main' count"]);
+}
