@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zester_testhost::{Reply, TestHost};
 
-use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, populate};
+use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, kept, populate};
 
 /// Every call that writes to the journal or to a file, or syncs one.
 const WRITING: &str = "pwrite64,fdatasync,fsync,ftruncate,renameat,renameat2,unlinkat,mkdirat,symlinkat,linkat,\
@@ -129,4 +129,42 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
         }
     }
     assert!(changes > 30, "the trace shows only {changes} changes");
+}
+
+#[test]
+fn a_tool_that_dies_between_two_account_files_is_undone() {
+    let host = populated();
+    let original = host.snapshot();
+    for sls in ["cy: {user.present: [groups: [ops], createhome: true]}", "ana: {user.absent: [purge: true]}"] {
+        host.write("/srv/salt/case.sls", sls);
+        // The tools use `rename`, and zester does not.
+        let died_at = |number: &usize| {
+            let applied = traced(
+                &host,
+                &["-e", "trace=rename", "-e", &format!("inject=rename:signal=KILL:when={number}")],
+                APPLY,
+            );
+            host.revert().expect_success();
+            host.assert_is(&original);
+            applied.status != 0
+        };
+        let deaths = (1..20).take_while(died_at).count();
+        assert!((4..19).contains(&deaths), "{deaths}");
+        println!("{deaths} crash points");
+    }
+}
+
+#[test]
+fn an_edit_that_cannot_be_told_from_an_unwatched_tools_work_is_kept() {
+    let host = TestHost::new();
+    host.sh("echo '@daily old' | crontab -");
+    host.write("/srv/salt/case.sls", "new: {cron.present: [special: '@hourly']}");
+    let original = host.snapshot();
+    let outcome = points(&host, "pwrite64", APPLY).into_iter().nth_back(1).unwrap();
+    host.revert().expect_changed();
+    kill_at(&host, &outcome, APPLY);
+    host.sh("crontab -l | grep new; echo '@weekly theirs' | crontab -");
+    assert!(host.revert().expect_changed().says("/kept/"));
+    host.assert_is(&original);
+    assert!(kept(&host).contains("theirs"));
 }

@@ -97,3 +97,16 @@ three: {file.managed: [name: /srv/edited-name, contents: new-secret, sensitive: 
     }
     assert_eq!(host.sh("sort -u /srv/hidden-name /srv/quiet /srv/edited-name"), "old-secret");
 }
+
+#[test]
+fn a_hard_link_and_new_times_are_undone() {
+    let host = TestHost::new();
+    host.sh("cd /srv; echo same | tee original twin stamp; touch -d @1000000000 twin stamp");
+    let facts = || host.sh("stat -c '%h %Y' /srv/twin /srv/stamp");
+    let before = facts();
+    host.apply("/srv/twin: {file.hardlink: [target: /srv/original, force: true]}\n/srv/stamp: file.touch")
+        .expect_changed();
+    assert!(facts().starts_with("2 ") && !facts().contains("1000000000"));
+    host.revert().expect_changed();
+    assert_eq!(facts(), before);
+}

@@ -4,6 +4,7 @@ mod conflicts;
 mod crashes;
 mod disks;
 mod exactness;
+mod format;
 mod links;
 mod model;
 mod runs;

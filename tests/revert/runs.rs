@@ -144,3 +144,14 @@ fn an_unprivileged_user_has_a_journal_of_their_own() {
     as_ana("state.revert");
     assert!(host.read("/home/ana/a") == "old\n" && !host.exists(JOURNAL));
 }
+
+#[test]
+fn a_run_started_by_a_state_is_part_of_the_run_around_it() {
+    let host = TestHost::new();
+    let before = host.write("/srv/salt/inner.sls", managed("/srv/inner", "new")).snapshot();
+    host.apply(&format!("{}nested: {{module.run: [state.apply: [inner]]}}", managed("/srv/a", "new"))).expect_changed();
+    assert!(host.exists("/srv/inner") && runs(&host).len() == 1);
+    host.apply("undo: {module.run: [state.revert: []]}").expect_failure("from within a run");
+    host.call(&["state.revert", runs(&host)[1]["id"].as_str().unwrap()]).expect_changed();
+    host.assert_is(&before);
+}

@@ -15,13 +15,24 @@ fn finish(call: Child) -> Reply {
     call.wait_with_output().unwrap().into()
 }
 
-/// Starts a run that writes `/srv/a`, waits in a command until `/tmp/go` exists, then writes `/srv/b`.
+/// A command that notes zester's process id, then waits until `/tmp/go` exists.
+const PAUSE: &str = "echo $PPID > /tmp/pid; until test -e /tmp/go; do sleep 0.05; done";
+
+/// Saves states that write `/srv/a`, run a command with these arguments, then write `/srv/b`.
+fn write_states(host: &TestHost, command: &str) {
+    let (first, last) = (managed("/srv/a", "new"), managed("/srv/b", "new"));
+    host.write("/srv/salt/slow.sls", format!("{first}pause: {{cmd.run: [{command}]}}\n{last}"));
+}
+
+fn start_until_paused(host: &TestHost, args: &[&str]) -> Child {
+    let call = start(host, args);
+    wait_until("it pauses", || host.try_sh("test -s /tmp/pid").status == 0);
+    call
+}
+
 fn start_pausing_run(host: &TestHost) -> Child {
-    let pause = "pause: {cmd.run: [name: 'echo $PPID > /tmp/pid; until test -e /tmp/go; do sleep 0.05; done']}\n";
-    host.write("/srv/salt/slow.sls", [&managed("/srv/a", "new"), pause, &managed("/srv/b", "new")].concat());
-    let run = start(host, &["state.apply", "slow"]);
-    wait_until("the run pauses", || host.try_sh("test -s /tmp/pid").status == 0);
-    run
+    write_states(host, &format!("name: '{PAUSE}'"));
+    start_until_paused(host, &["state.apply", "slow"])
 }
 
 fn signal(host: &TestHost, name: &str) {
@@ -74,4 +85,17 @@ fn a_killed_run_leaves_no_lock_and_the_next_run_names_its_revert() {
     assert!(next.state("fine")["warnings"][0].as_str().unwrap().contains(&command), "{next}");
     host.revert().expect_changed();
     assert!(!host.exists("/srv/a") && !host.apply("fine: test.nop").says("interrupted"));
+}
+
+#[test]
+fn a_signal_stops_a_revert_between_steps_and_it_can_be_resumed() {
+    let host = TestHost::new();
+    write_states(&host, &format!("name: 'true', revert: '{PAUSE}'"));
+    host.call(&["state.apply", "slow"]).expect_changed();
+    let revert = start_until_paused(&host, &["state.revert"]);
+    signal(&host, "TERM");
+    host.write("/tmp/go", "");
+    finish(revert).expect_failure("A signal stopped the revert");
+    assert!(host.exists("/srv/a") && !host.exists("/srv/b"));
+    assert_eq!(host.revert().expect_changed().order(), ["/srv/a"]);
 }

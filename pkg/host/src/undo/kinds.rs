@@ -58,3 +58,29 @@ pub(super) fn decode(name: &str, record: &RawValue) -> Result<Box<dyn Decoded>> 
     // The decoder's message may quote the record, which may hold a secret.
     (kind.decode)(record).map_err(|_| Error::Refused(format!("a record of the kind `{name}` cannot be read")))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::super::record::Record;
+    use super::super::{History, Journal, Retention};
+    use super::*;
+
+    /// A new kind adds a run with its record to the fixture. The runs that are there never change.
+    #[test]
+    fn the_format_1_fixture_has_a_readable_record_of_every_kind() {
+        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/revert/format-1/journal");
+        let mut found = BTreeSet::new();
+        for run in Journal::new(folder, Retention::default()).runs().unwrap() {
+            let intents = run.records().unwrap().into_iter();
+            let intents =
+                intents.filter_map(|record| if let Record::Intent(intent) = record { Some(intent) } else { None });
+            for intent in intents.chain(History::read(&run).unwrap().changes.into_iter().map(|change| change.intent)) {
+                decode(&intent.kind, &intent.undo).unwrap();
+                found.insert(intent.kind);
+            }
+        }
+        assert_eq!(found, KINDS.iter().map(|kind| kind.name.to_owned()).collect());
+    }
+}

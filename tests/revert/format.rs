@@ -1,0 +1,18 @@
+//! A journal of format 1, kept as it was written. Every later release has to undo it.
+
+use zester_testhost::{TestHost, project};
+
+use crate::scenes::{JOURNAL, statuses};
+
+#[test]
+fn a_run_recorded_in_format_1_is_undone() {
+    let (host, fixture) = (TestHost::new(), project().join("tests/revert/format-1"));
+    let read = |name| std::fs::read_to_string(fixture.join(name)).unwrap();
+    host.sh(&read("before.sh"));
+    let before = host.snapshot();
+    host.apply_with(&read("run.sls"), &["journal=False"]).expect_changed();
+    host.sh(&format!("rm -r {JOURNAL}/*; cp -r '{}'/journal/* {JOURNAL}", fixture.display()));
+    assert_eq!(statuses(&host), ["complete", "reverted", "reverted"]);
+    assert!(host.revert().expect_changed().says("not revertible"));
+    host.assert_is(&before);
+}
