@@ -1,0 +1,67 @@
+"""Runs one engine through every workload, and prints a line for each: name, median milliseconds, peak MiB.
+
+usage: measure.py PROGRAM WORK_DIR, on a disposable host
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+REPEATS = 5
+LARGE_FILE_MIB = 256
+
+
+@dataclass
+class Engine:
+    program: str
+    work: Path
+
+    def run(self, words: list[str], states: int, changed: int) -> tuple[float, float]:
+        """One whole process. A run that does not do exactly what is expected is no measurement."""
+        output = self.work / "output.json"
+        with output.open("w") as sink:
+            started = time.perf_counter()
+            process = subprocess.Popen([self.program, "-c", self.work, "--local", "--out=json", *words], stdout=sink)
+            _, _, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
+        results = json.loads(output.read_text())["local"].values()
+        seen = sum(result["result"] is True for result in results), sum(bool(result["changes"]) for result in results)
+        if seen != (states, changed):
+            sys.exit(f"{self.program} {words}: expected {states} successes and {changed} changes, saw {seen}")
+        return seconds * 1000, usage.ru_maxrss / 1024
+
+    def report(self, title: str, words: list[str], states: int, changed: int = 0) -> None:
+        times, sizes = zip(*(self.run(words, states, changed) for _ in range(1 if changed else REPEATS)))
+        print(title, statistics.median(times), max(sizes), sep="\t", flush=True)
+
+
+def prepare(work: Path) -> None:
+    blobs = work / "blobs"
+    blobs.mkdir()
+    with (blobs / "large.bin").open("wb") as blob:
+        for _ in range(LARGE_FILE_MIB):
+            blob.write(os.urandom(1 << 20))
+    roots = {"base": [str(Path(__file__).parent / "states"), str(blobs)]}
+    settings = {"id": "bench", "root_dir": str(work), "account_mode": "salt", "file_roots": roots, "grains": {"work": str(work)}}
+    (work / "minion").write_text(json.dumps(settings))
+    os.sync()
+
+
+def main() -> None:
+    engine = Engine(sys.argv[1], Path(sys.argv[2]))
+    prepare(engine.work)
+    engine.report("1,000 states, first apply", ["state.apply", "tenants"], 1000, changed=1000)
+    engine.report("1,000 states, converged", ["state.apply", "tenants"], 1000)
+    engine.report("one `user.present`, converged", ["state.single", "user.present", "name=tenant0"], 1)
+    engine.report("2,000 states with 9,750 requisites", ["state.apply", "requisites"], 2000)
+    engine.report(f"a {LARGE_FILE_MIB} MiB file, first apply", ["state.apply", "large"], 1, changed=1)
+    engine.report(f"a {LARGE_FILE_MIB} MiB file, converged", ["state.apply", "large"], 1)
+
+
+if __name__ == "__main__":
+    main()

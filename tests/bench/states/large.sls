@@ -1,0 +1,3 @@
+{{ grains.work }}/large.bin:
+  file.managed:
+    - source: salt://large.bin

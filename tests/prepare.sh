@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench or test.
+set -euo pipefail
+tools=$(cd "$(dirname "$0")/.." && pwd)/target/tools
+salt_release=3008.4
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing, which needs root: ${missing[*]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# Real Salt is the peer in the mixed fleets and in the benchmark.
+install_salt() {
+  install_packages python3-venv python3-dev
+  [[ ! -e $tools/salt/$salt_release ]] || return 0
+  echo "Installing Salt $salt_release into $tools/salt"
+  python3 -m venv --clear "$tools/salt"
+  "$tools/salt/bin/pip" install --quiet --disable-pip-version-check "salt==$salt_release"
+  touch "$tools/salt/$salt_release"
+}
+
+# Servers that tests install on their disposable hosts, and that this machine should not run.
+download_servers() {
+  [[ ! -e $tools/debs/complete ]] || return 0
+  echo "Downloading $* into $tools/debs"
+  mkdir -p "$tools/debs"
+  as_root apt-get update -qq
+  local lacking
+  mapfile -t lacking < <(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+  (cd "$tools/debs" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" "${lacking[@]}")
+  touch "$tools/debs/complete"
+}
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This is not Debian or Ubuntu, so nothing is installed for you. $0 lists what is needed." >&2
+  exit 0
+fi
+install_packages gcc libc6-dev libssl-dev pkg-config
+case $1 in
+  build) ;;
+  demo) install_packages hostname iproute2 passwd util-linux ;;
+  bench)
+    install_packages hostname iproute2 passwd util-linux
+    install_salt
+    ;;
+  test)
+    install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf dpkg-dev git gnupg hostname iproute2 \
+      libnss-extrausers locales nftables openssh-client openssl passwd procps rpm strace systemd systemd-container \
+      tzdata unzip util-linux xz-utils zip
+    install_salt
+    download_servers nginx openssh-server
+    ;;
+  *)
+    echo "usage: $0 build|demo|bench|test" >&2
+    exit 2
+    ;;
+esac
