@@ -1,15 +1,12 @@
 //! Salt's filters on dicts and nested data.
 
-use zester_value::{Dict, List, Value, dict, json};
+use zester_value::{Dict, List, Value, dict};
 
 use super::Table;
 use super::convert::number_or_same;
 use crate::eval::{NESTING_STEPS, Run};
-use crate::fault::{Fault, Result, fail};
+use crate::fault::{Result, fail};
 use crate::python::{self, Arguments, mapping, methods, string, truth, usable};
-
-/// JMESPath's parser and interpreter recurse once for each step of a query.
-const MAX_QUERY_BYTES: usize = 1000;
 
 pub const FILTERS: Table = &[
     ("traverse", traverse),
@@ -21,7 +18,6 @@ pub const FILTERS: Table = &[
     ("to_entries", to_entries),
     ("from_entries", from_entries),
     ("mysql_to_dict", from_mysql_table),
-    ("json_query", query),
     ("json_encode_dict", encode),
     ("json_decode_dict", encode),
     ("json_encode_list", encode),
@@ -136,22 +132,6 @@ fn from_mysql_table(run: &mut Run, value: Value, arguments: Arguments) -> Result
         table.insert(name, row);
     }
     Ok(table.into())
-}
-
-fn query(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
-    let query = arguments.one("expr")?.text()?;
-    if query.len() > MAX_QUERY_BYTES {
-        fail!("the query is longer than {MAX_QUERY_BYTES} bytes");
-    }
-    run.weigh_with_grains(usable(&value)?)?;
-    run.spend(1000)?;
-    let compiled = jmespath::compile(&query).map_err(|error| Fault::new(error.reason.to_string()))?;
-    // Going through JSON text turns keys of other types into strings.
-    let text = json::dump(&value, &json::DumpOptions::default()).map_err(|error| Fault::new(error.message))?;
-    let found = compiled
-        .search(jmespath::Variable::from_json(&text).map_err(Fault::new)?)
-        .map_err(|error| Fault::new(error.reason.to_string()))?;
-    json::load(&python::bounded(format_args!("{found}"))?).map_err(|error| Fault::new(error.message))
 }
 
 /// Despite their names, these filters turn every string into bytes.

@@ -14,6 +14,7 @@ mod lists;
 mod network;
 mod numbers;
 mod pretty;
+mod query;
 mod regex;
 mod select;
 mod sequences;
@@ -51,6 +52,7 @@ const FILTERS: &[Table] = &[
     lists::FILTERS,
     network::FILTERS,
     pretty::FILTERS,
+    query::FILTERS,
     regex::FILTERS,
     shuffle::FILTERS,
     xml::FILTERS,

@@ -76,6 +76,14 @@ fn the_deepest_data_that_a_template_can_build_is_freed() {
 }
 
 #[test]
+fn a_query_that_would_explode_or_overflow_is_refused() {
+    let query = |query: &str| format!("{{{{ [1, 2] | json_query('{query}') }}}}");
+    let cases =
+        vec![(query(&("[@, @] | ".repeat(60) + "@")), "steps of work"), (query("[1::2147483647]"), "too large")];
+    assert_refused(cases, Options::default().max_steps);
+}
+
+#[test]
 fn a_long_flat_literal_is_not_a_chain() {
     let template = format!("{{{{ {{{}}} | length }}}}", "'a': [-1, 2 | abs], ".repeat(3000));
     assert_eq!(World::default().template(&template).unwrap(), "1");
