@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod harness;
+mod hosted;
 mod jobs;
 mod keys;
 mod limits;

@@ -1,24 +1,14 @@
 //! Real salt-minions under our master, each on a disposable host.
 
-use std::process::{Child, Command, Stdio};
+use std::process::Child;
 
 use zester_testhost::{Json, TestHost, json, salt_programs, wait_until};
 use zester_value::Value;
 use zester_wire::Jid;
-use zester_wire::operator::{Notice, Operator};
+use zester_wire::operator::Notice;
 
 use crate::harness::{PATIENCE, job};
-
-/// The process ends with its host.
-fn start(mut command: Command) -> Child {
-    command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
-}
-
-fn start_master(host: &TestHost) -> Child {
-    let mut shell = host.command("sh");
-    shell.args(["-c", "echo $$ >/run/master.pid; exec zester-master"]);
-    start(shell)
-}
+use crate::hosted::{operator, start, start_master};
 
 struct Fleet {
     master: TestHost,
@@ -48,10 +38,6 @@ impl Fleet {
         Self { master, minions, daemons }
     }
 
-    fn operator(&self) -> Option<Operator> {
-        Operator::connect(format!("/proc/{}/root/run/zester/master", self.master.pid()).as_ref()).ok()
-    }
-
     fn wait_for(&self, minions: Json) {
         wait_until("the minions answer", || {
             let up = self.master.run("zester-run", &["manage.up", "--out=json"]);
@@ -60,7 +46,7 @@ impl Fleet {
     }
 
     fn call(&self, minion: &str, function: &str, arguments: &[&str]) -> (Jid, Value) {
-        let mut operator = self.operator().unwrap();
+        let mut operator = operator(&self.master).unwrap();
         operator.publish(job(minion, function, arguments.iter().map(|word| (*word).into()).collect())).unwrap();
         let Some(Notice::Return(answer)) = operator.next_notice(PATIENCE).unwrap() else { panic!("no return") };
         assert_eq!(answer.retcode, 0, "{function}: {}", answer.value);
