@@ -173,7 +173,7 @@ fn a_minion_with_a_stuck_pillar_delays_nobody() {
         format!("touch {0}; while [ -e {0} -a ! -e {1} ]; do sleep 0.1; done", entered.display(), release.display());
     master
         .write("pillar/top.sls", "{base: {slow: [slow]}}")
-        .write("pillar/slow.sls", format!("done: '{{{{ salt['cmd.run']('{wait}') }}}}'"));
+        .write("pillar/slow.sls", format!("done: '{{{{ salt['cmd.shell']('{wait}') }}}}'"));
     let mut slow = master.minion("slow");
     let session = slow.client.sign_in().unwrap();
     let request = || session.request(&slow.identity, "_pillar", &dict! {}).unwrap().message;
