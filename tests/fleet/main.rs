@@ -1,5 +1,7 @@
 //! A master, its minions and the `zester` command, with real sockets between disposable hosts.
 
+#![allow(clippy::unwrap_used)]
+
 mod command;
 mod failures;
 mod minion;

@@ -29,6 +29,8 @@ pub enum Answer {
     NotStarted,
 }
 
+type Answers = BTreeMap<MinionId, Answer>;
+
 #[derive(Clone, Copy)]
 struct Wait {
     probe_at: Instant,
@@ -100,9 +102,9 @@ impl Follower {
     }
 
     /// The minions of `target` that answer a ping, sorted, and the others.
-    pub fn roll_call(&mut self, target: Targeting) -> Result<(Vec<MinionId>, Vec<(MinionId, Answer)>)> {
+    pub fn roll_call(&mut self, target: Targeting) -> Result<(Vec<MinionId>, Answers)> {
         self.publish(Publish::new(target, vec![Call::new("test.ping", Vec::new())]))?;
-        let answers: Result<BTreeMap<_, _>> = std::iter::from_fn(|| self.next_answer(None).transpose()).collect();
+        let answers: Result<Answers> = std::iter::from_fn(|| self.next_answer(None).transpose()).collect();
         self.jid = None;
         self.returned.clear();
         let (present, silent): (Vec<_>, Vec<_>) =
