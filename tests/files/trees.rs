@@ -66,7 +66,9 @@ fn recurse_deploys_renders_and_cleans() {
 #[test]
 fn recurse_deploys_the_other_files_when_one_fails() {
     let host = host_with("mkdir /srv/salt/src; cd /srv/salt/src; echo '{{ nothing }}' >bad; touch good");
-    host.apply(&sls("/t file.recurse source: salt://src, template: jinja")).expect_failure("#### /t/bad ####");
+    host.sh("ln -s /etc/shadow /srv/salt/src/out");
+    let reply = host.apply(&sls("/t file.recurse source: salt://src, template: jinja"));
+    reply.expect_failure("#### /t/bad ####").expect_failure("#### /t/out ####");
     assert_eq!(listing(&host, "/t"), "good 644 root");
 }
 

@@ -107,7 +107,9 @@ impl FromArg for Source {
 
 /// Small files from the roots, by environment and path. A template often serves hundreds of states.
 #[derive(Default)]
-struct Remembered(RefCell<HashMap<(Arc<str>, String), Arc<[u8]>>>);
+struct Remembered(RefCell<HashMap<Address, Arc<[u8]>>>);
+
+type Address = (Arc<str>, String);
 
 impl Source {
     pub fn new(url: impl Into<String>) -> Self {

@@ -195,7 +195,7 @@ fn symlink(
 ) -> Result<bool> {
     let link = absolute(cx, &path)?;
     match cx.host.lstat(&link)? {
-        Some(found) if found.is_link() && cx.host.read_link(&link)? == src => return Ok(true),
+        Some(found) if found.is_link() && cx.host.read_link(&link)? == src => Ok(true),
         Some(found) if found.is_link() && !force && !atomic => fail!("Found existing symlink: {path}"),
         Some(_) if !force && !atomic => fail!("Existing path is not a symlink: {path}"),
         _ => Ok(cx.host.writer().symlink(link, src, Attributes::default()).map(|()| true)?),

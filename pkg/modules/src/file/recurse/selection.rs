@@ -104,7 +104,10 @@ impl Selection {
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        for file in below(&listing.files) {
+        // A link that dangles or leaves the roots is not served. It fails as a missing file, and is not just skipped.
+        let is_listed = |link| listing.files.binary_search(link).is_ok() || listing.dirs.binary_search(link).is_ok();
+        let unserved: Vec<_> = listing.links.keys().filter(|link| !is_listed(link)).cloned().collect();
+        for file in below(&listing.files).into_iter().chain(below(&unserved)) {
             if let Some(path) = self.destination(&file, prefix, root)?.filter(|path| into.claim(path, false)) {
                 into.directories.insert(path::parent(&path).to_owned());
                 into.files.insert(path, Source::new(format!("salt://{file}?saltenv={saltenv}")));
