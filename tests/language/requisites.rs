@@ -130,3 +130,27 @@ fn a_state_that_watches_itself_runs_with_a_warning() {
     assert!(reply.stderr.contains("target of its own watch"), "{reply}");
     assert_eq!(logged(&host), "itself");
 }
+
+#[test]
+fn a_prereq_is_skipped_after_a_target_that_will_not_run() {
+    let host = TestHost::new();
+    let reply = apply(&host, "cmd.run", &[("drain", "prereq: [site]"), ("site", "onchanges: [quiet]")]);
+    assert_eq!([logged(&host), reply.order()[4..].join(" ")], ["", "site drain"]);
+}
+
+#[test]
+fn the_far_end_of_a_prereq_chain_is_not_judged_before_its_requisites_have_run() {
+    let host = TestHost::new();
+    apply(
+        &host,
+        "cmd.run",
+        &[
+            ("middle", "prereq: [far]"),
+            ("near", "prereq: [middle]"),
+            ("far", "onchanges: [quiet, late]"),
+            ("late", "require: [later]"),
+            ("later", "order: last"),
+        ],
+    );
+    assert!(logged(&host).ends_with("late middle far"), "{}", logged(&host));
+}

@@ -60,3 +60,17 @@ fn one_id_runs_with_what_it_requires_and_only_previews_the_target_of_its_prereq(
     host.call(&["state.sls_id", "wanted", "case"]).expect_changed();
     assert_eq!(logged(&host), "needed wanted");
 }
+
+#[test]
+fn what_is_disabled_does_not_run_until_it_is_enabled() {
+    let host = TestHost::new();
+    host.write("/srv/salt/top.sls", "base: {'*': [app]}").write("/srv/salt/app.sls", logging("cmd.run", "ran", ""));
+    host.call(&["state.disable", "highstate,app,cmd.*"]).expect_success();
+    host.call(&["state.apply"]).expect_failure("run state.enable highstate");
+    host.call(&["state.apply", "app"]).expect_failure("run state.enable app");
+    host.call(&["state.enable", "highstate,app"]).expect_success();
+    host.call(&["state.apply"]).expect_failure("run state.enable cmd.*");
+    assert_eq!((logged(&host), host.call(&["state.list_disabled"]).local()), (String::new(), json!(["cmd.*"])));
+    host.call(&["state.enable", "cmd.*"]).expect_success();
+    host.call(&["state.apply"]).expect_changed();
+}

@@ -1,6 +1,7 @@
 //! The `state.*` functions: from a request to a plan, and from the plan to results.
 
 mod apply;
+mod disable;
 mod execute;
 mod graph;
 pub(crate) mod journal;
@@ -12,4 +13,5 @@ mod validate;
 
 use zester_state::Family;
 
-pub const FAMILIES: &[&Family] = &[&apply::FAMILY, &graph::FAMILY, &revert::FAMILY, &show::FAMILY, &validate::FAMILY];
+pub const FAMILIES: &[&Family] =
+    &[&apply::FAMILY, &disable::FAMILY, &graph::FAMILY, &revert::FAMILY, &show::FAMILY, &validate::FAMILY];

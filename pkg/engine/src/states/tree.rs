@@ -119,6 +119,7 @@ impl Scope {
     }
 
     pub fn plan(&self, cx: &Context, names: &Names) -> super::execute::Compiled {
+        super::disable::refuse(cx, names)?;
         self.load(cx, names)?.plan().map_err(|errors| errors.messages())
     }
 }

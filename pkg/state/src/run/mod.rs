@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod disabled;
 mod frame;
 mod globals;
 mod guards;
@@ -16,6 +17,7 @@ mod slots;
 pub use audit::audit;
 pub(crate) use call::Prepared;
 pub use call::validate;
+pub use disabled::{DISABLED_GRAIN, Disabled};
 pub use frame::{Dimension, Frame, Run};
 pub(crate) use globals::known_everywhere;
 pub use globals::{Globals, Umask};

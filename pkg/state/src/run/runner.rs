@@ -8,7 +8,7 @@ use zester_value::{Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
+use super::{Disabled, Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
 use crate::{Context, Mode, Report};
 
 #[derive(Clone, Copy, Default)]
@@ -39,6 +39,7 @@ pub struct Runner<'a> {
     cx: &'a Context,
     run: Rc<Run>,
     options: Options,
+    disabled: Disabled,
     results: Vec<StepResult>,
     interrupted: bool,
     must_revert: bool,
@@ -47,26 +48,75 @@ pub struct Runner<'a> {
 impl<'a> Runner<'a> {
     pub fn new(cx: &'a Context, plan: Plan, options: Options) -> Self {
         let results = Vec::with_capacity(plan.steps.len());
-        Self { cx, results, run: Run::new(plan), options, interrupted: false, must_revert: false }
+        Self {
+            cx,
+            results,
+            run: Run::new(plan),
+            options,
+            disabled: Disabled::of(cx),
+            interrupted: false,
+            must_revert: false,
+        }
     }
 
     /// Runs the steps, then the listeners.
     pub fn run(mut self) -> Finished {
         let run = self.run.clone();
         for (index, step) in run.plan.steps.iter().enumerate().filter(|(_, step)| !step.preview_only) {
-            if self.is_interrupted_before(index, step) {
-                break;
-            }
-            let outcome = self.record(index, step, |runner| runner.outcome(step));
-            run.outcomes.borrow_mut()[index] = Some(outcome.clone());
-            self.must_revert = outcome.failed() && self.options.revert_on_fail && self.handlers(index).next().is_none();
-            if self.must_revert || (outcome.failed() && self.stops_at(step)) {
+            if run.outcome(index).is_none() && (self.is_interrupted_before(index, step) || !self.take_turn(index, step))
+            {
                 break;
             }
         }
         self.must_revert |= self.options.revert_on_fail && !self.interrupted && self.has_unhandled_failure();
         self.run_listeners();
         Finished { results: self.results, interrupted: self.interrupted, must_revert: self.must_revert }
+    }
+
+    /// Says whether the run goes on.
+    fn take_turn(&mut self, index: usize, step: &Step) -> bool {
+        if !self.settle_prereq_targets(step) {
+            return false;
+        }
+        let outcome = self.record(index, step, |runner| runner.outcome(step));
+        self.conclude(index, step, outcome)
+    }
+
+    fn conclude(&mut self, index: usize, step: &Step, outcome: Rc<Outcome>) -> bool {
+        self.run.outcomes.borrow_mut()[index] = Some(outcome.clone());
+        self.must_revert = outcome.failed() && self.options.revert_on_fail && self.handlers(index).next().is_none();
+        !(self.must_revert || (outcome.failed() && self.stops_at(step)))
+    }
+
+    /// As in Salt, a `prereq` target that its own requisites rule out is reported before the state that names it.
+    fn settle_prereq_targets(&mut self, step: &Step) -> bool {
+        let run = self.run.clone();
+        for index in step.targets(RequisiteKind::Prereq).filter(|index| run.outcome(*index).is_none()) {
+            let Some(target) = run.plan.steps.get(index).filter(|_| self.options.mode != Mode::Audit) else { continue };
+            if !self.settle_prereq_targets(target) {
+                return false;
+            }
+            if !self.can_judge(target) {
+                continue;
+            }
+            let verdict = self.verdict(target);
+            if matches!(verdict, Verdict::Skip(_) | Verdict::Fail(_)) {
+                let outcome = self.record(index, target, |runner| runner.obeying(verdict, |_| Outcome::default()));
+                if !self.conclude(index, target, outcome) {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// In a chain of `prereq`s, a far target may still be waiting for a state of its own.
+    fn can_judge(&self, step: &Step) -> bool {
+        step.requisites.iter().filter(|it| self.run.outcome(it.target).is_none()).all(|it| match it.kind {
+            RequisiteKind::Listen | RequisiteKind::Prerequired => true,
+            RequisiteKind::Prereq => self.run.plan.steps.get(it.target).is_some_and(|target| self.can_judge(target)),
+            _ => false,
+        })
     }
 
     fn run_listeners(&mut self) {
@@ -143,7 +193,9 @@ impl<'a> Runner<'a> {
 
     fn verdict(&self, step: &Step) -> Verdict {
         requisites::judge(step, |kind, target| match kind {
-            RequisiteKind::Prereq => Some(Rc::new(self.preview(self.run.plan.steps.get(target)?))),
+            RequisiteKind::Prereq if self.run.outcome(target).is_none() => {
+                Some(Rc::new(self.preview(self.run.plan.steps.get(target)?)))
+            }
             _ => self.run.outcome(target),
         })
     }
@@ -180,6 +232,9 @@ impl<'a> Runner<'a> {
     }
 
     fn attempt(&self, step: &Step, mode: Mode, purpose: Purpose) -> Outcome {
+        if let Some(refusal) = self.disabled.refusal("function", &step.qualified_function()) {
+            return Outcome::skipped(false, refusal);
+        }
         if self.options.mock {
             let mocked = |_| Outcome::new(Some(true), Report::unchanged("Not called, mocked"));
             return function_of(self.cx, step).map_or_else(Outcome::from, mocked);
