@@ -26,7 +26,7 @@ impl Writer<'_> {
 
     /// With `no_block` the action is only queued.
     pub fn control_service(&self, service: &Service, action: Action, no_block: bool) -> Result<()> {
-        let command = self.init(&service.name)?.command(action, service, no_block)?;
+        let command = self.init(&service.name)?.command(action, service, no_block);
         let act = || self.run(&command)?.checked().map(drop);
         // Disabling a unit takes its aliases away, and a mask is on the very name that was given.
         let name =

@@ -85,13 +85,11 @@ pub trait Init {
 
     fn enablement(&self, host: &Host, service: &Service) -> Result<Enablement>;
 
-    fn is_masked(&self, name: &str, runtime: bool) -> Result<bool>;
-
     /// Sorted.
     fn names(&self, host: &Host) -> Result<Vec<String>>;
 
     /// With `no_block` the command only queues the action.
-    fn command(&self, action: Action, service: &Service, no_block: bool) -> Result<Command>;
+    fn command(&self, action: Action, service: &Service, no_block: bool) -> Command;
 }
 
 impl Host {
@@ -111,7 +109,7 @@ impl Host {
         } else if Path::new("/usr/sbin/update-rc.d").exists() {
             Ok(&scripts::Scripts)
         } else {
-            Err(offline(name))
+            Err(Error::Refused(format!("Cannot run in offline mode. Failed to get information on unit '{name}'")))
         }
     }
 
@@ -127,8 +125,12 @@ impl Host {
         self.init(&service.name)?.enablement(self, service)
     }
 
+    /// A mask is a link, so systemd need not be running.
     pub fn service_is_masked(&self, name: &str, runtime: bool) -> Result<bool> {
-        self.init(name)?.is_masked(name, runtime)
+        if which("systemctl").is_none() {
+            return Err(Error::Refused("Service masking not available on this minion".into()));
+        }
+        Ok(systemd::is_masked(name, runtime))
     }
 
     /// The last lines that systemd has logged for a service in the past minutes.
@@ -148,8 +150,4 @@ impl Host {
             String::from_utf8_lossy(&line).replace('\0', " ").contains(text)
         })
     }
-}
-
-fn offline(name: &str) -> Error {
-    Error::Refused(format!("Cannot run in offline mode. Failed to get information on unit '{name}'"))
 }

@@ -37,20 +37,17 @@ impl Init for Scripts {
         Ok(if has_link('S', &service.name) { Enablement::Enabled } else { Enablement::Disabled })
     }
 
-    fn is_masked(&self, name: &str, _: bool) -> Result<bool> {
-        Err(super::offline(name))
-    }
-
     fn names(&self, _: &Host) -> Result<Vec<String>> {
         Ok(installed().into_iter().collect())
     }
 
-    fn command(&self, action: Action, Service { name, .. }: &Service, _: bool) -> Result<Command> {
-        Ok(match action {
-            Action::Mask { .. } | Action::Unmask { .. } => return Err(super::offline(name)),
+    fn command(&self, action: Action, service: &Service, _: bool) -> Command {
+        let name = &service.name;
+        match action {
+            Action::Mask { .. } | Action::Unmask { .. } => super::systemd::Systemd.command(action, service, false),
             Action::Enable if !has_link('K', name) => Command::new("update-rc.d").args([name, "defaults"]),
             Action::Enable | Action::Disable => Command::new("update-rc.d").args([name, action.verb()]),
             _ => Command::new("service").args([name, action.verb()]),
-        })
+        }
     }
 }

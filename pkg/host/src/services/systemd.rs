@@ -38,6 +38,11 @@ fn unit(name: &str) -> String {
     if has_type(name) { name.to_owned() } else { format!("{name}.service") }
 }
 
+pub(super) fn is_masked(name: &str, runtime: bool) -> bool {
+    let link = Path::new(UNIT_FOLDERS[usize::from(runtime)]).join(unit(name));
+    fs::read_link(link).is_ok_and(|target| target == Path::new("/dev/null"))
+}
+
 fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = fs::DirEntry> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
@@ -83,23 +88,18 @@ impl Init for Systemd {
         })
     }
 
-    fn is_masked(&self, name: &str, runtime: bool) -> Result<bool> {
-        let link = Path::new(UNIT_FOLDERS[usize::from(runtime)]).join(unit(name));
-        Ok(fs::read_link(link).is_ok_and(|target| target == Path::new("/dev/null")))
-    }
-
     fn names(&self, _: &Host) -> Result<Vec<String>> {
         let units = UNIT_FOLDERS.iter().flat_map(entries).filter_map(|entry| entry.file_name().into_string().ok());
         let units = units.filter(|name| has_type(name)).map(|name| name.trim_end_matches(".service").to_owned());
         Ok(units.chain(super::scripts::installed()).collect::<BTreeSet<_>>().into_iter().collect())
     }
 
-    fn command(&self, action: Action, service: &Service, no_block: bool) -> Result<Command> {
+    fn command(&self, action: Action, service: &Service, no_block: bool) -> Command {
         let (name, runtime) = match action {
             Action::Mask { runtime } | Action::Unmask { runtime } => (unit(&service.name), runtime),
             _ => (service.id.clone(), false),
         };
         let flags = [no_block.then_some("--no-block"), runtime.then_some("--runtime")];
-        Ok(systemctl().args(flags.into_iter().flatten()).args([action.verb(), "--", &name]))
+        systemctl().args(flags.into_iter().flatten()).args([action.verb(), "--", &name])
     }
 }

@@ -18,11 +18,11 @@ pub enum Calls {
 }
 
 impl Run {
-    fn calls_by_key(&self, cx: &Context) -> Result<Vec<Call>> {
+    fn calls_by_key(&self) -> Result<Vec<Call>> {
         let (functions, others): (Vec<_>, Vec<_>) =
             self.arguments.iter().map(|(key, value)| (key.to_string(), value)).partition(|(key, _)| key.contains('.'));
-        for (key, _) in others.iter().filter(|_| !functions.is_empty()) {
-            cx.warn(format!("'{key}' is not in the list of any function's arguments and has no effect."));
+        if let (Some((stray, _)), Some((function, _))) = (others.first(), functions.first()) {
+            fail!("'{stray}' stands beside '{function}'. Indent it further to make it one of the function's arguments");
         }
         functions.into_iter().map(|(key, value)| Call::from_key(key, &value)).collect()
     }
@@ -36,7 +36,7 @@ impl State for Run {
         if self.arguments.contains("returner") {
             return Err(Error::public("zester does not support the argument 'returner' of module.run"));
         }
-        let calls = self.calls_by_key(cx)?;
+        let calls = self.calls_by_key()?;
         if calls.is_empty() {
             let call = Call::from_name(cx, &self.name, &self.arguments)?;
             let comment = format!("Module function {} is set to execute", self.name);

@@ -45,6 +45,10 @@ pub fn not_present_yet<C>(change: C, name: &str, done: &str) -> Check<C> {
     Check::differs(change, comment, dict! { name => done != "stopped" })
 }
 
+pub fn cannot_react<C>(function: &str) -> Result<C> {
+    fail!("Unable to trigger watch for service.{function}")
+}
+
 impl Control {
     /// The masks that are in the way and were asked to be lifted.
     pub fn masks_to_lift(&self, cx: &Context) -> Result<Vec<Action>> {

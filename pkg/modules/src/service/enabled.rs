@@ -2,7 +2,7 @@ use zester_host::services::{Action, Enablement, Service};
 use zester_state::Mode;
 use zester_state::prelude::*;
 
-use super::control::{Control, not_available, not_present_yet, observe};
+use super::control::{Control, cannot_react, not_available, not_present_yet, observe};
 
 pub fn word(enable: bool) -> &'static str {
     if enable { "enabled" } else { "disabled" }
@@ -66,6 +66,10 @@ impl State for Enabled {
     fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
         apply(cx, &self.control, true)
     }
+
+    fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
+        cannot_react("enabled")
+    }
 }
 
 /// Keeps a service from starting at boot. It does not stop it now.
@@ -85,5 +89,9 @@ impl State for Disabled {
 
     fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
         apply(cx, &self.control, false)
+    }
+
+    fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
+        cannot_react("disabled")
     }
 }

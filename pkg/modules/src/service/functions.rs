@@ -5,9 +5,18 @@ use zester_state::prelude::*;
 use super::control::{Control, is_running, observe};
 use super::masked::Mask;
 
+/// As in Salt, some failures are `False` and others are errors. Both fail the job.
 fn act(cx: &Context, control: &Control, action: Action) -> Result<bool> {
     control.lift_masks(cx)?;
-    control.act(cx, action).map(|()| true)
+    let answers_false = matches!(action, Action::Stop | Action::Disable) || !cx.host.systemd_is_running();
+    match control.act(cx, action) {
+        Err(error) if error.possibly_changed && answers_false => {
+            cx.warn(error.message);
+            cx.set_retcode(1);
+            Ok(false)
+        }
+        done => done.map(|()| true),
+    }
 }
 
 /// Starts a service.

@@ -1,7 +1,7 @@
 use zester_host::services::Action;
 use zester_state::prelude::*;
 
-use super::control::observe;
+use super::control::{cannot_react, observe};
 
 #[derive(Params)]
 pub struct Mask {
@@ -57,6 +57,10 @@ impl State for Masked {
     fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
         self.mask.set(cx, true).map(|()| self.mask.report("was", true))
     }
+
+    fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
+        cannot_react("masked")
+    }
 }
 
 /// Lifts the mask from a unit.
@@ -75,5 +79,9 @@ impl State for Unmasked {
 
     fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
         self.mask.set(cx, false).map(|()| self.mask.report("was", false))
+    }
+
+    fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
+        cannot_react("unmasked")
     }
 }
