@@ -1,6 +1,6 @@
 use zester_testhost::{TestHost, json, wait_until};
 
-use crate::support::{apt_host, assert_says, build_debs, only};
+use crate::support::{apt_host, assert_says, build_debs, only, use_local_repository};
 
 const APP: &str = "deb zlib 1.0; deb zapp 1.0 'Depends: zlib'; deb zapp 2.0 'Depends: zlib'; deb ztool 1.0";
 
@@ -245,4 +245,23 @@ fn the_execution_functions_answer_in_salts_shapes() {
     assert_eq!(call(&["pkg.list_pkgs", "removed=True"]), json!({"zapp": "2.0"}));
     assert_eq!(call(&["pkg.autoremove", "list_only=True"]), json!(["zlib"]));
     assert_eq!(call(&["pkg.version_cmp", "1:1.0-1", "2.0-1"]), 1);
+}
+
+#[test]
+fn an_install_from_the_command_line_is_a_run() {
+    let host = apt_host(APP);
+    host.call(&["pkg.install", "zapp", "refresh=True"]).expect_success();
+    assert_eq!(host.call(&["state.runs"]).local()[0]["status"], "complete");
+    host.revert().expect_changed();
+    assert_eq!(packages(&host), "");
+}
+
+#[test]
+fn under_systemd_apt_runs_outside_our_unit() {
+    let host = TestHost::booted();
+    use_local_repository(&host);
+    build_debs(&host, "deb ztool 1.0");
+    host.write("/etc/apt/apt.conf.d/note", r#"DPkg::Pre-Invoke {"grep ^0: /proc/self/cgroup >/run/apt-group";};"#);
+    host.sh("systemd-run --service-type=oneshot $(command -v zester-call) --local pkg.installed ztool");
+    assert!(host.exists("/etc/ztool.conf") && host.sh("cat /run/apt-group").ends_with(".scope"));
 }

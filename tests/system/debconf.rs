@@ -34,5 +34,6 @@ fn a_file_of_selections_is_rendered_and_a_bad_line_is_named() {
     host.apply(sls).expect_changed();
     assert_eq!(answers(&host), "Value: 81 and 82");
     host.apply(sls).expect_unchanged();
+    host.write("/srv/salt/answers", "zapp zapp/new strung 1").apply(sls).expect_failure("strung");
     host.write("/srv/salt/answers", "\nzapp zapp/port\n").apply(sls).expect_failure("salt://answers:2");
 }

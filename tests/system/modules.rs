@@ -28,6 +28,8 @@ fn functions_named_by_key_run_in_order_and_any_failure_fails_the_state() {
     host.apply("a: {module.run: [cmd.run_all: ['false']]}").expect_failure("'cmd.run_all' failed");
     host.apply("a: {module.run: [cmd.run: [touch /srv/ran], no.such: []]}")
         .expect_failure("Unavailable function: no.such.");
+    host.apply("a: {module.run: [cmd.run: [touch /srv/ran], cwd: /srv]}")
+        .expect_failure("'cwd' stands beside 'cmd.run'");
     assert!(!host.exists("/srv/ran"));
 }
 

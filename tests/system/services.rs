@@ -79,6 +79,16 @@ fn a_bad_configuration_is_explained_and_revert_on_fail_brings_the_service_back()
 }
 
 #[test]
+fn a_failure_quotes_the_services_log_unless_the_run_has_secrets() {
+    let host = with_app();
+    wait_until("the log is quoted", || {
+        host.apply(&configured("bad-setting", "")).state("app").to_string().contains("bad-setting")
+    });
+    let reply = host.apply(&configured("bad-secret, sensitive: true", "")).expect_failure("Job for app.service failed");
+    assert!(!reply.says("bad-se"), "{reply}");
+}
+
+#[test]
 fn revert_starts_no_service_that_was_stopped_before_the_run_or_since() {
     let host = with_app();
     host.apply(&configured("new", "listen: [/etc/app.conf]")).expect_changed();
@@ -142,7 +152,9 @@ fn without_systemd_running_the_init_scripts_are_used_as_salt_uses_them() {
     );
     host.sh("chmod +x /etc/init.d/app; update-rc.d app defaults");
     assert_says(&host.apply("app: service.running").expect_unchanged(), "Running in OFFLINE mode. Nothing to do");
-    host.apply("app: service.masked").expect_failure("Cannot run in offline mode");
+    host.apply("app: service.unmasked").expect_unchanged();
+    host.round_trip("app: service.masked", |host| assert!(host.exists("/etc/systemd/system/app.service")));
+    assert_eq!(host.call(&["service.restart", "nope"]).expect_failure("unrecognized service").local(), false);
     host.round_trip("app: service.disabled", |host| assert!(!host.exists("/etc/rc2.d/S01app")));
     host.sh("rm /usr/bin/systemctl");
     host.round_trip("app: service.running", |host| assert_eq!(host.read("/run/app"), "start\n"));

@@ -94,7 +94,13 @@ impl Writer<'_> {
         let before = self.debconf_questions()?.get(&selection.question).cloned();
         self.journalled(Answered { selection: selection.clone(), before }, |_| {
             send(self, Command::new("debconf-set-selections"), line)
-        })
+        })?;
+        // It skips a line of an unknown type, and still succeeds.
+        if !selection.holds_in(&*self.debconf_questions()?) {
+            let Selection { question, kind, .. } = selection;
+            return Err(Error::Refused(format!("debconf did not take the answer to '{question}' of type '{kind}'")));
+        }
+        Ok(())
     }
 }
 

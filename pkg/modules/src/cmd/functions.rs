@@ -101,18 +101,30 @@ fn retcode(cx: &Context, #[param(flatten)] call: Call) -> Result<Option<i32>> {
 
 /// The path of a program, or `None`.
 #[function("cmd.which")]
-fn which(_: &Context, cmd: String) -> Result<Option<PathBuf>> {
+fn which(
+    _: &Context,
+    /// The program's name.
+    cmd: String,
+) -> Result<Option<PathBuf>> {
     Ok(process::which(&cmd))
 }
 
 /// The path of the first of these programs that is installed, or `None`.
 #[function("cmd.which_bin")]
-fn which_bin(_: &Context, cmds: Vec<String>) -> Result<Option<PathBuf>> {
+fn which_bin(
+    _: &Context,
+    /// The programs' names.
+    cmds: Vec<String>,
+) -> Result<Option<PathBuf>> {
     Ok(cmds.iter().find_map(|cmd| process::which(cmd)))
 }
 
 /// Whether a program is installed.
 #[function("cmd.has_exec")]
-fn has_exec(_: &Context, cmd: String) -> Result<bool> {
+fn has_exec(
+    _: &Context,
+    /// The program's name.
+    cmd: String,
+) -> Result<bool> {
     Ok(process::which(&cmd).is_some())
 }

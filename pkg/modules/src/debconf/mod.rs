@@ -65,7 +65,11 @@ fn get_selections(
 
 /// One package's answers, as `[question, type, value]`, or `None`.
 #[function("debconf.show")]
-fn show(cx: &Context, name: String) -> Result<Option<Value>> {
+fn show(
+    cx: &Context,
+    /// The package.
+    name: String,
+) -> Result<Option<Value>> {
     Ok(get_selections(cx, true)?.get(&name))
 }
 
@@ -73,15 +77,19 @@ fn show(cx: &Context, name: String) -> Result<Option<Value>> {
 #[function("debconf.set")]
 fn set(
     cx: &Context,
+    /// The package that asks.
     package: String,
+    /// The question.
     question: String,
+    /// Its type, such as `string`, `boolean` or `password`.
     r#type: String,
+    /// The answer.
     value: String,
     /// Further words of the value.
     #[param(variadic)]
     extra: Vec<String>,
 ) -> Result<bool> {
-    let value = [vec![value], extra].concat().join(" ");
+    let value = [vec![value], extra].concat().join(" ").trim().to_owned();
     let value = if r#type == "boolean" { value.to_lowercase() } else { value };
     cx.host.writer().set_debconf(&Selection { package, question, kind: r#type, value })?;
     Ok(true)

@@ -93,7 +93,12 @@ pub const AVAILABLE_VERSION: Function = Function { name: "pkg.available_version"
 
 /// Whether a repository has a later version of a package.
 #[function("pkg.upgrade_available", lenient)]
-fn upgrade_available(cx: &Context, name: String, #[param(flatten)] tuning: Tuning) -> Result<bool> {
+fn upgrade_available(
+    cx: &Context,
+    /// The package.
+    name: String,
+    #[param(flatten)] tuning: Tuning,
+) -> Result<bool> {
     Ok(latest_version(cx, vec![name], false, tuning)?.is_true())
 }
 
@@ -137,7 +142,9 @@ fn list_holds(cx: &Context) -> Result<Value> {
 #[function("pkg.version_cmp", lenient)]
 fn version_cmp(
     cx: &Context,
+    /// The first version.
     pkg1: String,
+    /// The second version.
     pkg2: String,
     /// Compare them without their epochs.
     #[param(default)]
@@ -150,13 +157,22 @@ fn version_cmp(
 
 /// A package's name without the host's own architecture.
 #[function("pkg.normalize_name")]
-fn normalize_name(cx: &Context, name: String) -> Result<String> {
+fn normalize_name(
+    cx: &Context,
+    /// The package.
+    name: String,
+) -> Result<String> {
     Ok(cx.host.package_manager()?.database(&cx.host)?.normalize(&name).to_owned())
 }
 
 /// The package that each file belongs to, or an empty string.
 #[function("pkg.owner", lenient)]
-fn owner(cx: &Context, #[param(variadic)] paths: Vec<String>) -> Result<Value> {
+fn owner(
+    cx: &Context,
+    /// The files.
+    #[param(variadic)]
+    paths: Vec<String>,
+) -> Result<Value> {
     let manager = cx.host.package_manager()?;
     let owners = paths.iter().map(|path| Ok((path, manager.owner(&cx.host, path)?.unwrap_or_default())));
     Ok(by_name(owners.collect::<Result<_>>()?, paths.len() == 1))

@@ -91,12 +91,13 @@ impl Entry {
             format!("Suites: {}", self.suite),
         ]);
         lines.extend((!self.components.is_empty()).then(|| format!("Components: {}", self.components.join(" "))));
-        lines.extend(self.options.iter().map(
-            |(name, value)| match SPELLINGS.iter().find(|(short, _)| short == name) {
+        let (lists, others): (Vec<_>, Vec<_>) = self.options.iter().partition(|(name, _)| is_list(name));
+        lines.extend(others.into_iter().chain(lists).map(|(name, value)| {
+            match SPELLINGS.iter().find(|(short, _)| short == name) {
                 Some((_, long)) => format!("{long}: {}", value.replace(',', " ")),
                 None => format!("{}: {value}", capitalized(name)).replace(": \n", ":\n"),
-            },
-        ));
+            }
+        }));
         lines.extend(self.disabled.then(|| "Enabled: no".to_owned()));
         lines.join("\n") + "\n"
     }
@@ -182,7 +183,7 @@ mod tests {
 
     #[test]
     fn a_line_and_its_stanza_mean_the_same() {
-        let line = "# deb [arch=amd64,arm64 signed-by=/etc/k.gpg] https://example.test/apt stable main extra";
+        let line = "# deb [signed-by=/etc/k.gpg arch=amd64,arm64] https://example.test/apt stable main extra";
         let entry = Entry::from_line(line).unwrap();
         assert_eq!(entry.line(), line);
         assert_eq!(Entry::from_stanza(&entry.stanza()), [entry]);

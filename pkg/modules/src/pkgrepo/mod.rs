@@ -83,7 +83,11 @@ fn list_repos(cx: &Context) -> Result<Dict> {
 
 /// One repository, named as in `pkgrepo.managed`, or an empty mapping.
 #[function("pkg.get_repo", lenient)]
-fn get_repo(cx: &Context, repo: String) -> Result<Value> {
+fn get_repo(
+    cx: &Context,
+    /// apt: the whole line. dnf: the repository's id.
+    repo: String,
+) -> Result<Value> {
     if !uses_apt(cx)? {
         return Ok(list_repos(cx)?.get(&repo).unwrap_or_else(|| Dict::new().into()));
     }

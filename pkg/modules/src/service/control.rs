@@ -3,6 +3,7 @@
 use zester_host::services::{Action, Activity, Service};
 use zester_state::Mode;
 use zester_state::prelude::*;
+use zester_state::run::is_sensitive;
 
 /// Waiting for one of these to stop would mean waiting for the end of this very job.
 const OWN_SERVICES: [&str; 2] = ["zester-minion", "salt-minion"];
@@ -82,7 +83,11 @@ impl Control {
 
 /// systemctl only says that a job failed. The service's own last words say why.
 fn with_log(cx: &Context, service: &Service, error: zester_host::Error) -> Error {
-    let log = matches!(error, zester_host::Error::Tool { .. }).then(|| cx.host.service_log(service)).flatten();
+    // They may quote its configuration, which a sensitive state may have written.
+    let has_secrets =
+        cx.frame().is_some_and(|frame| frame.run.plan.steps.iter().any(|step| is_sensitive(step, cx.registry)));
+    let may_quote = matches!(error, zester_host::Error::Tool { .. }) && !has_secrets;
+    let log = may_quote.then(|| cx.host.service_log(service)).flatten();
     let mut error = Error::from(error);
     error.message.extend(log.map(|log| format!("\n\n{log}")));
     error

@@ -101,25 +101,41 @@ fn status(
 
 /// Whether a service starts at boot.
 #[function("service.enabled", lenient, unsupported = "root")]
-fn enabled(cx: &Context, name: String) -> Result<bool> {
+fn enabled(
+    cx: &Context,
+    /// The service or unit.
+    name: String,
+) -> Result<bool> {
     Ok(cx.host.service_enablement(&cx.host.service(&name)?)? != Enablement::Disabled)
 }
 
 /// Whether a service does not start at boot.
 #[function("service.disabled", unsupported = "root")]
-fn disabled(cx: &Context, name: String) -> Result<bool> {
+fn disabled(
+    cx: &Context,
+    /// The service or unit.
+    name: String,
+) -> Result<bool> {
     Ok(!enabled(cx, name)?)
 }
 
 /// Whether a service exists.
 #[function("service.available")]
-fn available(cx: &Context, name: String) -> Result<bool> {
+fn available(
+    cx: &Context,
+    /// The service or unit.
+    name: String,
+) -> Result<bool> {
     Ok(observe(cx, &name)?.exists)
 }
 
 /// Whether a service does not exist.
 #[function("service.missing")]
-fn missing(cx: &Context, name: String) -> Result<bool> {
+fn missing(
+    cx: &Context,
+    /// The service or unit.
+    name: String,
+) -> Result<bool> {
     Ok(!available(cx, name)?)
 }
 
