@@ -159,17 +159,17 @@ fn a_file_from_the_roots_is_installed_with_its_dependencies() {
     assert_eq!(packages(&host), "");
 }
 
-/// A package whose `postinst` runs this.
-fn with_script(script: &str) -> TestHost {
+/// A package with this maintainer script.
+fn with_script(name: &str, script: &str) -> TestHost {
     apt_host(&format!(
-        "mkdir -p /tmp/zapp/DEBIAN; printf '#!/bin/sh\n{script}\n' >/tmp/zapp/DEBIAN/postinst
-        chmod +x /tmp/zapp/DEBIAN/postinst; deb zlib 1.0; deb zapp 1.0 'Depends: zlib'"
+        "mkdir -p /tmp/zapp/DEBIAN; printf '#!/bin/sh\n{script}\n' >/tmp/zapp/DEBIAN/{name}
+        chmod +x /tmp/zapp/DEBIAN/{name}; deb zlib 1.0; deb zapp 1.0 'Depends: zlib'"
     ))
 }
 
 #[test]
 fn an_install_that_fails_half_way_is_reported_and_reverted() {
-    let host = with_script("exit 1");
+    let host = with_script("postinst", "exit 1");
     let failed = host.apply("zapp: pkg.installed").expect_failure("Problem encountered installing");
     assert_eq!(only(&failed)["changes"], json!({"zlib": {"old": "", "new": "1.0"}}));
     assert_eq!(packages(&host), "iF zapp=1.0, ii zlib=1.0");
@@ -178,17 +178,20 @@ fn an_install_that_fails_half_way_is_reported_and_reverted() {
 }
 
 #[test]
-fn a_run_killed_during_an_install_is_reverted() {
-    let host = with_script("kill -KILL $(cat /tmp/job); exit 1");
-    host.write("/srv/salt/case.sls", "zapp: pkg.installed");
-    assert_ne!(host.try_sh("echo $$ >/tmp/job; exec zester-call --local state.apply case").status, 0);
-    host.revert().expect_changed();
-    assert_eq!(packages(&host), "");
+fn a_run_killed_together_with_apt_and_dpkg_is_reverted() {
+    for moment in ["preinst", "postinst"] {
+        let host = with_script(moment, "kill -KILL $(cat /tmp/job) $(cut -d\" \" -f4 /proc/$PPID/stat) $PPID");
+        host.write("/srv/salt/case.sls", "zapp: pkg.installed");
+        assert_ne!(host.try_sh("echo $$ >/tmp/job; exec zester-call --local state.apply case").status, 0);
+        assert_ne!(host.sh("ls /var/lib/dpkg/updates"), "", "dpkg was not cut short in {moment}");
+        host.revert().expect_changed();
+        assert_eq!(packages(&host), "");
+    }
 }
 
 #[test]
 fn a_held_lock_is_waited_for_but_not_for_ever() {
-    let host = with_script("touch /tmp/busy; until [ -e /tmp/go ]; do sleep 0.1; done");
+    let host = with_script("postinst", "touch /tmp/busy; until [ -e /tmp/go ]; do sleep 0.1; done");
     build_debs(&host, "deb ztool 1.0");
     host.sh("apt-get -q update; apt-get -qy install zapp >/dev/null 2>&1 &");
     wait_until("apt has the lock", || host.exists("/tmp/busy"));

@@ -16,6 +16,10 @@ const NEVER_PROMPT: [(&str, &str); 4] = [
     ("UCF_FORCE_CONFFOLD", "1"),
 ];
 
+/// The last lets a package go whose unpacking was cut short.
+const EXACT: [&str; 3] =
+    ["-oAPT::Get::AutomaticRemove=false", "-oAPT::Get::Purge=false", "-oDPkg::Options::=--force-remove-reinstreq"];
+
 const ARCHIVES: &str = "/var/cache/apt/archives";
 
 pub(super) struct Apt;
@@ -52,13 +56,7 @@ fn apt_get(transaction: &Transaction, options: &Options, mode: &str) -> Command 
         .args(configuration.iter().map(|choice| format!("-oDPkg::Options::=--force-{choice}")))
         .args(options.recommends.map(|wanted| format!("-oAPT::Install-Recommends={wanted}")))
         .args(options.skip_verify.then_some("--allow-unauthenticated"))
-        .args(
-            options
-                .exact
-                .then_some(["-oAPT::Get::AutomaticRemove=false", "-oAPT::Get::Purge=false"])
-                .into_iter()
-                .flatten(),
-        )
+        .args(options.exact.then_some(EXACT).into_iter().flatten())
         .args(action)
         .arg("--")
         .args(transaction.targets().iter().map(word))
@@ -142,6 +140,11 @@ impl Manager for Apt {
     fn was_locked_out(&self, output: &Output) -> bool {
         let said = output.stderr.text();
         !output.succeeded() && (said.contains("Could not get lock") || said.contains("locked by another process"))
+    }
+
+    fn recovery_command(&self) -> Option<Command> {
+        // With no input this only folds dpkg's own journal into its status file, which apt insists on.
+        Some(Command::new("dpkg").arg("--set-selections"))
     }
 
     fn refresh_command(&self, options: &Options) -> Command {

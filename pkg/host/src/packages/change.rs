@@ -18,7 +18,7 @@ impl Writer<'_> {
     pub fn transact(&self, transaction: &Transaction, options: &Options) -> Result<Outcome> {
         let manager = self.package_manager()?;
         // A plan made while someone else is at work would take their changes for ours.
-        despite_locks(options, || Ok((!manager.is_busy()).then_some(())))?;
+        wait_until_idle(manager, options)?;
         let plan = manager.simulate(self, transaction, options)?;
         let before = manager.database(self)?;
         let mut outcome = Outcome { changes: Vec::new(), failure: None };
@@ -46,6 +46,10 @@ impl Writer<'_> {
         let record = Held { manager: manager.kind(), name: name.to_owned(), was_held: !held };
         self.journalled(record, |_| set_held(self, manager, name, held, options))
     }
+}
+
+pub(super) fn wait_until_idle(manager: &dyn Manager, options: &Options) -> Result<()> {
+    despite_locks(options, || Ok((!manager.is_busy()).then_some(())))
 }
 
 pub(super) fn carry_out(host: &Host, manager: &dyn Manager, command: Command, options: &Options) -> Result<()> {

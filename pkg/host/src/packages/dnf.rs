@@ -175,6 +175,10 @@ impl Manager for Dnf {
         output.retcode() == LOCKED_OUT
     }
 
+    fn recovery_command(&self) -> Option<Command> {
+        None
+    }
+
     fn refresh_command(&self, options: &Options) -> Command {
         dnf(options).args(["-q", "-y", "makecache", "--refresh"])
     }

@@ -59,6 +59,9 @@ pub trait Manager {
     /// Whether a command failed only because someone else holds a lock.
     fn was_locked_out(&self, output: &Output) -> bool;
 
+    /// What lets the package manager work again after it was killed, without installing or removing anything.
+    fn recovery_command(&self) -> Option<Command>;
+
     fn refresh_command(&self, options: &Options) -> Command;
 
     fn transaction_command(&self, transaction: &Transaction, options: &Options) -> Command;

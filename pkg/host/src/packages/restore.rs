@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::change::carry_out;
+use super::change::{carry_out, wait_until_idle};
 use super::{Change, Kind, Manager, Mark, Options, Package, Status, Target, Transaction};
 use crate::files::{Attributes, Content};
 use crate::undo::{Reverted, Reverting, Undo};
@@ -74,6 +74,13 @@ impl Undo for Transacted {
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let manager = self.manager.manager();
+        if !reverting.test {
+            // The package manager of a job that was killed may still be at work.
+            wait_until_idle(manager, &options())?;
+            if let Some(recovery) = manager.recovery_command().filter(|_| !reverting.finished || reverting.resumed) {
+                carry_out(reverting, manager, recovery, &options())?;
+            }
+        }
         let database = manager.database(reverting)?;
         let mut pending = Vec::new();
         for change @ Change { name, old, new } in &self.changes {
