@@ -110,7 +110,8 @@ fn as_error(faults: Faults) -> Error {
 }
 
 fn is_marked_sensitive(arguments: &Value) -> bool {
-    arguments.get("sensitive").is_some_and(|flag| !flag.is_none() && bool::from_arg(&flag) != Some(false))
+    let mut flags = ["sensitive", "no_log"].into_iter().filter_map(|name| arguments.get(name));
+    flags.any(|flag| !flag.is_none() && bool::from_arg(&flag) != Some(false))
 }
 
 fn hide_chunks(chunks: &Value) {
@@ -136,7 +137,8 @@ fn hide_declarations(node: &Value) {
 
 fn hide(arguments: &Value) {
     let Value::Dict(arguments) = arguments else { return };
-    let is_public = |key: &str| key.starts_with("__") || matches!(key, "state" | "fun" | "order" | "sensitive");
+    let is_public =
+        |key: &str| key.starts_with("__") || matches!(key, "state" | "fun" | "order" | "sensitive" | "no_log");
     arguments
         .extend(arguments.keys().filter(|key| !key.as_str().is_some_and(is_public)).map(|key| (key, REDACTED.into())));
 }

@@ -63,7 +63,7 @@ pub(super) fn require_root() -> Result<()> {
 }
 
 impl Command {
-    /// Adds `--option=value`, a form in which no value can be taken for an option.
+    /// Adds `--option=value`, since the tools take even a value for an option if it is a word such as `--root`.
     pub(super) fn option(self, option: &str, value: Option<impl std::fmt::Display>) -> Self {
         self.args(value.map(|value| format!("--{option}={value}")))
     }

@@ -85,10 +85,10 @@ impl UserEdit {
         });
         let mut comment = parts.join(&b',');
         while comment.pop_if(|last| *last == b',').is_some() {}
-        let comment = [OsStr::new("--comment"), OsStr::from_bytes(&comment)];
+        let comment = [b"--comment=", comment.as_slice()].concat();
         let command = command.option("uid", self.uid).flag("--non-unique", self.shares_uid && self.uid.is_some());
         let command = command.option("gid", self.gid).option("shell", self.shell.as_ref());
-        command.args(comment.iter().filter(|_| self.changes_gecos()))
+        command.args(self.changes_gecos().then(|| OsStr::from_bytes(&comment)))
     }
 }
 

@@ -66,9 +66,13 @@ impl Findings {
             cx.note(name, *differs, || (observed.clone(), desired.clone()));
         }
         self.warnings.iter().for_each(|warning| cx.warn(warning));
-        let obstacles_fail = cx.mode() == Mode::Apply || Policy::of(cx).preview_refuses;
-        let (fatal, foreseen): (Vec<_>, Vec<_>) =
-            self.objections.iter().partition(|objection| objection.is_forbidden || obstacles_fail);
+        let is_fatal = |objection: &&Objection| match cx.mode() {
+            Mode::Apply => true,
+            Mode::Test => objection.is_forbidden || Policy::of(cx).preview_refuses,
+            // A difference that applying would refuse to repair is still drift.
+            Mode::Audit => false,
+        };
+        let (fatal, foreseen): (Vec<_>, Vec<_>) = self.objections.iter().partition(is_fatal);
         foreseen.iter().for_each(|objection| cx.warn(format!("Applying this would fail: {}", objection.detailed)));
         let Some(first) = fatal.first() else { return Ok(()) };
         let all: Vec<_> = fatal.iter().map(|objection| objection.detailed.as_str()).collect();

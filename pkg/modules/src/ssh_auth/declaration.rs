@@ -1,8 +1,5 @@
 //! The arguments that the `ssh_auth` states share, and the keys that they name.
 
-use std::path::PathBuf;
-
-use zester_fileserver::SaltUrl;
 use zester_state::prelude::*;
 
 use super::key::{Key, split_word};
@@ -63,7 +60,8 @@ impl Declaration {
     /// Those in `source` if there is one, and otherwise the given one.
     pub fn keys(&self, cx: &Context, given: &str) -> Result<Vec<Key>> {
         let Some(source) = &self.source.0 else { return Ok(vec![self.key(given)]) };
-        let Some(path) = fetch(cx, source)? else {
+        let cached = cx.call("cp.cache_file", vec![source.into()], &Dict::new())?;
+        let Some(path) = cached.as_str() else {
             fail!("Failed to add the ssh key. Source file {source} is missing");
         };
         let mut keys = Vec::<Key>::new();
@@ -86,16 +84,4 @@ impl Declaration {
     pub fn label(&self, given: &str) -> String {
         if self.source.0.is_some() { given.to_owned() } else { self.key(given).blob }
     }
-}
-
-fn fetch(cx: &Context, source: &str) -> Result<Option<PathBuf>> {
-    if let Some(url) = SaltUrl::parse(source) {
-        return Ok(cx.files().fetch(url.path, url.saltenv.unwrap_or(&cx.saltenv()))?);
-    }
-    let cached = if source.starts_with('/') {
-        source.into()
-    } else {
-        cx.call("cp.cache_file", vec![source.into()], &Dict::new())?
-    };
-    Ok(cached.as_str().map(PathBuf::from).filter(|path| path.is_file()))
 }

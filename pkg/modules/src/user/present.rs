@@ -30,7 +30,8 @@ impl State for Present {
         self.password.open_secret(cx)?;
         let plan = Plan::make(cx, policy, self)?;
         plan.findings.conclude(cx)?;
-        if Policy::is_unchosen(cx) {
+        // Salt has no `password_hash`, so a state with one is not from a Salt tree.
+        if Policy::is_unchosen(cx) && self.password.password_hash.is_none() {
             self.warn_if_salt_differs(cx, &plan)?;
         }
         if !plan.findings.has_drift() {

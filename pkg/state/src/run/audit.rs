@@ -36,9 +36,8 @@ fn status(outcome: &Outcome) -> &'static str {
     match outcome.result {
         _ if outcome.skipped => "NOT_AUDITABLE",
         Some(true) => "PASS",
-        Some(false) if !outcome.dimensions.iter().any(|dimension| dimension.differs) => "ERROR",
-        // A difference that apply would refuse to repair, such as a strict account's uid, is still drift.
-        _ => "DRIFT",
+        Some(false) => "ERROR",
+        None => "DRIFT",
     }
 }
 
@@ -67,7 +66,7 @@ fn entry(result: &StepResult) -> Dict {
         };
         dimensions.push(dimension_value(&whole));
     }
-    dict! {
+    let entry = dict! {
         "id" => &step.id,
         "function" => step.qualified_function(),
         "name" => &step.name,
@@ -75,7 +74,11 @@ fn entry(result: &StepResult) -> Dict {
         "status" => status,
         "comment" => &outcome.report.comment,
         "dimensions" => dimensions,
+    };
+    if !outcome.warnings.is_empty() {
+        entry.insert("warnings", outcome.warnings.clone());
     }
+    entry
 }
 
 /// The report, and the exit status: 6 for any error, else 7 for any drift, else 0.

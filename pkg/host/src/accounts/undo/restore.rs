@@ -105,11 +105,8 @@ fn differences(now: &mut Sheets, result: &mut Sheets) -> Result<Vec<Difference>>
 fn describe(undo: &Accounts, now: &mut Sheets, result: &mut Sheets) -> Result<String> {
     let (kind, name) = undo.subject.split_once(' ').unwrap_or_default();
     let file = if kind == "user" { File::Passwd } else { File::Group };
-    let verb = match (now.get(file)?.lines_of(name).is_empty(), result.get(file)?.lines_of(name).is_empty()) {
-        (false, true) => "Removed",
-        (true, false) => "Brought back",
-        _ => "Restored",
-    };
+    let goes = !now.get(file)?.lines_of(name).is_empty() && result.get(file)?.lines_of(name).is_empty();
+    let verb = if goes { "Removed" } else { "Restored" };
     Ok(format!("{verb} {}", undo.subject))
 }
 
