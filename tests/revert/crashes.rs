@@ -7,7 +7,7 @@ use zester_testhost::{Reply, TestHost};
 use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, kept, populate};
 
 /// Every call that writes to the journal or to a file, or syncs one.
-const WRITING: &str = "pwrite64,fdatasync,fsync,ftruncate,renameat,renameat2,unlinkat,mkdirat,symlinkat,linkat,\
+const WRITING: &str = "pwrite64,fdatasync,fsync,syncfs,ftruncate,renameat,renameat2,unlinkat,mkdirat,symlinkat,linkat,\
     fchownat,fchmod,fsetxattr,fremovexattr,utimensat";
 /// A kill at these falls before and after each journal write, each change, and each tool.
 const BOUNDARIES: &str = "pwrite64,fdatasync,renameat,renameat2,wait4";
@@ -49,7 +49,7 @@ fn survives_every_kill(host: &TestHost, sls: &str, calls: &str, victim: &[&str])
     start_afresh();
     let points = points(host, calls, victim);
     host.revert().expect_success();
-    assert!(points.len() > 30, "{points:?}");
+    assert!(points.len() > 20, "{points:?}");
     for point in &points {
         start_afresh();
         kill_at(host, point, victim);
@@ -91,6 +91,15 @@ fn a_mixed_revert_killed_around_any_change_can_be_run_again() {
 }
 
 #[test]
+fn a_revert_killed_while_a_directory_and_a_file_change_places_can_be_run_again() {
+    let host = TestHost::new();
+    host.sh("mkdir -p /srv/salt /srv/out /tmp/new/was-file /tmp/new/many; cd /tmp/new; touch was-file/a many/{1..16}
+        tar cf /srv/salt/new.tar *; echo old > /srv/out/was-file");
+    let sls = "/srv/out: {archive.extracted: [source: 'salt://new.tar', enforce_toplevel: false, force: true]}";
+    survives_every_kill(&host, sls, "unlinkat,renameat,renameat2,pwrite64,fdatasync,fchmod,utimensat,syncfs", REVERT);
+}
+
+#[test]
 fn a_bind_mounted_file_is_restored_after_a_kill_in_mid_write() {
     let host = TestHost::new();
     host.sh("echo 'a rather long line' > /srv/real; touch /srv/mounted; mount --bind /srv/real /srv/mounted");
@@ -113,7 +122,7 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
     let (mut under_way, mut log_unsynced, mut data_unsynced, mut changes) = (0, false, false, 0);
     for line in host.read("/tmp/trace").lines().skip(1).filter(|line| line.contains('(') && !line.contains("resumed>"))
     {
-        let is_sync = line.contains("sync(");
+        let is_sync = line.contains("sync(") || line.contains("syncfs(");
         if line.contains("/log>") && line.contains(JOURNAL) {
             if line.contains(r#"{\"intent\""#) {
                 assert!(!data_unsynced, "a record went ahead of its data: {line}");

@@ -42,7 +42,7 @@ impl Reverting<'_> {
         } else {
             has_room()?;
             copier.copy(from, &to)?;
-            to.sync_directory()?;
+            to.sync_tree()?;
         }
         Ok(to.path)
     }

@@ -12,6 +12,7 @@ mod name;
 mod node;
 mod place;
 mod publish;
+mod put_back;
 mod read;
 mod resolve;
 mod restore;

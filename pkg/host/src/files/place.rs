@@ -76,6 +76,16 @@ impl Place {
         Ok(fs::fstat(&self.dir).on("inspect the directory of", &self.path)?.into())
     }
 
+    /// Makes the entry, and all below it, durable.
+    pub(super) fn sync_tree(&self) -> Result<()> {
+        match self.open_if_present()? {
+            // One sync of the whole file system costs far less than one for each file.
+            Some(entry) if entry.stat.is_dir() => fs::syncfs(entry.reader()?).on("sync", &self.path),
+            Some(entry) => entry.sync().and_then(|()| self.sync_directory()),
+            None => self.sync_directory(),
+        }
+    }
+
     /// Makes the name's coming or going durable.
     pub(super) fn sync_directory(&self) -> Result<()> {
         match fs::openat(&self.dir, ".", OFlags::RDONLY | NEVER_FOLLOW, Mode::empty()).and_then(fs::fsync) {

@@ -111,7 +111,7 @@ impl Publisher<'_> {
         }
         let is_small = digest.as_ref().is_none_or(|digest| digest.size <= UNSYNCED_SIZE);
         let made = finish.apply(entry, digest)?;
-        if self.replacing || !is_small || matches!(finish, Finish::Restored(_)) {
+        if self.replacing || !is_small {
             entry.sync()?;
         }
         Ok(made)

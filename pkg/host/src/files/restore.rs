@@ -1,19 +1,18 @@
 //! Undoing a [`Files`] record: every entry is judged first, and only then is any touched.
 
 use std::collections::HashSet;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
 use super::change::{Change, Extent, Files};
-use super::node::{Depth, Node};
-use super::place::Place;
-use super::publish::{Finish, Publisher, UNSYNCED_SIZE};
+use super::node::Node;
+use super::publish::UNSYNCED_SIZE;
 use super::resolve::resolve_again;
 use super::verdict::{Action, Verdict};
 use super::view::Found;
-use super::{Kind, describe, trust};
+use super::{Kind, describe};
+use crate::Result;
 use crate::undo::{Reverted, Reverting};
-use crate::{Error, Result};
 
 pub(super) struct Restoration<'a> {
     pub files: &'a Files,
@@ -43,7 +42,7 @@ impl Item<'_> {
     }
 
     /// Whether what is there has to go first, because a rename cannot put the old entry over it.
-    fn is_cleared(&self) -> bool {
+    pub(super) fn is_cleared(&self) -> bool {
         let (before, now) = (self.change.before.as_ref(), self.now.as_ref());
         self.is_replaced()
             && now.is_some()
@@ -140,6 +139,10 @@ impl Restoration<'_> {
         };
         // Nobody saw what the tool left, so a later edit cannot be told from its work.
         let mut keep = verdict.drift.is_some() || (self.files.unobserved && matches!(verdict.action, Action::Replace));
+        // A revert that was cut short may have cleared the way and got no further.
+        if now.is_none() && self.reverting.resumed && matches!(verdict.action, Action::Replace) {
+            verdict.drift = None;
+        }
         if let (Some(now), Action::Replace, Some(_)) = (&now, &verdict.action, verdict.drift) {
             if self.is_blank_from_power_loss(change, now)? {
                 (verdict.drift, keep) = (None, false);
@@ -153,9 +156,14 @@ impl Restoration<'_> {
 
     /// Whether a new file's name and times reached the disk but its content did not.
     fn is_blank_from_power_loss(&self, change: &Change, now: &Node) -> Result<bool> {
-        let (None, Some(after), Some(digest)) = (&change.before, &change.after, &now.digest) else { return Ok(false) };
-        let untouched = !self.reverting.finished || (now.modified == after.modified && now.has_attributes_of(after));
-        if !untouched || after.kind != Kind::File || digest.size > UNSYNCED_SIZE {
+        let is_ours = match (&change.before, &change.after) {
+            (None, Some(made)) if made.kind == Kind::File => {
+                !self.reverting.finished || (now.modified == made.modified && now.has_attributes_of(made))
+            }
+            (Some(restored), _) => self.reverting.resumed && now.modified == restored.modified,
+            _ => false,
+        };
+        if !is_ours || now.digest.as_ref().is_none_or(|digest| digest.size > UNSYNCED_SIZE) {
             return Ok(false);
         }
         let mut content = Vec::new();
@@ -173,107 +181,6 @@ impl Restoration<'_> {
                 item.keep = item.verdict.drift.is_some();
             } else if item.change.after.is_none() && has_work && !self.was_cut_short() {
                 item.verdict.drift = Some("has been created");
-            }
-        }
-        Ok(())
-    }
-
-    fn pretend(&self, items: &[Item]) -> Vec<PathBuf> {
-        let mut pretended = self.reverting.pretended.borrow_mut();
-        for item in items {
-            match (&item.verdict.action, &item.change.before) {
-                (Action::Adjust(wanted), _) => pretended.adjust(item.path(), Node::clone(wanted)),
-                (_, Some(before)) if item.now.is_some() && !item.is_cleared() => {
-                    pretended.adjust(item.path(), before.clone())
-                }
-                (_, before) => pretended.replace(item.path(), before.clone()),
-            }
-        }
-        items.iter().any(|item| item.keep && item.now.is_some()).then(|| "the journal".into()).into_iter().collect()
-    }
-
-    /// Returns where things were kept.
-    fn carry_out(&self, items: &[Item]) -> Result<Vec<PathBuf>> {
-        let mut kept = Vec::new();
-        let mut moved: Option<&Path> = None;
-        for item in items.iter().filter(|item| item.keep) {
-            let Some(now) = item.now.as_ref().filter(|now| now.kind != Kind::Directory || item.is_cleared()) else {
-                continue;
-            };
-            if !moved.is_some_and(|moved| item.path().starts_with(moved)) {
-                kept.push(self.reverting.keep_entry(&resolve_again(item.path())?, now.kind)?);
-                moved = (now.kind == Kind::Directory).then_some(item.path());
-            }
-        }
-        for (item, now) in
-            items.iter().rev().filter(|item| item.is_cleared()).filter_map(|item| Some((item, item.now.as_ref()?)))
-        {
-            match resolve_again(item.path()).and_then(|place| place.unlink(now.kind)) {
-                Err(error) if error.is_not_found() => {}
-                removed => removed?,
-            }
-        }
-        items.iter().try_for_each(|item| self.put_back(item))?;
-        self.settle(items).map(|()| kept)
-    }
-
-    fn put_back(&self, item: &Item) -> Result<()> {
-        let wanted = match (&item.verdict.action, &item.change.before) {
-            (Action::Adjust(wanted), _) => wanted,
-            (_, Some(before)) => before,
-            (_, None) => return Ok(()),
-        };
-        let place = resolve_again(item.path())?;
-        let replacing = item.now.is_some() && !item.is_cleared();
-        if !item.is_replaced() || (replacing && wanted.kind == Kind::Directory) {
-            return self.adjust(&place, wanted);
-        }
-        let publisher = Publisher { place: &place, staging: &self.files.staging, replacing };
-        if let Some(original) = self.original_of(wanted)? {
-            return publisher.hard_link(&original);
-        }
-        let mut content = match &wanted.digest {
-            Some(digest) if digest.offset.is_some() => self.reverting.content_of(wanted, item.path())?,
-            _ if wanted.kind == Kind::File => {
-                return Err(Error::Refused(format!("the content of {} was not saved", place.path.display())));
-            }
-            _ => Box::new(io::empty()),
-        };
-        publisher.publish(wanted, &mut content, Finish::Restored(wanted)).map(drop)
-    }
-
-    fn adjust(&self, place: &Place, wanted: &Node) -> Result<()> {
-        let mut entry = place.open(wanted.kind)?;
-        trust::check_hard_links(place, &entry.stat)?;
-        // It was judged through another descriptor, and its directory's owner may have swapped it since.
-        if wanted.is_privileged() && !Node::observe(&entry, Depth::Digest)?.has_body_of(wanted) {
-            return Err(Error::Refused(format!("{} changed while it was being restored", place.path.display())));
-        }
-        if self.files.extent == Extent::Times { wanted.impose_times_on(&entry) } else { wanted.impose_on(&mut entry) }?;
-        entry.sync()
-    }
-
-    /// The file that this one was a hard link to, if that is as it was.
-    fn original_of(&self, node: &Node) -> Result<Option<Place>> {
-        let Some(path) = &node.linked_to else { return Ok(None) };
-        let intact =
-            matches!(self.reverting.look(path.path(), true)?, Found::Entry(original) if original.is_like(node));
-        intact.then(|| resolve_again(path.path())).transpose()
-    }
-
-    /// Gives directories their times back now that they are filled, and makes it all durable.
-    fn settle(&self, items: &[Item]) -> Result<()> {
-        let mut synced = HashSet::new();
-        for item in items.iter().rev().filter(|item| item.is_replaced()) {
-            let place = match resolve_again(item.path()) {
-                Err(_) if item.change.before.is_none() => continue,
-                place => place?,
-            };
-            if let Some(before) = item.change.before.as_ref().filter(|before| before.kind == Kind::Directory) {
-                before.impose_times_on(&place.open(Kind::Directory)?)?;
-            }
-            if synced.insert(item.path().parent()) {
-                place.sync_directory()?;
             }
         }
         Ok(())

@@ -131,8 +131,7 @@ impl<'a> Copier<'a> {
         for child in source.children()? {
             self.copy(&child, &made.child(&child.name)?)?;
         }
-        finish.apply(&mut made, None)?;
-        made.sync()
+        finish.apply(&mut made, None).map(drop)
     }
 
     /// Renames, or where that cannot be done (another file system, or a directory in an overlay's lower layer) copies
@@ -146,7 +145,7 @@ impl<'a> Copier<'a> {
             to.unlink(Kind::Directory)?;
         }
         self.copy(from, to)?;
-        to.sync_directory()?;
+        to.sync_tree()?;
         // What was written meanwhile is not in the copy, and stays.
         remove(from, &|path| {
             let unchanged = |was: &Stat| {
