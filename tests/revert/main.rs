@@ -1,4 +1,7 @@
 //! Revert keeps its promises: after crashes, on full disks, among other people's edits and links.
+//!
+//! They need `strace`, `attr`, `acl` and `cron`.
+#![allow(clippy::unwrap_used)]
 
 mod conflicts;
 mod crashes;

@@ -64,8 +64,11 @@ fn one_restoration(item: &Item) -> String {
     }
 }
 
+/// The name and the value of one attribute, if the entry has it.
+type Aspect = fn(&Node) -> Option<(&'static str, String)>;
+
 fn differences(now: &Node, wanted: &Node) -> Vec<String> {
-    let aspects: [fn(&Node) -> Option<(&str, String)>; 3] = [
+    let aspects: [Aspect; 3] = [
         |node| Some(("mode", format!("{:04o}", node.mode))).filter(|_| node.kind != Kind::Link),
         |node| Some(("owner", format!("{}:{}", node.uid, node.gid))),
         |node| Some(("target", node.target.as_ref()?.0.to_string_lossy().into_owned())),
