@@ -40,6 +40,7 @@ fn an_unknown_member_fails_and_what_did_change_is_reported() {
     let host = host("zester", CREW);
     let failed = host.apply(&group("crew", "addusers: [ghost, c]")).expect_failure("ghost");
     assert_eq!(only(&failed)["changes"]["members"], json!(["a", "b", "c"]));
+    assert_eq!(only(&failed)["changes"]["Failed"], json!({"addusers": ["ghost", "c"]}));
     host.revert().expect_changed();
     assert_eq!(host.field("group", "crew", 3), "a,b");
 }

@@ -79,6 +79,15 @@ fn showing_a_tree_hides_the_arguments_of_its_sensitive_states() {
 }
 
 #[test]
+fn a_tree_that_does_not_compile_quotes_no_hash_and_no_sensitive_file() {
+    let host = TestHost::new();
+    for arguments in ["password: $6$salt$s3cr3t {{ nosuch.name }}", "sensitive: true; password: *s3cr3t"] {
+        let failed = host.apply(&user("ana", arguments)).expect_failure("case.sls:");
+        assert!(!failed.says(SECRET), "{failed}");
+    }
+}
+
+#[test]
 fn an_ad_hoc_state_is_hidden_in_the_list_of_runs() {
     let host = TestHost::new();
     assert_hides(&host.call(&["file.managed", "/srv/s3cr3t", "contents=s3cr3t", "sensitive=true"]).expect_changed());

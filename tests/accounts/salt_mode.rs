@@ -121,6 +121,14 @@ fn usergroup_and_unique_shape_a_new_user() {
 }
 
 #[test]
+fn a_new_user_is_listed_in_its_primary_group_only_along_with_others() {
+    let host = host("salt", BO);
+    host.apply(&(user("a", "gid: green; groups: [green]") + &user("b", "gid: green; groups: [green, red]")))
+        .expect_changed();
+    assert_eq!(host.field("group", "green", 3), "b");
+}
+
+#[test]
 fn persist_home_moves_the_home_even_while_renumbering() {
     let host = host("salt", BO);
     for extra in ["", "uid: 2005; allow_uid_change: true"] {

@@ -33,12 +33,20 @@ pub struct Link {
 
 impl Place {
     pub(crate) fn new(file: &str, text: &str, line: Option<u32>) -> Box<Self> {
-        let quote = line.and_then(|line| text.lines().nth((line as usize).checked_sub(1)?)).map(|quote| {
+        let quote = line.and_then(|line| text.lines().nth((line as usize).checked_sub(1)?));
+        let quote = quote.filter(|quote| !may_be_secret(text, quote)).map(|quote| {
             let visible = quote.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
             visible.take(MAX_QUOTED_CHARS).collect()
         });
         Box::new(Self { file: file.to_owned(), line, quote })
     }
+}
+
+/// A source that does not render has no states yet, so any sensitive one in it keeps all its lines from being quoted.
+fn may_be_secret(source: &str, line: &str) -> bool {
+    let hashes = ["$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$7$", "$y$", "$gy$"];
+    hashes.iter().any(|prefix| line.contains(prefix))
+        || ["sensitive:", "no_log:"].iter().any(|flag| source.contains(flag))
 }
 
 impl Error {

@@ -185,8 +185,9 @@ impl Present {
         let outcome = host.modify_group(group, &plan.edit);
         let now = self.plan(cx)?;
         outcome.map_err(Error::from).and_then(|()| now.findings.verify(cx)).map_err(|error| {
-            let changed = now.found.as_ref().filter(|now| *now != group);
-            error.context("Some changes could not be applied").with_changes(changed.map(describe).unwrap_or_default())
+            let changes = now.found.as_ref().filter(|now| *now != group).map(describe).unwrap_or_default();
+            changes.insert("Failed", now.findings.drift().map(|it| (&it.name, &it.desired)).collect::<Dict>());
+            error.context("Some changes could not be applied").with_changes(changes)
         })?;
         let changes = dict! { "Final" => "All changes applied successfully" };
         Ok(Report::new(self.forecast(plan), changes).with_details(details("modified", &self.name)))

@@ -113,8 +113,10 @@ impl Planner<'_> {
         {
             desired.extend(local.with_id(user.gid).cloned());
         }
-        // Salt lists a new user in its primary group if asked to, and an existing one never.
-        desired.retain(|group| self.found.is_none() || Some(group.gid) != primary);
+        // Salt lists a user in its primary group only at creation, and only along with other groups.
+        if self.found.is_some() || desired.iter().all(|group| Some(group.gid) == primary) {
+            desired.retain(|group| Some(group.gid) != primary);
+        }
 
         let mut differs = !missing.is_empty();
         for group in desired.iter().filter(|group| current.iter().all(|it| it.gid != group.gid)) {
