@@ -10,10 +10,27 @@ pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Parses the command line, runs the program, and reports its failure.
 pub fn main<Cli: clap::Parser>(run: fn(Cli) -> Result<ExitCode, Failure>) -> ExitCode {
-    run(Cli::parse()).unwrap_or_else(|failure| {
+    let words: Vec<_> = std::env::args_os().skip(1).take(3).collect();
+    let outcome = match &words[..] {
+        [flag, kind] if flag == "--generate" => generate(Cli::command(), &kind.to_string_lossy()),
+        _ => run(Cli::parse()),
+    };
+    outcome.unwrap_or_else(|failure| {
         complain(&failure.to_string());
         ExitCode::FAILURE
     })
+}
+
+/// `--generate man`, or a shell's name, prints the program's manual page or its completions.
+fn generate(mut command: clap::Command, kind: &str) -> Result<ExitCode, Failure> {
+    let (name, mut text) = (command.get_name().to_owned(), Vec::new());
+    match kind.parse::<clap_complete::Shell>() {
+        Ok(shell) => clap_complete::generate(shell, &mut command, name, &mut text),
+        Err(_) if kind == "man" => clap_mangen::Man::new(command).render(&mut text)?,
+        Err(_) => return Err("--generate takes man, bash, zsh or fish".into()),
+    }
+    io::stdout().write_all(&text)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Writes a line to standard error. If that is closed, nobody is left to tell.

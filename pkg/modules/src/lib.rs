@@ -33,6 +33,7 @@ mod pillar;
 mod pkg;
 mod pkgrepo;
 mod python;
+mod resource;
 pub mod secrets;
 mod service;
 mod slsutil;
@@ -51,8 +52,8 @@ pub use grains::grains;
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
-    &alternatives::FAMILY,
     &aliases::FAMILY,
+    &alternatives::FAMILY,
     &archive::FAMILY,
     &cmd::FAMILY,
     &config::FAMILY,
@@ -66,25 +67,26 @@ pub const FAMILIES: &[&Family] = &[
     &grains::FAMILY,
     &group::FAMILY,
     &hashutil::FAMILY,
-    &known_hosts::FAMILY,
-    &locale::FAMILY,
     &hosts::FAMILY,
     &ini::FAMILY,
+    &known_hosts::FAMILY,
+    &locale::FAMILY,
     &log::FAMILY,
     &matching::FAMILY,
     &module::FAMILY,
     &mount::FAMILY,
     &network::FAMILY,
     &pillar::FAMILY,
-    &python::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
+    &python::FAMILY,
+    &resource::FAMILY,
     &secrets::FAMILY,
     &service::FAMILY,
     &slsutil::FAMILY,
     &ssh_auth::FAMILY,
-    &status::FAMILY,
     &stateconf::FAMILY,
+    &status::FAMILY,
     &sys::FAMILY,
     &sysctl::FAMILY,
     &test::FAMILY,

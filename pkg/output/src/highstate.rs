@@ -111,6 +111,7 @@ impl State {
 
 pub(crate) fn host(screen: &mut Screen, host: &str, data: &Value, options: &Options) {
     match (data, data.to_vec()) {
+        _ if crate::recipe::is_report(data) => crate::recipe::host(screen, host, data, options),
         (Value::Dict(states), _) if states.is_empty() || is_state_run(data) => run(screen, host, states, options),
         (_, Some(errors)) => {
             screen.line(Color::LightRed, &format!("{host}:"));

@@ -3,6 +3,7 @@
 mod flags;
 mod highstate;
 mod nested;
+mod recipe;
 mod screen;
 mod summary;
 
@@ -56,7 +57,11 @@ impl Format {
     pub fn for_return(function: &str, returned: &Value) -> Self {
         const RUNS: [&str; 9] = ["apply", "highstate", "sls", "sls_id", "single", "top", "high", "test", "revert"];
         let runs_states = function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
-        if runs_states || is_state_run(returned) { Self::Highstate } else { Self::Nested }
+        if runs_states || is_state_run(returned) || recipe::is_report(returned) {
+            Self::Highstate
+        } else {
+            Self::Nested
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod disable;
 mod execute;
 mod graph;
 pub(crate) mod journal;
+mod recipe;
 mod request;
 mod revert;
 mod show;
@@ -13,5 +14,12 @@ mod validate;
 
 use zester_state::Family;
 
-pub const FAMILIES: &[&Family] =
-    &[&apply::FAMILY, &disable::FAMILY, &graph::FAMILY, &revert::FAMILY, &show::FAMILY, &validate::FAMILY];
+pub const FAMILIES: &[&Family] = &[
+    &apply::FAMILY,
+    &disable::FAMILY,
+    &graph::FAMILY,
+    &recipe::FAMILY,
+    &revert::FAMILY,
+    &show::FAMILY,
+    &validate::FAMILY,
+];

@@ -24,6 +24,11 @@ impl Writer<'_> {
         if self.has_recorded() { self.journalled(UnitsReloaded {}, |_| reload_units(self)) } else { reload_units(self) }
     }
 
+    /// Makes a unit that has failed count as stopped.
+    pub fn forget_service_failure(&self, service: &Service) -> Result<()> {
+        forget_failure(self, service)
+    }
+
     /// With `no_block` the action is only queued.
     pub fn control_service(&self, service: &Service, action: Action, no_block: bool) -> Result<()> {
         let command = self.init(&service.name)?.command(action, service, no_block);

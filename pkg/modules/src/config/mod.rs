@@ -29,7 +29,8 @@ struct Omitted {
 impl Omitted {
     /// The strongest first. The pillar is compiled only if the search gets that far.
     fn places<'a>(&self, cx: &'a Context) -> impl Iterator<Item = Result<Dict>> + use<'a> {
-        let places: [(bool, fn(&Context) -> Result<Dict>); 5] = [
+        type Place = fn(&Context) -> Result<Dict>;
+        let places: [(bool, Place); 5] = [
             (self.omit_opts, |cx| Ok(cx.opts.clone())),
             (self.omit_grains, |cx| Ok(cx.grains())),
             (self.omit_pillar, Context::pillar),

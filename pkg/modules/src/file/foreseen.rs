@@ -21,7 +21,7 @@ pub fn remember(cx: &Context, path: &Path, body: &Body) {
     let copy = match body {
         Body::Bytes(bytes) => Body::Bytes(bytes.clone()),
         Body::Fetched(Fetched::Kept(source)) => Body::Fetched(Fetched::Kept(source.clone())),
-        Body::Fetched(Fetched::Temporary(_)) => return,
+        Body::Fetched(Fetched::Temporary(_)) | Body::Secret(_) => return,
     };
     cx.scratch::<Versions>().0.borrow_mut().entry(path.to_owned()).or_default().push((frame.step.clone(), copy));
 }
@@ -42,6 +42,6 @@ pub fn read(cx: &Context, path: &Path, encoding: Option<Encoding>) -> Result<Tex
     match versions.0.borrow().get(path).into_iter().flatten().rfind(|(writer, _)| has_had_its_turn(writer)) {
         Some((_, Body::Bytes(bytes))) => TextFile::holding(path, cx.host.stat(path)?, bytes, encoding),
         Some((_, Body::Fetched(source))) => TextFile::holding(path, cx.host.stat(path)?, &source.read()?, encoding),
-        None => TextFile::read_as(&cx.host, path, encoding),
+        Some((_, Body::Secret(_))) | None => TextFile::read_as(&cx.host, path, encoding),
     }
 }

@@ -17,7 +17,7 @@ mod managed;
 pub(crate) mod path;
 mod presence;
 mod recurse;
-mod regular;
+pub(crate) mod regular;
 mod rename;
 mod serialize;
 mod symlink;

@@ -146,6 +146,7 @@ impl<'a> Regular<'a> {
 
     fn diff(&self, cx: &Context, found: Option<&Stat>, body: &Body) -> Result<String> {
         let size = match body {
+            Body::Secret(_) => 0,
             Body::Bytes(bytes) => bytes.len() as u64,
             Body::Fetched(fetched) => cx.host.stat(fetched.path())?.map_or(0, |stat| stat.size),
         };
@@ -160,6 +161,7 @@ impl<'a> Regular<'a> {
             None => Vec::new(),
         };
         Ok(match body {
+            Body::Secret(_) => diff::HIDDEN.to_owned(),
             Body::Bytes(bytes) => diff::describe(&old, bytes),
             Body::Fetched(fetched) => diff::describe(&old, &cx.host.read(fetched.path())?),
         })

@@ -15,12 +15,15 @@ use crate::source::Fetched;
 pub enum Body {
     Bytes(Vec<u8>),
     Fetched(Fetched),
+    /// Never shown, and zeroed when dropped.
+    Secret(zeroize::Zeroizing<Vec<u8>>),
 }
 
 impl Body {
     pub fn content(&self) -> Content<'_> {
         match self {
             Self::Bytes(bytes) => Content::Bytes(bytes),
+            Self::Secret(bytes) => Content::Bytes(bytes),
             Self::Fetched(fetched) => Content::File(fetched.path()),
         }
     }

@@ -2,11 +2,11 @@
 
 mod functions;
 mod held;
-mod installed;
+pub(crate) mod installed;
 mod latest;
 mod packages;
 mod queries;
-mod removed;
+pub(crate) mod removed;
 mod request;
 mod wanted;
 

@@ -1,6 +1,6 @@
 //! Services.
 
-mod control;
+pub(crate) mod control;
 mod enabled;
 mod functions;
 mod masked;

@@ -37,6 +37,8 @@ fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Context) -> Result<
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Run,
+    /// Run, with no argument taken for a slot.
+    RunLiterally,
     /// A watched state changed.
     RunOrReact,
     /// A listener's turn.
@@ -119,7 +121,7 @@ impl Call<'_> {
         let mut outcome = match guards::held(cx, frame)? {
             Some(held) => held,
             None => {
-                let state = self.prepare(cx, frame, function, true)?;
+                let state = self.prepare(cx, frame, function, self.purpose != Purpose::RunLiterally)?;
                 zester_host::with_umask(frame.globals.umask.map(|umask| umask.0), || self.perform(cx, &*state))
             }
         };

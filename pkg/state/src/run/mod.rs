@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod director;
 mod disabled;
 mod frame;
 mod globals;
@@ -17,6 +18,7 @@ mod slots;
 pub use audit::audit;
 pub(crate) use call::Prepared;
 pub use call::validate;
+pub use director::Director;
 pub use disabled::{DISABLED_GRAIN, Disabled};
 pub use frame::{Dimension, Frame, Run};
 pub(crate) use globals::known_everywhere;

@@ -8,7 +8,7 @@ use zester_value::{Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Disabled, Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
+use super::{Director, Disabled, Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
 use crate::{Context, Mode, Report};
 
 #[derive(Clone, Copy, Default)]
@@ -117,6 +117,23 @@ impl<'a> Runner<'a> {
             RequisiteKind::Prereq => self.run.plan.steps.get(it.target).is_some_and(|target| self.can_judge(target)),
             _ => false,
         })
+    }
+
+    /// Gives every step its turn, and lets `director` say what becomes of it.
+    pub fn run_directed(mut self, director: &mut dyn Director) -> Finished {
+        let run = self.run.clone();
+        for (index, outline) in run.plan.steps.iter().enumerate() {
+            if self.is_interrupted_before(index, outline) {
+                break;
+            }
+            let step = director.prepare(index, outline);
+            let outcome = self.record(index, &step, |runner| {
+                director.conduct(index, &|mode| runner.attempt(&step, mode, Purpose::RunLiterally))
+            });
+            self.must_revert |= outcome.failed() && self.options.revert_on_fail;
+            run.outcomes.borrow_mut()[index] = Some(outcome);
+        }
+        Finished { results: self.results, interrupted: self.interrupted, must_revert: self.must_revert }
     }
 
     fn run_listeners(&mut self) {

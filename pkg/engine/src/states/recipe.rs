@@ -1,0 +1,94 @@
+//! The `recipe.*` functions.
+
+use zester_fileserver::SaltUrl;
+use zester_recipe::{Conductor, Recipe, Verb};
+use zester_state::prelude::*;
+use zester_state::run::{Options, Runner};
+
+use super::journal::Turn;
+
+pub const FAMILY: Family = Family { states: &[], functions: &[APPLY, AUDIT, PLAN, VALIDATE] };
+
+const INVALID: i32 = 2;
+const FAILED: i32 = 5;
+
+fn load(cx: &Context, location: &str) -> Result<Recipe> {
+    if let Some(saltenv) = SaltUrl::parse(location).and_then(|url| url.saltenv) {
+        cx.opts.insert("saltenv", saltenv);
+    }
+    cx.opts.insert("strict", true);
+    let recipe = Recipe::load(location, cx.files(), &cx.saltenv()).inspect_err(|_| cx.set_retcode(INVALID))?;
+    recipe.warnings.iter().for_each(|warning| cx.warn(warning));
+    Ok(recipe)
+}
+
+fn observe(cx: &Context, location: &str, verb: Verb) -> Result<Dict> {
+    let recipe = load(cx, location)?;
+    let mut conductor = Conductor::new(cx, &recipe, verb);
+    let options = Options { mode: zester_state::Mode::Test, dimensions: true, ..Options::default() };
+    let finished = Runner::new(cx, conductor.plan(), options).run_directed(&mut conductor);
+    let (report, status) = conductor.report(&finished.results);
+    cx.set_retcode(status);
+    Ok(report)
+}
+
+/// Checks a recipe, given as a path or a `salt://` URL, without looking at the host. Exits 2 if it is invalid.
+#[function("recipe.validate", no_effect = "strict")]
+fn validate(cx: &Context, path: String) -> Result<Dict> {
+    let recipe = load(cx, &path)?;
+    let [resources, handlers, vars] = recipe.counts();
+    let report = dict! { "command" => "validate", "status" => "ok", "resources" => resources, "handlers" => handlers, "vars" => vars };
+    if !recipe.warnings.is_empty() {
+        report.insert("warnings", recipe.warnings);
+    }
+    Ok(report)
+}
+
+/// Shows what applying a recipe would change. Exits 4 if there is no safe plan.
+#[function("recipe.plan", no_effect = "strict")]
+fn plan(cx: &Context, path: String) -> Result<Dict> {
+    observe(cx, &path, Verb::Plan)
+}
+
+/// Compares the host with a recipe. Exits 7 on drift, and 6 if something could not be observed.
+#[function("recipe.audit", no_effect = "strict")]
+fn audit(cx: &Context, path: String) -> Result<Dict> {
+    observe(cx, &path, Verb::Audit)
+}
+
+/// Applies a recipe. Exits 5 if it failed, and 6 if its outcome is not known.
+#[function("recipe.apply", no_effect = "strict")]
+fn apply(
+    cx: &Context,
+    path: String,
+    /// Undo the run if it fails.
+    #[param(default)]
+    revert_on_fail: bool,
+    /// Wait for another run to end.
+    queue: Option<Value>,
+    /// The same as `recipe.plan`.
+    test: Option<bool>,
+) -> Result<Dict> {
+    if test.unwrap_or(cx.settings.test) || cx.mode() != zester_state::Mode::Apply {
+        return plan(cx, path);
+    }
+    let mut turn = Turn::take(cx, queue.as_ref()).inspect_err(|_| cx.set_retcode(FAILED))?;
+    if revert_on_fail && !turn.is_outermost() {
+        fail!("revert_on_fail needs a run of its own in the journal: give it to the outer run");
+    }
+    turn.look_back();
+    let recipe = match load(cx, &path) {
+        Ok(recipe) => recipe,
+        Err(error) => {
+            turn.end_uncompiled();
+            return Err(error);
+        }
+    };
+    turn.defer_signals();
+    let mut conductor = Conductor::new(cx, &recipe, Verb::Apply);
+    let options = Options { dimensions: true, revert_on_fail, ..Options::default() };
+    let finished = Runner::new(cx, conductor.plan(), options).run_directed(&mut conductor);
+    let (report, status) = conductor.report(&turn.end(finished));
+    cx.set_retcode(status);
+    Ok(report)
+}

@@ -1,0 +1,80 @@
+//! Sinter's rules for a managed path.
+
+use std::path::{Path, PathBuf};
+
+use zester_host::files::{Kind, Stat};
+use zester_host::process::own_uid;
+use zester_state::Mode;
+use zester_state::prelude::*;
+
+use super::Presence;
+use crate::file::work::{Action, Work};
+
+#[derive(Params)]
+pub struct Entry {
+    /// The path. Each folder above it must be a real one that only root, or the running account, can write to.
+    pub name: PathBuf,
+    /// Whether it should be there.
+    #[param(default = "present")]
+    pub(super) state: Presence,
+}
+
+impl Entry {
+    /// What is at the path, which is never followed. Anything but `kind` is refused.
+    pub fn look(&self, cx: &Context, kind: Kind) -> Result<Option<Stat>> {
+        if !self.name.is_absolute() {
+            fail!("{} is not an absolute path", self.name.display());
+        }
+        for folder in self.name.ancestors().skip(1).collect::<Vec<_>>().into_iter().rev() {
+            let fault = match cx.host.lstat(folder)? {
+                None if self.state == Presence::Absent || cx.mode() == Mode::Audit => break,
+                None => "does not exist",
+                Some(found) if !found.is_dir() => "is a link, or not a directory",
+                Some(found) if found.uid != 0 && found.uid != own_uid() => "belongs to another account",
+                // With an ACL, the group bits are the most that it grants to anyone.
+                Some(found) if found.mode & 0o022 != 0 => "can be written to by others",
+                Some(_) => continue,
+            };
+            refuse(cx, &format!("{} {fault}", folder.display()), |path| path == folder)?;
+            break;
+        }
+        let found = cx.host.lstat(&self.name)?;
+        if let Some(other) = found.filter(|found| found.kind != kind) {
+            let [found, wanted] = [other.kind, kind].map(|kind| format!("{kind:?}").to_lowercase());
+            cx.differs("type", &found, &wanted);
+            fail!("{} is a {found}, not a {wanted}", self.name.display());
+        }
+        Ok(found)
+    }
+
+    pub fn removal(&self, cx: &Context, found: Option<Stat>) -> Check<Work> {
+        let name = self.name.display();
+        if !cx.differs("exists", found.is_some(), false) {
+            return Check::holds(format!("{name} is absent"));
+        }
+        let mut work = Work::default();
+        work.changes.insert("removed", &self.name);
+        work.push(Action::Remove(self.name.clone()));
+        work.proposed(format!("{name} would be removed"), format!("Removed {name}"))
+    }
+}
+
+/// Fails, unless this is a preview in which an earlier change could alter the answer. Then it leaves a note.
+/// `matters` picks the managed paths that could. Commands, packages, services and users might change any.
+pub fn refuse(cx: &Context, fault: &str, matters: impl Fn(&Path) -> bool) -> Result<()> {
+    let could_alter = |step: &zester_plan::Step| match &*step.function {
+        "file" | "directory" | "link" => step.name.as_str().is_some_and(|path| matters(Path::new(path))),
+        _ => &*step.module != "group",
+    };
+    let may_change = cx.frame().filter(|frame| frame.mode == Mode::Test).is_some_and(|frame| {
+        let mut steps = frame.run.plan.steps.iter().enumerate();
+        steps.any(|(at, step)| {
+            frame.run.outcome(at).is_some_and(|outcome| outcome.result.is_none()) && could_alter(step)
+        })
+    });
+    if !may_change {
+        fail!("{fault}");
+    }
+    cx.warn(format!("{fault}, which an earlier change may alter"));
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! A recipe's report: a line for each resource, with what differs beneath it.
+
+use zester_value::Value;
+
+use crate::screen::{Color, Screen};
+
+pub fn is_report(value: &Value) -> bool {
+    value.get("mode").is_some() && value.get("resources").is_some_and(|resources| resources.as_list().is_some())
+}
+
+fn text(value: &Value, key: &str) -> String {
+    value.get(key).filter(|found| !found.is_none()).map(|found| found.to_string()).unwrap_or_default()
+}
+
+fn items(value: &Value, key: &str) -> Vec<Value> {
+    value.get(key).and_then(|list| list.to_vec()).unwrap_or_default()
+}
+
+fn label(resource: &Value) -> (&'static str, Color) {
+    let [status, execution, change, disposition] =
+        ["status", "execution", "change", "disposition"].map(|key| text(resource, key));
+    match (&*status, &*execution, &*change, &*disposition) {
+        ("compliant", ..) => ("PASS", Color::Green),
+        ("drift", ..) => ("DRIFT", Color::LightYellow),
+        ("error", ..) => ("ERROR", Color::Red),
+        ("not_auditable", ..) => ("NOT_AUDITABLE", Color::Cyan),
+        ("not_applicable", ..) => ("NOT_APPLICABLE", Color::Cyan),
+        (_, "failed", ..) => ("FAILED", Color::Red),
+        (_, "indeterminate", ..) => ("INDET", Color::Red),
+        (.., "skipped_by_condition") => ("skip", Color::Cyan),
+        (.., "guard_satisfied") => ("guard", Color::Green),
+        (.., "blocked_by_dependency" | "blocked_by_fail_fast") => ("blocked", Color::Cyan),
+        (_, _, "possible", _) => ("?", Color::Cyan),
+        (_, _, "changed", _) => ("CHANGED", Color::LightYellow),
+        _ => ("ok", Color::Green),
+    }
+}
+
+fn details(resource: &Value) -> Vec<String> {
+    let diff = resource.get("diff").unwrap_or_default();
+    let signed = |key, sign| items(&diff, key).into_iter().map(move |line| format!("{sign} {line}"));
+    let summary = diff.get("current").map(|current| format!("{current} -> {}", text(&diff, "desired")));
+    let drift = items(resource, "details").into_iter();
+    let drift =
+        drift.map(|it| format!("{}: {} -> {}", text(&it, "dimension"), text(&it, "observed"), text(&it, "desired")));
+    let notes = items(resource, "notes").into_iter().map(|note| format!("note: {note}"));
+    signed("removed", '-').chain(signed("added", '+')).chain(summary).chain(drift).chain(notes).collect()
+}
+
+pub(crate) fn host(screen: &mut Screen, name: &str, report: &Value, options: &crate::Options) {
+    let status = text(report, "status");
+    let verdict = if matches!(&*status, "success" | "no_drift") { Color::Green } else { Color::Red };
+    screen.line(verdict, &format!("{name}:"));
+    let mut row = |color, label: &str, id: String, reason: String, details: Vec<String>| {
+        let mut lines = reason.lines();
+        screen.indent(2).line(color, &format!("{label:<8} {id}  {}", lines.next().unwrap_or_default()));
+        lines.chain(details.iter().map(String::as_str)).for_each(|line| screen.indent(11).line(color, line));
+    };
+    items(report, "warnings")
+        .iter()
+        .for_each(|warning| row(Color::LightYellow, "warning", String::new(), warning.to_string(), Vec::new()));
+    for resource in items(report, "resources") {
+        let (label, color) = label(&resource);
+        row(
+            color,
+            label,
+            format!("{} ({})", text(&resource, "id"), text(&resource, "type")),
+            text(&resource, "reason"),
+            details(&resource),
+        );
+    }
+    for reload in items(report, "manager_reloads") {
+        row(
+            Color::Cyan,
+            "systemd",
+            format!("daemon-reload {}", text(&reload, "execution")),
+            text(&reload, "reason"),
+            Vec::new(),
+        );
+    }
+    for handler in items(report, "handlers") {
+        let (label, color) = match &*text(&handler, "state") {
+            "NotRun" => ("pending", Color::Cyan),
+            "Succeeded" => ("CHANGED", Color::LightYellow),
+            _ => ("FAILED", Color::Red),
+        };
+        row(color, label, format!("{} (handler)", text(&handler, "id")), text(&handler, "reason"), Vec::new());
+    }
+    screen.indent(2).line(verdict, &format!("{}: {status}", text(report, "mode")));
+    if let Some(undone) = report.get("revert") {
+        crate::highstate::host(screen, name, &undone, options);
+    }
+}

@@ -1,0 +1,177 @@
+//! A run as Sinter's JSON. Every word of it about a step comes from the runner's redacted results.
+
+use zester_state::run::{Outcome, StepResult};
+use zester_value::{Dict, Value, dict};
+
+use super::record::{Disposition, Execution, Record};
+use super::{Conductor, Verb};
+use crate::model::Resource;
+
+pub const HIDDEN: &str = "<redacted>";
+
+fn reason(outcome: &Outcome, is_sensitive: bool) -> &str {
+    if is_sensitive && !outcome.comment_is_public { HIDDEN } else { &outcome.report.comment }
+}
+
+fn heading(resource: &Resource, outcome: &Outcome) -> Dict {
+    dict! {
+        "id" => &resource.id,
+        "type" => resource.kind.to_string(),
+        "loop_index" => resource.item.as_ref().map(|(index, _)| *index),
+        "origin" => resource.origin.to_string(),
+        "sensitive" => resource.is_sensitive,
+        "reason" => reason(outcome, resource.is_sensitive),
+    }
+}
+
+/// The dimensions that differ, under the recipe's own field names.
+fn drift(outcome: &Outcome) -> Vec<Dict> {
+    let describe = |it: &zester_state::run::Dimension| {
+        let presence = |exists: &Value| {
+            exists.as_bool().map_or(exists.clone(), |exists| if exists { "present" } else { "absent" }.into())
+        };
+        match it.name.as_str() {
+            "exists" => {
+                dict! { "dimension" => "state", "observed" => presence(&it.observed), "desired" => presence(&it.desired) }
+            }
+            name => {
+                let name = if name == "user" {
+                    "owner"
+                } else if name.starts_with("package ") {
+                    "state"
+                } else {
+                    name
+                };
+                dict! { "dimension" => name, "observed" => &it.observed, "desired" => &it.desired }
+            }
+        }
+    };
+    outcome.dimensions.iter().filter(|dimension| dimension.differs).map(describe).collect()
+}
+
+fn diff(resource: &Resource, record: &Record, outcome: &Outcome) -> Option<Dict> {
+    if !record.notifies() {
+        return None;
+    }
+    if resource.is_sensitive {
+        return Some(dict! { "type" => "redacted" });
+    }
+    if let Some(text) = outcome.report.details.as_ref().filter(|details| details.contains("added")) {
+        return Some(dict! { "type" => "text", "removed" => text.get("removed"), "added" => text.get("added") });
+    }
+    let drift = Some(drift(outcome)).filter(|drift| !drift.is_empty())?;
+    let side = |key| {
+        let each = drift
+            .iter()
+            .map(|it| format!("{}: {}", it.get("dimension").unwrap_or_default(), it.get(key).unwrap_or_default()));
+        each.collect::<Vec<_>>().join(", ")
+    };
+    Some(dict! { "type" => "summary", "current" => side("observed"), "desired" => side("desired") })
+}
+
+impl Conductor<'_> {
+    /// Steps after a signal have neither a record nor a result.
+    fn turn(&self, results: &[StepResult], index: usize) -> (Record, Outcome) {
+        match self.records.get(index).zip(results.get(index)) {
+            Some((record, result)) => (*record, (*result.outcome).clone()),
+            None => Record::not_run(Disposition::BlockedByFailFast, "A signal interrupted the run"),
+        }
+    }
+
+    /// The report and the exit status. Results beyond the plan's own are those of `revert_on_fail`.
+    pub fn report(&self, results: &[StepResult]) -> (Dict, i32) {
+        let (report, status) = if self.verb == Verb::Audit { self.audit(results) } else { self.run(results) };
+        if !self.recipe.warnings.is_empty() {
+            report.insert("warnings", self.recipe.warnings.clone());
+        }
+        (report, status)
+    }
+
+    fn run(&self, results: &[StepResult]) -> (Dict, i32) {
+        let (resources, handlers) = (&self.recipe.resources, &self.recipe.handlers);
+        let describe = |(index, resource): (usize, &Resource)| {
+            let (record, outcome) = self.turn(results, index);
+            let notes = outcome.warnings.iter().map(|note| if resource.is_sensitive { HIDDEN } else { note });
+            let dimensions = dict! {
+                "execution" => record.execution.to_string(),
+                "change" => record.change.to_string(),
+                "verification" => record.verification.to_string(),
+                "disposition" => record.disposition.to_string(),
+                "unknown" => record.is_unknown,
+                "notes" => notes.collect::<Value>(),
+                "diff" => diff(resource, &record, &outcome),
+            };
+            heading(resource, &outcome).iter().chain(dimensions.iter()).collect::<Dict>()
+        };
+        let (mut ran, mut pending) = (Vec::new(), Vec::new());
+        for (index, handler) in handlers.iter().enumerate().filter(|(_, handler)| self.is_notified(&handler.id)) {
+            let (record, outcome) = self.turn(results, resources.len() + index);
+            let state = match record.execution {
+                Execution::NotRun => "NotRun",
+                Execution::Succeeded => "Succeeded",
+                Execution::Failed => "Failed",
+                Execution::Indeterminate => "Indeterminate",
+            };
+            pending.extend((record.execution == Execution::NotRun).then_some(&handler.id));
+            let service = if handler.is_sensitive { HIDDEN } else { &handler.service };
+            let reason = reason(&outcome, handler.is_sensitive);
+            ran.push(dict! { "id" => &handler.id, "service" => service, "action" => &handler.action, "reason" => reason, "state" => state });
+        }
+        let steps = resources.len() + handlers.len() + 1;
+        let (status, exit_status) =
+            match self.records.iter().find(|record| record.has_failed()).map(|record| record.execution) {
+                None if self.records.len() == steps => ("success", 0),
+                Some(Execution::Indeterminate) => ("indeterminate", 6),
+                _ if self.verb == Verb::Plan => ("plan_error", 4),
+                _ => ("apply_failed", 5),
+            };
+        let report = dict! {
+            "mode" => if self.verb == Verb::Plan { "plan" } else { "apply" },
+            "status" => status,
+            "facts" => self.facts.clone(),
+            "resources" => resources.iter().enumerate().map(describe).collect::<Value>(),
+            "handlers" => ran,
+            "handlers_pending" => pending,
+            "manager_reloads" => self.manager.reloads.clone(),
+        };
+        if let Some(undone) = results.get(steps..).filter(|undone| !undone.is_empty()) {
+            report.insert("revert", zester_state::run::results_value(undone));
+        }
+        (report, exit_status)
+    }
+
+    fn audit(&self, results: &[StepResult]) -> (Dict, i32) {
+        let describe = |(index, resource): (usize, &Resource)| {
+            let (record, outcome) = self.turn(results, index);
+            let details = drift(&outcome);
+            let status = match outcome.result {
+                _ if record.is_unknown => "not_auditable",
+                _ if record.disposition == Disposition::SkippedByCondition => "not_applicable",
+                Some(true) if record.disposition == Disposition::Normal => "compliant",
+                Some(_) if details.is_empty() => "error",
+                _ => "drift",
+            };
+            heading(resource, &outcome)
+                .iter()
+                .chain(dict! { "status" => status, "details" => details }.iter())
+                .collect::<Dict>()
+        };
+        let resources: Vec<_> = self.recipe.resources.iter().enumerate().map(describe).collect();
+        let count =
+            |status: &str| resources.iter().filter(|it| it.get("status").is_some_and(|own| own == status)).count();
+        let (status, exit_status) = match (count("error"), count("drift")) {
+            (0, 0) => ("no_drift", 0),
+            (0, _) => ("drift", 7),
+            _ => ("indeterminate", 6),
+        };
+        let summary = dict! {
+            "total" => resources.len(),
+            "compliant" => count("compliant"),
+            "drifted" => count("drift"),
+            "not_auditable" => count("not_auditable"),
+            "not_applicable" => count("not_applicable"),
+            "errors" => count("error"),
+        };
+        (dict! { "mode" => "audit", "status" => status, "summary" => summary, "resources" => resources }, exit_status)
+    }
+}
