@@ -1,4 +1,5 @@
 //! Users, groups, keys and secrets against real shadow-utils, with redaction and audit.
+#![allow(clippy::unwrap_used)]
 
 mod audit;
 mod foreign;
