@@ -31,14 +31,14 @@ install_salt() {
 
 # Servers that tests install on their disposable hosts, and that this machine should not run.
 download_servers() {
-  [[ ! -e $tools/debs/complete ]] || return 0
+  [[ ! -e $tools/debs.complete ]] || return 0
   echo "Downloading $* into $tools/debs"
   mkdir -p "$tools/debs"
   as_root apt-get update -qq
   local lacking
   mapfile -t lacking < <(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
   (cd "$tools/debs" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" "${lacking[@]}")
-  touch "$tools/debs/complete"
+  touch "$tools/debs.complete"
 }
 
 if ! command -v dpkg-query >/dev/null; then
@@ -54,7 +54,7 @@ case $1 in
     install_salt
     ;;
   test)
-    install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf dpkg-dev git gnupg hostname iproute2 \
+    install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf git gnupg hostname iproute2 \
       libnss-extrausers locales nftables openssh-client openssl passwd procps rpm strace systemd systemd-container \
       tzdata unzip util-linux xz-utils zip
     install_salt

@@ -14,7 +14,7 @@ share=$tree/usr/share
 
 mkdir -p "$output" "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
 for name in zester zester-{call,key,master,minion,run}; do
-  install -D "$programs/$name" "$tree/usr/bin/$name"
+  install -Ds "$programs/$name" "$tree/usr/bin/$name"
   "$programs/$name" --generate man | gzip -9n >"$share/man/man1/$name.1.gz"
   "$programs/$name" --generate bash >"$share/bash-completion/completions/$name"
   "$programs/$name" --generate zsh >"$share/zsh/vendor-completions/_$name"

@@ -1,0 +1,39 @@
+use std::fs;
+
+use zester_modules::sys::manual;
+use zester_testhost::project;
+
+#[test]
+fn the_reference_pages_are_what_the_declarations_say() {
+    let registry = zester_engine::registry();
+    for (name, page) in [("states", manual::states_page(registry)), ("functions", manual::functions_page(registry))] {
+        let path = project().join(format!("docs/reference/{name}.md"));
+        if std::env::var_os("ZESTER_WRITE_DOCS").is_some() {
+            fs::write(&path, &page).unwrap();
+        }
+        assert!(fs::read_to_string(&path).unwrap() == page, "{} is out of date: run `make docs`", path.display());
+    }
+}
+
+#[test]
+fn every_state_and_each_of_its_parameters_is_documented() {
+    let registry = zester_engine::registry();
+    for name in registry.state_names() {
+        let signature = (registry.state(name).unwrap().signature)();
+        let bare: Vec<_> = signature.parameters.iter().filter(|it| it.doc.is_empty()).map(|it| it.names).collect();
+        assert!(!signature.doc.is_empty() && bare.is_empty(), "{name} lacks documentation: {bare:?}");
+    }
+}
+
+#[test]
+fn links_between_pages_lead_to_files() {
+    let folders = ["", "docs", "docs/reference", "states"].map(|folder| project().join(folder));
+    let pages = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap()).map(|entry| entry.unwrap().path());
+    for page in pages.filter(|path| path.extension().is_some_and(|ending| ending == "md")) {
+        let text = fs::read_to_string(&page).unwrap();
+        for target in text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            let is_page = target.ends_with(".md") && !target.contains("://");
+            assert!(!is_page || page.with_file_name(target).exists(), "{} links to {target}", page.display());
+        }
+    }
+}
