@@ -72,6 +72,10 @@ fn changed_nothing(answer: &JobReturn) -> bool {
         Some(Value::Bool(true)) => !state.get("changes").is_some_and(|changes| changes.is_true()),
         result => result == Some(Value::None),
     };
+    if let Some(resources) = answer.value.get("resources").and_then(|resources| resources.to_vec()) {
+        // A recipe's report. Its handlers run only after a change.
+        return answer.retcode == 0 && resources.iter().all(|resource| resource.get("change") == Some("none".into()));
+    }
     answer.retcode == 0 && answer.value.as_dict().is_some_and(|states| states.values().all(is_untouched))
 }
 

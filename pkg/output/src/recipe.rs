@@ -30,7 +30,7 @@ fn label(resource: &Value) -> (&'static str, Color) {
         (.., "skipped_by_condition") => ("skip", Color::Cyan),
         (.., "guard_satisfied") => ("guard", Color::Green),
         (.., "blocked_by_dependency" | "blocked_by_fail_fast") => ("blocked", Color::Cyan),
-        (_, _, "possible", _) => ("?", Color::Cyan),
+        _ if resource.get("unknown") == Some(true.into()) => ("?", Color::Cyan),
         (_, _, "changed", _) => ("CHANGED", Color::LightYellow),
         _ => ("ok", Color::Green),
     }
@@ -43,18 +43,21 @@ fn details(resource: &Value) -> Vec<String> {
     let drift = items(resource, "details").into_iter();
     let drift =
         drift.map(|it| format!("{}: {} -> {}", text(&it, "dimension"), text(&it, "observed"), text(&it, "desired")));
+    let doubt = (text(resource, "change") == "possible").then(|| "It possibly changed the host".to_owned());
     let notes = items(resource, "notes").into_iter().map(|note| format!("note: {note}"));
-    signed("removed", '-').chain(signed("added", '+')).chain(summary).chain(drift).chain(notes).collect()
+    signed("removed", '-').chain(signed("added", '+')).chain(summary).chain(drift).chain(doubt).chain(notes).collect()
 }
 
 pub(crate) fn host(screen: &mut Screen, name: &str, report: &Value, options: &crate::Options) {
     let status = text(report, "status");
     let verdict = if matches!(&*status, "success" | "no_drift") { Color::Green } else { Color::Red };
     screen.line(verdict, &format!("{name}:"));
+    let width = if text(report, "mode") == "audit" { "NOT_APPLICABLE".len() } else { "CHANGED".len() };
     let mut row = |color, label: &str, id: String, reason: String, details: Vec<String>| {
         let mut lines = reason.lines();
-        screen.indent(2).line(color, &format!("{label:<8} {id}  {}", lines.next().unwrap_or_default()));
-        lines.chain(details.iter().map(String::as_str)).for_each(|line| screen.indent(11).line(color, line));
+        let parts = [id.as_str(), lines.next().unwrap_or_default()];
+        screen.indent(2).line(color, &format!("{label:<width$} {}", parts.join("  ").trim()));
+        lines.chain(details.iter().map(String::as_str)).for_each(|line| screen.indent(width + 3).line(color, line));
     };
     items(report, "warnings")
         .iter()
@@ -73,18 +76,21 @@ pub(crate) fn host(screen: &mut Screen, name: &str, report: &Value, options: &cr
         row(
             Color::Cyan,
             "systemd",
-            format!("daemon-reload {}", text(&reload, "execution")),
+            format!("daemon-reload {}", text(&reload, "execution").replace("not_run", "is owed")),
             text(&reload, "reason"),
             Vec::new(),
         );
     }
     for handler in items(report, "handlers") {
         let (label, color) = match &*text(&handler, "state") {
-            "NotRun" => ("pending", Color::Cyan),
+            "Indeterminate" => ("INDET", Color::Red),
             "Succeeded" => ("CHANGED", Color::LightYellow),
             _ => ("FAILED", Color::Red),
         };
         row(color, label, format!("{} (handler)", text(&handler, "id")), text(&handler, "reason"), Vec::new());
+    }
+    for handler in items(report, "handlers_pending") {
+        row(Color::Cyan, "pending", format!("{handler} (handler)"), String::new(), Vec::new());
     }
     screen.indent(2).line(verdict, &format!("{}: {status}", text(report, "mode")));
     if let Some(undone) = report.get("revert") {

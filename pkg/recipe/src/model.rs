@@ -1,6 +1,7 @@
 //! A recipe that has passed every static check.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use zester_plan::Origin;
 use zester_value::{Dict, Value};
@@ -10,6 +11,7 @@ use crate::schema::Type;
 
 #[derive(Default)]
 pub struct Recipe {
+    pub(crate) saltenv: Arc<str>,
     pub(crate) vars: HashMap<String, Var>,
     /// Loops are expanded, and the order is the one they run in.
     pub(crate) resources: Vec<Resource>,
@@ -63,6 +65,10 @@ impl Recipe {
 impl Resource {
     pub fn subject(&self) -> String {
         format!("resource '{}'", self.id)
+    }
+
+    pub fn notifies(&self, handler: &str) -> bool {
+        self.notify.iter().any(|(id, _)| id == handler)
     }
 
     pub fn field(&self, name: &str) -> Option<&Interpolated> {

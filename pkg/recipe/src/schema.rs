@@ -61,6 +61,9 @@ const PACKAGE: Rule = ("a name that matches [A-Za-z0-9][A-Za-z0-9._+~-]*", |valu
             && name.chars().all(|c| c.is_ascii_alphanumeric() || "._+~-".contains(c))
     })
 });
+const UNIT: Rule = ("a unit's name, of letters, digits and :_.@\\-", |value| {
+    is_text(value, |name| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || ":_.@\\-".contains(c)))
+});
 const ARGS: Rule = ("a list of strings", |value| is_list(value, |arg| is_text(arg, |_| true)));
 const SECONDS: Rule = ("an integer from 1 to 86400", |value| is_within(value, 1, 86_400));
 const CODES: Rule = ("a list of one or more integers from 0 to 255", |value| {
@@ -122,6 +125,8 @@ const fn required(name: &'static str, binding: Binding, rule: Rule) -> Field {
     Field { name, binding, is_required: true, rule }
 }
 
+pub const HANDLER_SERVICE: Field = required("service", Binding::Literal, UNIT);
+
 impl Field {
     pub fn check(&self, value: &Value) -> Result<(), String> {
         let (expected, fits) = self.rule;
@@ -167,7 +172,7 @@ impl Type {
             ],
             Self::Package => vec![required("name", Static, PACKAGE), required("state", Dynamic, PRESENCE), env],
             Self::Service => vec![
-                required("name", Static, WORD),
+                required("name", Static, UNIT),
                 optional("state", Dynamic, ACTIVITY),
                 optional("enabled", Dynamic, FLAG),
             ],

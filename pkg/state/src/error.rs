@@ -13,13 +13,21 @@ pub struct Error {
     pub possibly_changed: bool,
     /// The message holds no argument, name or tool output, so even a sensitive state may show it.
     pub is_public: bool,
+    /// The change seemed to succeed, and a second look shows that it did not.
+    pub failed_verification: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), changes: None, possibly_changed: false, is_public: false }
+        Self {
+            message: message.to_string(),
+            changes: None,
+            possibly_changed: false,
+            is_public: false,
+            failed_verification: false,
+        }
     }
 
     pub fn public(message: impl fmt::Display) -> Self {
@@ -28,6 +36,10 @@ impl Error {
 
     pub fn with_changes(self, changes: Dict) -> Self {
         Self { changes: Some(changes), ..self }
+    }
+
+    pub fn at_verification(self) -> Self {
+        Self { failed_verification: true, possibly_changed: true, ..self }
     }
 
     /// Puts `what` and a colon before the message.

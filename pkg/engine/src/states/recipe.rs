@@ -1,6 +1,5 @@
 //! The `recipe.*` functions.
 
-use zester_fileserver::SaltUrl;
 use zester_recipe::{Conductor, Recipe, Verb};
 use zester_state::prelude::*;
 use zester_state::run::{Options, Runner};
@@ -13,12 +12,8 @@ const INVALID: i32 = 2;
 const FAILED: i32 = 5;
 
 fn load(cx: &Context, location: &str) -> Result<Recipe> {
-    if let Some(saltenv) = SaltUrl::parse(location).and_then(|url| url.saltenv) {
-        cx.opts.insert("saltenv", saltenv);
-    }
-    cx.opts.insert("strict", true);
     let recipe = Recipe::load(location, cx.files(), &cx.saltenv()).inspect_err(|_| cx.set_retcode(INVALID))?;
-    recipe.warnings.iter().for_each(|warning| cx.warn(warning));
+
     Ok(recipe)
 }
 
@@ -27,7 +22,7 @@ fn observe(cx: &Context, location: &str, verb: Verb) -> Result<Dict> {
     let mut conductor = Conductor::new(cx, &recipe, verb);
     let options = Options { mode: zester_state::Mode::Test, dimensions: true, ..Options::default() };
     let finished = Runner::new(cx, conductor.plan(), options).run_directed(&mut conductor);
-    let (report, status) = conductor.report(&finished.results);
+    let (report, status) = conductor.report(&finished.results, &[]);
     cx.set_retcode(status);
     Ok(report)
 }
@@ -88,7 +83,10 @@ fn apply(
     let mut conductor = Conductor::new(cx, &recipe, Verb::Apply);
     let options = Options { dimensions: true, revert_on_fail, ..Options::default() };
     let finished = Runner::new(cx, conductor.plan(), options).run_directed(&mut conductor);
-    let (report, status) = conductor.report(&turn.end(finished));
+    let own = finished.results.len();
+    let mut results = turn.end(finished);
+    let undone = results.split_off(own);
+    let (report, status) = conductor.report(&results, &undone);
     cx.set_retcode(status);
     Ok(report)
 }

@@ -49,6 +49,11 @@ impl Host {
         stat_if_present(fs::lstat(path.as_ref()), path.as_ref())
     }
 
+    /// Whether something is mounted at this very path, as on a container's `/etc/hosts`.
+    pub fn is_mount_point(&self, path: impl AsRef<Path>) -> Result<bool> {
+        Ok(resolve(path.as_ref(), Links::NoFollow, Access::Read)?.is_mount_point())
+    }
+
     /// Opens a file to read it. A user's link leads only to what that user could read.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
         let (path, flags) = (path.as_ref(), OFlags::RDONLY | INERT | NEVER_FOLLOW);

@@ -93,7 +93,7 @@ impl Findings {
             return Ok(());
         }
         let message = format!("These values could not be changed: {}", left.join(", "));
-        Err(rules::refusal(cx, "The account is not as declared after the change", message))
+        Err(rules::refusal(cx, "The account is not as declared after the change", message).at_verification())
     }
 }
 

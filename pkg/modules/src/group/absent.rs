@@ -51,7 +51,7 @@ impl State for Absent {
         host.delete_group(name)
             .map_err(|error| Error::from(error).context(format_args!("Failed to remove group {name}")))?;
         if host.local_groups()?.named(name).is_some() {
-            fail!("Failed to remove group {name}: it is still there");
+            return Err(Error::new(format_args!("Failed to remove group {name}: it is still there")).at_verification());
         }
         Ok(Report::new(format!("Removed group {name}"), dict! { name => "" }).with_details(details("deleted", name)))
     }

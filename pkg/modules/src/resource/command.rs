@@ -5,6 +5,7 @@ use zester_host::process::{Command, Exit, Output, SYSTEM_PATH, Stream, own_uid};
 use zester_state::prelude::*;
 
 const STREAM_LIMIT: usize = 1 << 20;
+const FIXED_VARIABLES: [&str; 4] = ["PATH", "LANG", "LC_ALL", "HOME"];
 
 /// A recipe's `command`: an exact argv, with no shell and a fixed environment. `details` has its result.
 #[derive(Params)]
@@ -53,6 +54,11 @@ impl State for Program {
     const AUDITABLE: bool = false;
 
     fn check(&self, cx: &Context) -> Result<Check<()>> {
+        if !self.name.starts_with('/') || FIXED_VARIABLES.iter().any(|name| self.env.contains(name)) {
+            return Err(Error::public(
+                "The program must be an absolute path, and 'env' may not set PATH, LANG, LC_ALL or HOME",
+            ));
+        }
         for (guard, holds_if_there) in [(&self.unless_exists, true), (&self.removes, false)] {
             if let Some(path) = guard
                 && cx.host.lstat(path)?.is_some() == holds_if_there

@@ -1,7 +1,6 @@
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use zester_host::files::Kind;
+use zester_host::files::{Kind, unified_diff};
 use zester_state::Mode;
 use zester_state::prelude::*;
 
@@ -57,8 +56,7 @@ impl File {
     }
 
     /// The lines that go and those that come, if both sides are short texts.
-    fn lines(&self, cx: &Context, work: &Work) -> Option<Dict> {
-        work.actions.iter().find(|action| matches!(action, Action::Write { .. }))?;
+    fn lines(&self, cx: &Context) -> Option<Dict> {
         let text_at = |path: &Path| match cx.host.lstat(path).ok()? {
             Some(found) if found.size > LARGEST_DIFFED => None,
             Some(_) => String::from_utf8(cx.host.read(path).ok()?).ok(),
@@ -69,15 +67,10 @@ impl File {
             Some(_) => return None,
             None => text_at(self.source.as_ref()?)?,
         };
-        let old = text_at(&self.entry.name)?;
-        let only_in = |one: &str, other: &str| -> Value {
-            let other: HashSet<_> = other.split_inclusive('\n').collect();
-            one.split_inclusive('\n')
-                .filter(|line| !other.contains(line))
-                .map(|line| line.trim_end_matches('\n'))
-                .collect()
-        };
-        Some(dict! { "removed" => only_in(&old, &new), "added" => only_in(&new, &old) })
+        let diff = unified_diff(&text_at(&self.entry.name)?, &new);
+        let hunks = || diff.lines().skip_while(|line| !line.starts_with("@@"));
+        let marked = |sign: char| hunks().filter_map(|line| line.strip_prefix(sign)).collect::<Value>();
+        Some(dict! { "removed" => marked('-'), "added" => marked('+') })
     }
 }
 
@@ -85,6 +78,9 @@ impl State for File {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
+        if self.source.as_ref().is_some_and(|source| !source.is_absolute() || self.content.is_some()) {
+            return Err(Error::public("'source' must be an absolute path on this host, and excludes 'content'"));
+        }
         let found = self.entry.look(cx, Kind::File)?;
         if self.entry.state == Presence::Absent {
             return Ok(self.entry.removal(cx, found));
@@ -100,8 +96,11 @@ impl State for File {
             parsed(&dict! { "follow_symlinks" => false, "backup" => "False", "show_changes" => !is_sensitive })?;
         let file = Regular::look(cx, &self.entry.name, &replacing)?;
         let work = file.plan(cx, self.body(cx, found.is_some())?, &access, None)?;
-        let lines =
-            work.as_ref().filter(|_| !is_sensitive && cx.mode() == Mode::Test).and_then(|work| self.lines(cx, work));
+        let writes = work.iter().flat_map(|work| &work.actions).any(|action| matches!(action, Action::Write { .. }));
+        if writes && found.is_some() && cx.mode() != Mode::Audit && cx.host.is_mount_point(&self.entry.name)? {
+            fail!("{} is a mount point, so it cannot be replaced in one step", self.entry.name.display());
+        }
+        let lines = (writes && !is_sensitive && cx.mode() == Mode::Test).then(|| self.lines(cx)).flatten();
         let mut check = file.conclude(work, &parsed(&Dict::new())?);
         if let Check::Differs(_, preview) = &mut check {
             preview.details = lines;

@@ -22,8 +22,9 @@ pub struct Entry {
 impl Entry {
     /// What is at the path, which is never followed. Anything but `kind` is refused.
     pub fn look(&self, cx: &Context, kind: Kind) -> Result<Option<Stat>> {
-        if !self.name.is_absolute() {
-            fail!("{} is not an absolute path", self.name.display());
+        let name = self.name.to_string_lossy();
+        if name.strip_prefix('/').is_none_or(|rest| rest.split('/').any(|part| matches!(part, "" | "." | ".."))) {
+            fail!("{name} must be an absolute path with no empty, '.' or '..' part");
         }
         for folder in self.name.ancestors().skip(1).collect::<Vec<_>>().into_iter().rev() {
             let fault = match cx.host.lstat(folder)? {

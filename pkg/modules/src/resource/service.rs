@@ -30,8 +30,8 @@ fn observe(cx: &Context, name: &str) -> Result<services::Service> {
     Ok(service)
 }
 
-fn act(cx: &Context, name: &str, action: Action) -> Result<()> {
-    parsed::<Control>(&dict! { "name" => name })?.act(cx, action)
+fn control(name: &str) -> Result<Control> {
+    parsed(&dict! { "name" => name })
 }
 
 /// A recipe's `service`. A missing unit fails, even if it should be stopped.
@@ -54,7 +54,9 @@ impl Service {
         };
         match self.state.filter(|goal| cx.differs("state", found, goal.to_string())) {
             Some(Goal::Running)
-                if cx.host.service_is_masked(&self.name, false)? || cx.host.service_is_masked(&self.name, true)? =>
+                if cx.mode() != Mode::Audit
+                    && (cx.host.service_is_masked(&self.name, false)?
+                        || cx.host.service_is_masked(&self.name, true)?) =>
             {
                 fail!("The unit {} is masked", self.name)
             }
@@ -91,17 +93,22 @@ impl State for Service {
             return Ok(Check::holds(format!("{} is as declared", self.name)));
         }
         let changes = dict! { &self.name => actions.iter().map(|action| action.verb()).collect::<Value>() };
-        Ok(Check::differs(actions, format!("{} would be changed", self.name), changes))
+        let comment = if actions.is_empty() { "has unit files that systemd has not read" } else { "would be changed" };
+        Ok(Check::differs(actions, format!("{} {comment}", self.name), changes))
     }
 
     fn apply(&self, actions: Vec<Action>, cx: &Context, host: Writer) -> Result<Report> {
-        for action in &actions {
-            act(cx, &self.name, *action)?;
+        let verbs = |done: &[Action]| done.iter().map(|action| action.verb()).collect::<Vec<_>>();
+        for (done, action) in actions.iter().enumerate() {
+            control(&self.name)?.act(cx, *action).map_err(|error| match done {
+                0 => error,
+                _ => error.with_changes(dict! { &self.name => verbs(&actions[..done]) }),
+            })?;
             if *action == Action::Stop {
                 host.forget_service_failure(&observe(cx, &self.name)?)?;
             }
         }
-        let verbs: Vec<_> = actions.iter().map(|action| action.verb()).collect();
+        let verbs = verbs(&actions);
         Ok(Report::new(format!("{}: {}", self.name, verbs.join(", ")), dict! { &self.name => verbs }))
     }
 }
@@ -131,12 +138,14 @@ impl State for Handler {
 
     fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
         let Self { name, action } = self;
-        act(cx, name, if *action == Refresh::Restart { Action::Restart } else { Action::Reload })?;
+        let (control, verb) =
+            (control(name)?, if *action == Refresh::Restart { Action::Restart } else { Action::Reload });
+        control.act(cx, verb)?;
+        if control.only_queues(verb) {
+            return Ok(Report::new(format!("The {action} of {name} is queued"), dict! { name => action.to_string() }));
+        }
         if observe(cx, name)?.activity != Activity::Running {
-            return Err(Error {
-                possibly_changed: true,
-                ..Error::new(format!("{name} is not active after its {action}"))
-            });
+            return Err(Error::new(format!("{name} is not active after its {action}")).at_verification());
         }
         Ok(Report::new(format!("{name} was {action}ed"), dict! { name => action.to_string() }))
     }

@@ -68,7 +68,7 @@ impl State for Absent {
         let failed = |error: Error| error.context(format_args!("Failed to remove user {}", self.name));
         let kept = outcome.map_err(|error| failed(error.into()).with_changes(changes.clone()))?;
         if !is_gone {
-            return Err(failed(Error::new("it is still there")).with_changes(changes));
+            return Err(failed(Error::new("it is still there").at_verification()).with_changes(changes));
         }
         kept.into_iter().for_each(|reason| cx.warn(reason));
         let details = dict! { "action" => "deleted", "username" => &self.name, "purge" => self.purge };

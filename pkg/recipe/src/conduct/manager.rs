@@ -13,10 +13,14 @@ use crate::schema::Type;
 const SYSTEMD_FOLDERS: [&str; 5] =
     ["/etc/systemd", "/run/systemd", "/usr/local/lib/systemd", "/usr/lib/systemd", "/lib/systemd"];
 
+const READ_BY_MANAGER: [&str; 5] = ["system", "system.control", "system.attached", "system.conf", "system.conf.d"];
+
 #[derive(Default)]
 pub struct Manager {
     /// The resources that changed a unit since the last reload.
     causes: Vec<String>,
+    /// One of the causes is.
+    is_sensitive: bool,
     pub reloads: Vec<Dict>,
 }
 
@@ -32,11 +36,11 @@ impl Manager {
     /// Notes a change to a unit, a drop-in, a link among them, or the manager's own settings. Owner and mode do not count.
     pub fn notice(&mut self, resource: &Resource, outcome: &Outcome) {
         let below = SYSTEMD_FOLDERS.iter().find_map(|folder| Path::new(&resource.name).strip_prefix(folder).ok());
-        let is_read = below
-            .is_some_and(|path| ["system", "system.conf", "system.conf.d"].iter().any(|top| path.starts_with(top)));
+        let is_read = below.is_some_and(|path| READ_BY_MANAGER.iter().any(|top| path.starts_with(top)));
         let is_metadata = outcome.report.changes.keys().all(|key| key == "user" || key == "group" || key == "mode");
         if is_read && !is_metadata && resource.kind != Type::Directory {
             self.causes.push(resource.id.clone());
+            self.is_sensitive |= resource.is_sensitive;
         }
     }
 
@@ -62,9 +66,29 @@ impl Manager {
             }
             _ => Ok(()),
         });
-        let [execution, change, verification] =
+        let dimensions =
             if outcome.is_ok() { ["succeeded", "changed", "verified"] } else { ["failed", "possible", "unknown"] };
-        let is_sensitive = consumer.is_some_and(|consumer| consumer.is_sensitive);
+        self.note(phase, trigger, consumer, dimensions, outcome.as_ref().err().map(Error::to_string));
+        outcome
+    }
+
+    /// Notes in a plan the reload that an apply would owe.
+    pub fn foresee(&mut self, cx: &Context) {
+        if self.is_owed() && cx.host.systemd_is_running() {
+            self.note("end", "unit_files_changed", None, ["not_run", "changed", "not_performed"], None);
+        }
+    }
+
+    fn note(
+        &mut self,
+        phase: &str,
+        trigger: &str,
+        consumer: Option<Consumer>,
+        dimensions: [&str; 3],
+        reason: Option<String>,
+    ) {
+        let [execution, change, verification] = dimensions;
+        let is_sensitive = std::mem::take(&mut self.is_sensitive) || consumer.is_some_and(|it| it.is_sensitive);
         self.reloads.push(dict! {
             "phase" => phase,
             "trigger" => trigger,
@@ -75,8 +99,7 @@ impl Manager {
             "verification" => verification,
             "unknown" => false,
             "sensitive" => is_sensitive,
-            "reason" => outcome.as_ref().err().map(|error| if is_sensitive { super::report::HIDDEN.to_owned() } else { error.to_string() }),
+            "reason" => reason.map(|reason| if is_sensitive { super::report::HIDDEN.to_owned() } else { reason }),
         });
-        outcome
     }
 }

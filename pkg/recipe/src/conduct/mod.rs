@@ -45,7 +45,7 @@ impl<'a> Conductor<'a> {
     }
 
     pub fn plan(&self) -> Plan {
-        steps::outline(self.recipe, self.cx.saltenv())
+        steps::outline(self.recipe)
     }
 
     /// An audit looks at everything, whatever has failed.
@@ -59,7 +59,7 @@ impl<'a> Conductor<'a> {
 
     fn is_notified(&self, handler: &str) -> bool {
         let mut resources = self.recipe.resources.iter().zip(&self.records);
-        resources.any(|(resource, record)| record.notifies() && resource.notify.iter().any(|(id, _)| id == handler))
+        resources.any(|(resource, record)| record.notifies() && resource.notifies(handler))
     }
 
     /// A handler, or the reload that ends an apply.
@@ -67,6 +67,9 @@ impl<'a> Conductor<'a> {
         let handler = self.recipe.handlers.get(index - self.recipe.resources.len());
         if self.has_stopped() {
             return Record::not_run(Disposition::BlockedByFailFast, "An earlier failure ended the run");
+        }
+        if self.verb == Verb::Plan && handler.is_none() {
+            self.manager.foresee(self.cx);
         }
         if self.verb != Verb::Apply || handler.is_some_and(|handler| !self.is_notified(&handler.id)) {
             return Record::not_run(Disposition::Normal, "Not run");
@@ -78,7 +81,7 @@ impl<'a> Conductor<'a> {
         });
         let outcome =
             match self.manager.refresh(self.cx, if handler.is_some() { "handlers" } else { "end" }, consumer, false) {
-                Err(error) => Error::from(error).into(),
+                Err(error) => Error::from(error).context("daemon-reload").into(),
                 Ok(()) if handler.is_some() => call(Mode::Apply),
                 Ok(()) => Outcome::skipped(true, "No reload is owed"),
             };

@@ -45,8 +45,6 @@ pub struct Record {
     pub disposition: Disposition,
     /// Only an apply can tell.
     pub is_unknown: bool,
-    /// It is unknown because an account is yet to be made, and so are its dependents.
-    pub is_deferred: bool,
 }
 
 impl Record {
@@ -56,38 +54,31 @@ impl Record {
         verification: Verification::NotPerformed,
         disposition: Disposition::Normal,
         is_unknown: false,
-        is_deferred: false,
     };
 
     pub fn not_run(disposition: Disposition, reason: &str) -> (Self, Outcome) {
         (Self { disposition, ..Self::NOT_RUN }, Outcome::skipped(true, reason))
     }
 
-    pub fn unknown(reason: &str, is_deferred: bool) -> (Self, Outcome) {
-        let record = Self {
-            change: Change::Possible,
-            verification: Verification::Unknown,
-            is_unknown: true,
-            is_deferred,
-            ..Self::NOT_RUN
-        };
-        (record, Outcome { result: None, ..Outcome::skipped(true, reason) })
+    pub fn unknown(reason: &str) -> (Self, Outcome) {
+        (Self { is_unknown: true, ..Self::NOT_RUN }, Outcome { result: None, ..Outcome::skipped(true, reason) })
     }
 
     pub fn of(outcome: &Outcome) -> Self {
-        let (execution, change, verification) = match outcome.result {
-            None => (Execution::NotRun, Change::Changed, Verification::NotPerformed),
-            Some(true) => (
-                Execution::Succeeded,
-                if outcome.changed() { Change::Changed } else { Change::None },
-                Verification::Verified,
-            ),
-            Some(false) if outcome.changed() && !outcome.report.changes.contains("timed_out") => {
-                (Execution::Failed, Change::Changed, Verification::Unknown)
-            }
-            Some(false) if outcome.changed() => (Execution::Indeterminate, Change::Possible, Verification::Unknown),
-            Some(false) if outcome.possibly_changed => (Execution::Failed, Change::Possible, Verification::Unknown),
-            Some(false) => (Execution::Failed, Change::None, Verification::NotPerformed),
+        let timed_out = outcome.failed() && outcome.report.changes.contains("timed_out");
+        let change = match outcome.result {
+            None => Change::Changed,
+            _ if outcome.changed() && !timed_out => Change::Changed,
+            _ if outcome.possibly_changed => Change::Possible,
+            _ => Change::None,
+        };
+        let (execution, verification) = match outcome.result {
+            None => (Execution::Succeeded, Verification::NotPerformed),
+            Some(true) => (Execution::Succeeded, Verification::Verified),
+            _ if timed_out => (Execution::Indeterminate, Verification::Unknown),
+            _ if outcome.failed_verification => (Execution::Failed, Verification::Failed),
+            _ if change == Change::None => (Execution::Failed, Verification::NotPerformed),
+            _ => (Execution::Failed, Verification::Unknown),
         };
         Self { execution, change, verification, ..Self::NOT_RUN }
     }

@@ -1,11 +1,12 @@
 //! A run as Sinter's JSON. Every word of it about a step comes from the runner's redacted results.
 
-use zester_state::run::{Outcome, StepResult};
+use zester_state::run::{Dimension, Outcome, StepResult};
 use zester_value::{Dict, Value, dict};
 
 use super::record::{Disposition, Execution, Record};
 use super::{Conductor, Verb};
 use crate::model::Resource;
+use crate::schema::Type;
 
 pub const HIDDEN: &str = "<redacted>";
 
@@ -24,9 +25,17 @@ fn heading(resource: &Resource, outcome: &Outcome) -> Dict {
     }
 }
 
+fn notes(resource: &Resource, outcome: &Outcome) -> Value {
+    let changed = outcome.report.changes.keys().filter(|_| resource.kind == Type::User);
+    let groups = changed
+        .filter_map(|key| Some(format!("Its private group {} was removed too", key.as_str()?.strip_suffix(" group")?)));
+    let notes = outcome.warnings.iter().cloned().chain(groups);
+    notes.map(|note| if resource.is_sensitive { HIDDEN.to_owned() } else { note }).collect()
+}
+
 /// The dimensions that differ, under the recipe's own field names.
 fn drift(outcome: &Outcome) -> Vec<Dict> {
-    let describe = |it: &zester_state::run::Dimension| {
+    let describe = |it: &Dimension| {
         let presence = |exists: &Value| {
             exists.as_bool().map_or(exists.clone(), |exists| if exists { "present" } else { "absent" }.into())
         };
@@ -47,6 +56,11 @@ fn drift(outcome: &Outcome) -> Vec<Dict> {
         }
     };
     outcome.dimensions.iter().filter(|dimension| dimension.differs).map(describe).collect()
+}
+
+/// A check that fails after it has seen this has still observed all there is to see.
+fn is_wrong_thing(dimension: &Dimension) -> bool {
+    dimension.differs && matches!(dimension.name.as_str(), "type" | "unit")
 }
 
 fn diff(resource: &Resource, record: &Record, outcome: &Outcome) -> Option<Dict> {
@@ -78,11 +92,17 @@ impl Conductor<'_> {
         }
     }
 
-    /// The report and the exit status. Results beyond the plan's own are those of `revert_on_fail`.
-    pub fn report(&self, results: &[StepResult]) -> (Dict, i32) {
+    /// The report and the exit status. `undone` are the results of `revert_on_fail`.
+    pub fn report(&self, results: &[StepResult], undone: &[StepResult]) -> (Dict, i32) {
         let (report, status) = if self.verb == Verb::Audit { self.audit(results) } else { self.run(results) };
-        if !self.recipe.warnings.is_empty() {
-            report.insert("warnings", self.recipe.warnings.clone());
+        // The step that a signal kept from its turn has a result, which says so, and no record.
+        let interruption = results.get(self.records.len()).map(|result| result.outcome.report.comment.clone());
+        let warnings: Vec<_> = self.recipe.warnings.iter().cloned().chain(interruption).collect();
+        if !warnings.is_empty() {
+            report.insert("warnings", warnings);
+        }
+        if !undone.is_empty() {
+            report.insert("revert", zester_state::run::results_value(undone));
         }
         (report, status)
     }
@@ -91,14 +111,14 @@ impl Conductor<'_> {
         let (resources, handlers) = (&self.recipe.resources, &self.recipe.handlers);
         let describe = |(index, resource): (usize, &Resource)| {
             let (record, outcome) = self.turn(results, index);
-            let notes = outcome.warnings.iter().map(|note| if resource.is_sensitive { HIDDEN } else { note });
+
             let dimensions = dict! {
                 "execution" => record.execution.to_string(),
                 "change" => record.change.to_string(),
                 "verification" => record.verification.to_string(),
                 "disposition" => record.disposition.to_string(),
                 "unknown" => record.is_unknown,
-                "notes" => notes.collect::<Value>(),
+                "notes" => notes(resource, &outcome),
                 "diff" => diff(resource, &record, &outcome),
             };
             heading(resource, &outcome).iter().chain(dimensions.iter()).collect::<Dict>()
@@ -107,12 +127,15 @@ impl Conductor<'_> {
         for (index, handler) in handlers.iter().enumerate().filter(|(_, handler)| self.is_notified(&handler.id)) {
             let (record, outcome) = self.turn(results, resources.len() + index);
             let state = match record.execution {
-                Execution::NotRun => "NotRun",
+                Execution::NotRun => {
+                    pending.push(&handler.id);
+                    continue;
+                }
                 Execution::Succeeded => "Succeeded",
                 Execution::Failed => "Failed",
                 Execution::Indeterminate => "Indeterminate",
             };
-            pending.extend((record.execution == Execution::NotRun).then_some(&handler.id));
+
             let service = if handler.is_sensitive { HIDDEN } else { &handler.service };
             let reason = reason(&outcome, handler.is_sensitive);
             ran.push(dict! { "id" => &handler.id, "service" => service, "action" => &handler.action, "reason" => reason, "state" => state });
@@ -134,9 +157,6 @@ impl Conductor<'_> {
             "handlers_pending" => pending,
             "manager_reloads" => self.manager.reloads.clone(),
         };
-        if let Some(undone) = results.get(steps..).filter(|undone| !undone.is_empty()) {
-            report.insert("revert", zester_state::run::results_value(undone));
-        }
         (report, exit_status)
     }
 
@@ -148,7 +168,7 @@ impl Conductor<'_> {
                 _ if record.is_unknown => "not_auditable",
                 _ if record.disposition == Disposition::SkippedByCondition => "not_applicable",
                 Some(true) if record.disposition == Disposition::Normal => "compliant",
-                Some(_) if details.is_empty() => "error",
+                Some(_) if !outcome.dimensions.iter().any(is_wrong_thing) => "error",
                 _ => "drift",
             };
             heading(resource, &outcome)

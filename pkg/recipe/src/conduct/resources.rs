@@ -42,31 +42,37 @@ impl<'a> Conductor<'a> {
         resource.dependencies.iter().filter_map(|at| self.recipe.resources.get(*at).zip(self.records.get(*at)))
     }
 
+    fn check_dependencies(&self, resource: &'a Resource) -> Result<(), Settled> {
+        if let Some((unmet, _)) = self.dependencies(resource).find(|(_, record)| !record.meets_dependents()) {
+            return Err(Record::not_run(Disposition::BlockedByDependency, &format!("'{}' did not run", unmet.id)));
+        }
+        match self.dependencies(resource).find(|(_, record)| record.is_unknown) {
+            Some((open, _)) => {
+                Err(Record::unknown(&format!("It depends on '{}', which only an apply settles", open.id)))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The values of `with`, unless something settles the resource first.
     pub(super) fn arguments(&self, resource: &'a Resource) -> Result<Dict, Settled> {
         if self.has_stopped() {
             return Err(Record::not_run(Disposition::BlockedByFailFast, "An earlier failure ended the run"));
         }
-        if let Some((unmet, _)) =
-            self.dependencies(resource).find(|(_, record)| !record.meets_dependents() && self.verb != Verb::Audit)
-        {
-            return Err(Record::not_run(Disposition::BlockedByDependency, &format!("'{}' did not run", unmet.id)));
-        }
         let scope = |reference: &Reference| self.look_up(resource, None, reference);
+        let condition = resource.when.as_ref().map_or(Ok(Some(true)), |when| when.truth(&scope));
+        if condition == Ok(Some(false)) {
+            return Err(Record::not_run(Disposition::SkippedByCondition, "Its condition is false"));
+        }
+        if self.verb != Verb::Audit {
+            self.check_dependencies(resource)?;
+        }
         let failed = |cause: String| settled(Error::new(format!("{cause} ({})", resource.origin)));
         let unknown = || match self.verb {
             Verb::Apply => failed("it needs a register whose command has not run".to_owned()),
-            _ => Record::unknown("It needs the result of a command", false),
+            _ => Record::unknown("It needs the result of a command"),
         };
-        if !resource
-            .when
-            .as_ref()
-            .map_or(Ok(Some(true)), |when| when.truth(&scope))
-            .map_err(failed)?
-            .ok_or_else(unknown)?
-        {
-            return Err(Record::not_run(Disposition::SkippedByCondition, "Its condition is false"));
-        }
+        condition.map_err(|cause| failed(format!("'when': {cause}")))?.ok_or_else(unknown)?;
         let (with, fields) = (Dict::new(), resource.kind.fields());
         for (name, value) in &resource.with {
             let value =
@@ -90,7 +96,7 @@ impl<'a> Conductor<'a> {
 
     pub(super) fn perform(&mut self, resource: &'a Resource, with: &Dict, call: Call) -> Settled {
         let (record, outcome) = match (resource.kind, self.verb) {
-            (Type::Command, Verb::Audit) => Record::unknown("Only running it would tell", false),
+            (Type::Command, Verb::Audit) => Record::unknown("Only running it would tell"),
             (Type::Command, _) => self.command(resource, call),
             (_, Verb::Audit) => settled(call(Mode::Audit)),
             (_, Verb::Plan) => self.deferral(resource, with).unwrap_or_else(|| settled(call(Mode::Test))),
@@ -115,7 +121,6 @@ impl<'a> Conductor<'a> {
                 .any(|it| it == name || it.to_vec().is_some_and(|all| all.contains(&Value::from(name))))
         };
         let is_awaited = |(it, record): (&Resource, &Record)| match it.kind {
-            _ if record.is_deferred => true,
             Type::User => {
                 record.notifies() && names(&["owner"], &it.name) && matches!(host.user_named(&it.name), Ok(None))
             }
@@ -127,12 +132,12 @@ impl<'a> Conductor<'a> {
             _ => false,
         };
         if self.dependencies(resource).any(is_awaited) {
-            return Some(Record::unknown("Deferred until apply: a dependency has yet to create an account", true));
+            return Some(Record::unknown("Deferred until apply: a dependency has yet to create an account"));
         }
         let service = (resource.kind == Type::Service).then(|| host.service(&resource.name).ok())??;
         let awaits_unit =
             self.manager.is_owed() || service.is_stale || (!service.exists && self.follows_package_change(resource));
-        awaits_unit.then(|| Record::unknown("Its unit is yet to be installed or read", false))
+        awaits_unit.then(|| Record::unknown("Its unit is yet to be installed or read"))
     }
 
     /// Observes to decide, observes again as it changes, and observes once more to verify.
@@ -141,7 +146,7 @@ impl<'a> Conductor<'a> {
             let consumer = Consumer { id: &resource.id, service: &resource.name, is_sensitive: resource.is_sensitive };
             let may_be_new = self.follows_package_change(resource);
             if let Err(error) = self.manager.refresh(self.cx, "resources", Some(consumer), may_be_new) {
-                return settled(Error::from(error));
+                return settled(Error { possibly_changed: false, ..Error::from(error).context("daemon-reload") });
             }
         }
         let first = call(Mode::Test);
@@ -167,7 +172,7 @@ impl<'a> Conductor<'a> {
     fn command(&mut self, resource: &'a Resource, call: Call) -> Settled {
         let (mut record, mut outcome) = settled(call(if self.verb == Verb::Apply { Mode::Apply } else { Mode::Test }));
         if outcome.result.is_none() {
-            return Record::unknown("A command runs only in an apply", false);
+            return Record::unknown("A command runs only in an apply");
         }
         record.verification = Verification::NotApplicable;
         let Some(result) = outcome.report.details.take() else { return (record, outcome) };

@@ -1,7 +1,5 @@
 //! Resources and handlers as steps of a plan.
 
-use std::sync::Arc;
-
 use zester_plan::{Origin, Plan, Requisite, RequisiteKind, Step};
 use zester_value::{Dict, dict};
 
@@ -17,23 +15,25 @@ fn function(kind: Type) -> String {
 }
 
 /// The steps with all that is known before the run.
-pub fn outline(recipe: &Recipe, saltenv: Arc<str>) -> Plan {
+pub fn outline(recipe: &Recipe) -> Plan {
     let step = |function: &str, id: &str, name: &str, origin: Option<&Origin>, args| Step {
         id: id.into(),
         origin: origin.cloned(),
-        saltenv: saltenv.clone(),
+        saltenv: recipe.saltenv.clone(),
         ..Step::new(function, name.into(), args)
     };
     let resources = recipe.resources.iter().map(|it| Step {
         requisites: it.dependencies.iter().map(|&target| Requisite { kind: RequisiteKind::Require, target }).collect(),
-        ..step(&function(it.kind), &it.id, &it.name, Some(&it.origin), dict! { "sensitive" => it.is_sensitive })
+        ..step(
+            &function(it.kind),
+            &it.id,
+            &it.name,
+            Some(&it.origin),
+            dict! { "sensitive" => it.is_sensitive, "strict" => true },
+        )
     });
     let handlers = recipe.handlers.iter().map(|it| {
-        let notifiers = recipe
-            .resources
-            .iter()
-            .enumerate()
-            .filter(|(_, resource)| resource.notify.iter().any(|(id, _)| *id == it.id));
+        let notifiers = recipe.resources.iter().enumerate().filter(|(_, resource)| resource.notifies(&it.id));
         Step {
             // Revert restarts the service again once one of these is undone.
             requisites: notifiers.map(|(target, _)| Requisite { kind: RequisiteKind::Watch, target }).collect(),

@@ -71,10 +71,9 @@ impl Node {
     /// Refuses anything but a mapping with only these keys.
     pub fn keep_to(&self, what: &str, known: &[&str]) -> Result<()> {
         match self.entries(what)?.iter().find(|(key, _)| !known.contains(&key.as_str())) {
-            Some((key, node)) => {
-                Err(node
-                    .invalid(format!("'{key}' is not a field of {what}.{}", did_you_mean(key, known.iter().copied()))))
-            }
+            Some((key, node)) => Err(node
+                .invalid(format!("'{key}' is not a field of {what}.{}", did_you_mean(key, known.iter().copied())))
+                .or_discreetly(format!("{what} has a field that is not known"))),
             None => Ok(()),
         }
     }
@@ -90,6 +89,20 @@ impl Node {
     /// The items of a list that may be left out.
     pub fn list(&self, key: &str) -> Result<&[Node]> {
         self.get(key).map_or(Ok(&[]), |node| node.items(&format!("'{key}'")))
+    }
+
+    /// Whether `sensitive` is there and is anything but false, so that even a misspelt `true` conceals.
+    pub fn may_be_sensitive(&self) -> bool {
+        self.get("sensitive").is_some_and(|flag| flag.value().as_bool() != Some(false))
+    }
+
+    /// Whether any string within passes the test.
+    pub fn has_text(&self, test: &dyn Fn(&str) -> bool) -> bool {
+        match &self.data {
+            Data::Scalar(value) => value.as_str().is_some_and(test),
+            Data::List(items) => items.iter().any(|item| item.has_text(test)),
+            Data::Map(entries) => entries.iter().any(|(_, node)| node.has_text(test)),
+        }
     }
 
     pub fn flag(&self, key: &str) -> Result<bool> {

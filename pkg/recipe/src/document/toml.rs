@@ -11,12 +11,14 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Node> {
     let table = DeTable::parse(text).map_err(|error| {
         invalid(&at(file, line_at(text.as_bytes(), error.span().map_or(0, |span| span.start))), error.message())
     })?;
-    node(file, text, &Spanned::new(0..0, DeValue::Table(table.into_inner())))
+    let breaks: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    node(file, &breaks, &Spanned::new(0..0, DeValue::Table(table.into_inner())))
 }
 
-/// The parser has already limited the depth.
-fn node(file: &Arc<str>, text: &str, value: &Spanned<DeValue>) -> Result<Node> {
-    let origin = at(file, line_at(text.as_bytes(), value.span().start));
+/// `breaks` are the offsets of the newlines. The parser has already limited the depth.
+fn node(file: &Arc<str>, breaks: &[usize], value: &Spanned<DeValue>) -> Result<Node> {
+    let line = breaks.partition_point(|offset| *offset < value.span().start) + 1;
+    let origin = at(file, u32::try_from(line).unwrap_or(u32::MAX));
     let out_of_range = || invalid(&origin, "a number must be finite, and fit in 64 bits");
     let data = match value.get_ref() {
         DeValue::String(text) => Data::Scalar(text.as_ref().into()),
@@ -28,9 +30,9 @@ fn node(file: &Arc<str>, text: &str, value: &Spanned<DeValue>) -> Result<Node> {
             number.as_str().parse::<f64>().ok().filter(|it| it.is_finite()).ok_or_else(out_of_range)?.into(),
         ),
         DeValue::Datetime(_) => return Err(invalid(&origin, "a recipe may not use dates or times; quote it")),
-        DeValue::Array(items) => Data::List(items.iter().map(|item| node(file, text, item)).collect::<Result<_>>()?),
+        DeValue::Array(items) => Data::List(items.iter().map(|item| node(file, breaks, item)).collect::<Result<_>>()?),
         DeValue::Table(table) => {
-            let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), node(file, text, value)?)));
+            let entries = table.iter().map(|(key, value)| Ok((key.get_ref().to_string(), node(file, breaks, value)?)));
             Data::Map(entries.collect::<Result<_>>()?)
         }
     };

@@ -58,9 +58,10 @@ impl Parser<'_> {
                 return Err(key.invalid("a recipe may not use merge keys"));
             }
             if entries.iter().any(|(known, _)| known == name) {
-                return Err(key.invalid(format!("the key '{name}' is repeated")));
+                return Err(key.invalid("a key is repeated"));
             }
-            entries.push((name.to_owned(), self.node(depth)?.ok_or_else(|| key.invalid("a value is missing"))?));
+            let data = self.node(depth)?.ok_or_else(|| key.invalid("a value is missing"))?.data;
+            entries.push((name.to_owned(), Node { origin: key.origin.clone(), data }));
         }
         Ok(Data::Map(entries))
     }

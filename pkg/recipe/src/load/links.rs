@@ -10,17 +10,23 @@ use crate::schema::Type;
 use crate::{Result, invalid};
 
 /// `declared` has the ids as written, so a loop's is there and its instances' are not.
-pub fn resolve(recipe: &mut Recipe, declared: &HashSet<String>) -> Result<()> {
+/// `unused` are the empty loops, which are checked all the same.
+pub fn resolve(recipe: &mut Recipe, declared: &HashSet<String>, unused: &mut [Resource]) -> Result<()> {
     check_unique(&recipe.resources)?;
-    check_notifications(recipe)?;
+    check_notifications(recipe, unused)?;
     let handlers: HashSet<_> = recipe.handlers.iter().map(|handler| handler.id.as_str()).collect();
     let is_loop = |id: &str| declared.contains(id) && !handlers.contains(id);
-    link(&mut recipe.resources, &is_loop)?;
+    link(&mut recipe.resources, unused, &is_loop)?;
     let order = order(&recipe.resources)?;
     let mut unordered: Vec<_> = std::mem::take(&mut recipe.resources).into_iter().map(Some).collect();
     recipe.resources = order.into_iter().filter_map(|at| unordered[at].take()).collect();
-    link(&mut recipe.resources, &is_loop)?;
-    follow_registers(&mut recipe.resources)
+    link(&mut recipe.resources, unused, &is_loop)?;
+    follow_registers(&mut recipe.resources)?;
+    // What a service says as it fails may quote the sensitive file that it was restarted for.
+    for handler in &mut recipe.handlers {
+        handler.is_sensitive |= recipe.resources.iter().any(|it| it.is_sensitive && it.notifies(&handler.id));
+    }
+    Ok(())
 }
 
 fn check_unique(resources: &[Resource]) -> Result<()> {
@@ -39,9 +45,9 @@ fn check_unique(resources: &[Resource]) -> Result<()> {
     Ok(())
 }
 
-fn check_notifications(recipe: &Recipe) -> Result<()> {
+fn check_notifications(recipe: &Recipe, unused: &[Resource]) -> Result<()> {
     let handlers = || recipe.handlers.iter().map(|handler| handler.id.as_str());
-    for resource in &recipe.resources {
+    for resource in recipe.resources.iter().chain(unused) {
         if let Some((id, origin)) = resource.notify.iter().find(|(id, _)| !handlers().any(|known| known == id)) {
             return Err(invalid(origin, format!("there is no handler '{id}'.{}", did_you_mean(id, handlers())))
                 .about(resource.subject()));
@@ -50,10 +56,10 @@ fn check_notifications(recipe: &Recipe) -> Result<()> {
     Ok(())
 }
 
-fn link(resources: &mut [Resource], is_loop: &dyn Fn(&str) -> bool) -> Result<()> {
+fn link(resources: &mut [Resource], unused: &mut [Resource], is_loop: &dyn Fn(&str) -> bool) -> Result<()> {
     let positions: HashMap<_, _> =
         resources.iter().enumerate().map(|(at, resource)| (resource.id.clone(), at)).collect();
-    for resource in resources {
+    for resource in resources.iter_mut().chain(unused) {
         let position = |(id, origin): &(String, _)| {
             let cause = || match is_loop(id) {
                 true => format!("'{id}' is a loop: depend on its instances, such as \"{id}[0]\""),

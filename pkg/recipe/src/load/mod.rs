@@ -6,22 +6,29 @@ mod resource;
 
 use std::collections::HashSet;
 
-use zester_fileserver::FileSource;
+use zester_fileserver::{FileSource, SaltUrl};
 use zester_plan::Origin;
 use zester_value::Value;
 
 use crate::document::{self, Node};
 use crate::model::{Handler, Recipe, Var};
+use crate::schema::HANDLER_SERVICE;
 use crate::{Result, invalid};
 use files::Files;
 
 const MAX_INCLUDE_DEPTH: usize = 64;
 
 impl Recipe {
-    /// `location` is a path on this host or a `salt://` URL.
+    /// `location` is a path on this host or a `salt://` URL, which may name another `saltenv`.
     pub fn load(location: &str, roots: &dyn FileSource, saltenv: &str) -> Result<Self> {
+        let saltenv = SaltUrl::parse(location).and_then(|url| url.saltenv).unwrap_or(saltenv);
         let (files, entry) = Files::starting_at(location, roots, saltenv);
-        let mut loader = Loader { files, recipe: Self::default(), seen: HashSet::new(), declarations: Vec::new() };
+        let mut loader = Loader {
+            files,
+            recipe: Self { saltenv: saltenv.into(), ..Self::default() },
+            seen: HashSet::new(),
+            declarations: Vec::new(),
+        };
         loader.file(&entry, &Origin { file: location.into(), line: None }, 0)?;
         let Loader { files, mut recipe, declarations, .. } = loader;
         let mut ids = HashSet::new();
@@ -36,11 +43,13 @@ impl Recipe {
                 return Err(invalid(origin, format!("the id '{id}' is used twice")));
             }
         }
+        let mut unused = Vec::new();
         for node in &declarations {
-            let instances = resource::instances(node, &recipe.vars, &files)?;
+            let (instances, empty_loop) = resource::instances(node, &recipe.vars, &files)?;
             recipe.resources.extend(instances);
+            unused.extend(empty_loop);
         }
-        links::resolve(&mut recipe, &ids)?;
+        links::resolve(&mut recipe, &ids, &mut unused)?;
         Ok(recipe)
     }
 }
@@ -76,7 +85,8 @@ impl Loader<'_> {
             self.file(&files::beside(path, included.text("an include")?), &included.origin, depth + 1)?;
         }
         for (name, node) in root.get("vars").map_or(Ok(&[][..]), |vars| vars.entries("'vars'"))? {
-            self.var(name, node).map_err(|invalid| invalid.about(format!("variable '{name}'")))?;
+            self.var(name, node)
+                .map_err(|invalid| invalid.concealed_if(node.may_be_sensitive()).about(format!("variable '{name}'")))?;
         }
         self.declarations.extend_from_slice(root.list("resources")?);
         for node in root.list("handlers")? {
@@ -102,8 +112,9 @@ impl Loader<'_> {
 fn handler(id: &str, node: &Node) -> Result<Handler> {
     node.keep_to("a handler", &["id", "service", "action", "sensitive"])?;
     let (service, action) = (node.required("service")?.text("'service'")?, node.required("action")?.text("'action'")?);
-    if !matches!(action, "restart" | "reload") || service.contains("{{") {
-        return Err(node.invalid("'action' must be restart or reload, and 'service' a literal"));
+    HANDLER_SERVICE.check(&service.into()).map_err(|cause| node.invalid(cause))?;
+    if !matches!(action, "restart" | "reload") {
+        return Err(node.invalid("'action' must be restart or reload"));
     }
     let (origin, is_sensitive) = (node.origin.clone(), node.flag("sensitive")?);
     Ok(Handler { id: id.to_owned(), origin, service: service.to_owned(), action: action.to_owned(), is_sensitive })

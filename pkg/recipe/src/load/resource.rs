@@ -10,22 +10,38 @@ use crate::document::Node;
 use crate::expression::{Expression, Interpolated, Reference, Text};
 use crate::model::{Mention, Resource, Var};
 use crate::schema::{Binding, Field, Type, secret_path};
-use crate::{Result, invalid};
+use crate::{Invalid, Result, invalid};
 
 type Vars = HashMap<String, Var>;
 
-pub fn instances(node: &Node, vars: &Vars, files: &Files) -> Result<Vec<Resource>> {
+/// The resources that a declaration makes. An empty loop makes none, and gives one that is only to be checked.
+pub fn instances(node: &Node, vars: &Vars, files: &Files) -> Result<(Vec<Resource>, Option<Resource>)> {
     let id = node.required("id")?.text("'id'")?;
     let read = |id: String, item| {
         let reader = Reader { node, vars, files, is_dry: node.get("loop").is_some() && Option::is_none(&item) };
-        reader.resource(id.clone(), item).map_err(|invalid| invalid.about(format!("resource '{id}'")))
+        let explain =
+            |invalid: Invalid| invalid.concealed_if(looks_sensitive(node, vars)).about(format!("resource '{id}'"));
+        reader.resource(id.clone(), item).map_err(explain)
     };
-    let Some(items) = node.get("loop") else { return Ok(vec![read(id.to_owned(), None)?]) };
+    let Some(items) = node.get("loop") else { return Ok((vec![read(id.to_owned(), None)?], None)) };
     let items = items.items("'loop'").map_err(|invalid| invalid.about(format!("resource '{id}'")))?;
-    if items.is_empty() {
-        read(id.to_owned(), None)?;
-    }
-    items.iter().enumerate().map(|(index, item)| read(format!("{id}[{index}]"), Some((index, item.value())))).collect()
+    let instances =
+        items.iter().enumerate().map(|(index, item)| read(format!("{id}[{index}]"), Some((index, item.value()))));
+    Ok((instances.collect::<Result<_>>()?, items.is_empty().then(|| read(id.to_owned(), None)).transpose()?))
+}
+
+/// Judged from the text alone, for a declaration that does not parse.
+fn looks_sensitive(node: &Node, vars: &Vars) -> bool {
+    let has_secret = |with: &Node| with.get("password_hash").or_else(|| with.get("content")?.get("secret")).is_some();
+    let mut hidden = vars.iter().filter(|(_, var)| var.is_sensitive).map(|(name, _)| format!("vars.{name}"));
+    node.may_be_sensitive()
+        || node.get("with").is_some_and(has_secret)
+        || hidden.any(|reference| node.has_text(&|text| text.contains(&reference)))
+}
+
+/// The cause may quote a word of the field.
+fn malformed(node: &Node, key: &str, cause: &str) -> Invalid {
+    node.invalid(format!("'{key}': {cause}")).or_discreetly(format!("'{key}' has an expression that is not valid"))
 }
 
 struct Reader<'a> {
@@ -46,7 +62,7 @@ fn mentions(node: &Node, key: &str) -> Result<Vec<Mention>> {
 fn condition(node: Option<&Node>, key: &str) -> Result<Option<Expression>> {
     let parse = |node: &Node| {
         let text = node.text(&format!("'{key}', even if it is only true or false,"))?;
-        Expression::parse(text).map_err(|cause| node.invalid(format!("'{key}': {cause}")))
+        Expression::parse(text).map_err(|cause| malformed(node, key, &cause))
     };
     node.map(parse).transpose()
 }
@@ -103,7 +119,7 @@ impl Reader<'_> {
         let (name, raw) = (field.name, given.value());
         let is_literal = field.binding == Binding::Literal || (name == "content" && raw.as_dict().is_some());
         let value = if is_literal { Ok(Interpolated::Fixed(raw)) } else { Interpolated::parse(&raw) };
-        let value = value.map_err(|cause| given.invalid(format!("'{name}': {cause}")))?;
+        let value = value.map_err(|cause| malformed(given, name, &cause))?;
         let references = value.references();
         if field.binding == Binding::Static
             && references.iter().any(|it| !matches!(it, Reference::Var(_) | Reference::Item))
@@ -125,7 +141,7 @@ impl Reader<'_> {
         let constant = match value.evaluate(&scope) {
             // A resource that its condition skips is never evaluated.
             Err(_) if resource.when.is_some() && field.binding == Binding::Dynamic => None,
-            constant => constant.map_err(|cause| given.invalid(format!("'{name}': {cause}")))?,
+            constant => constant.map_err(|cause| malformed(given, name, &cause))?,
         };
         constant.iter().try_for_each(|constant| field.check(constant)).map_err(|cause| given.invalid(cause))?;
         Ok((value, constant))
@@ -160,19 +176,12 @@ impl Reader<'_> {
             let Some((node, path)) = with.get(key).and_then(|node| Some((node, secret_path(&node.value())?))) else {
                 continue;
             };
-            let sealed = self.files.read(&beside(file, &path), &node.origin)?;
-            if !["age-encryption.org/v1\n", "-----BEGIN AGE ENCRYPTED FILE-----"]
-                .iter()
-                .any(|head| sealed.starts_with(head.as_bytes()))
-            {
-                return Err(node.invalid("the secret is not an age file"));
-            }
+            self.files.check_secret(&path, &node.origin)?;
             resource.is_sensitive = true;
         }
         let (Some(node), Some(source)) = (with.get("source"), constants.get("source")) else { return Ok(()) };
         let path = beside(file, &source.to_string());
-        resource.is_sensitive |=
-            resource.field("source").is_some_and(|it| it.references().into_iter().any(|it| self.is_sensitive(it)));
+        resource.is_sensitive |= resource.references().into_iter().any(|reference| self.is_sensitive(reference));
         resource.with.retain(|(name, _)| *name != "source");
         resource.with.push(match resource.kind {
             Type::Template => ("content", Interpolated::Template(self.template(&path, node, resource.is_sensitive)?)),
@@ -206,6 +215,8 @@ impl Reader<'_> {
             return Ok(());
         };
         let rendered = body.evaluate(&|reference| resource.constant(self.vars, reference));
-        rendered.map(drop).map_err(|cause| invalid(&resource.origin, format!("its template: {cause}")))
+        rendered.map(drop).map_err(|cause| {
+            invalid(&resource.origin, format!("its template: {cause}")).or_discreetly("its template cannot be rendered")
+        })
     }
 }

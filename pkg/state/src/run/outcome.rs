@@ -22,6 +22,7 @@ pub struct Outcome {
     /// `onlyif`, `unless` or `creates` kept it from running.
     pub guarded: bool,
     pub possibly_changed: bool,
+    pub failed_verification: bool,
     /// The comment may be shown even if the state is sensitive.
     pub comment_is_public: bool,
 }
@@ -48,6 +49,7 @@ impl From<Error> for Outcome {
     fn from(error: Error) -> Self {
         Self {
             possibly_changed: error.possibly_changed,
+            failed_verification: error.failed_verification,
             comment_is_public: error.is_public,
             ..Self::new(Some(false), Report::new(error.message, error.changes.unwrap_or_default()))
         }
