@@ -1,46 +1,5 @@
-use zester_testhost::{Json, Reply, TestHost};
-
-/// `deb NAME VERSION [CONTROL LINE]...` builds a package into the repository, with whatever is in `/tmp/NAME` already.
-/// Every package has the configuration file `/etc/NAME.conf`. `publish` writes the repository's index.
-const DEB_TOOLS: &str = r#"
-deb() {
-  name=$1 version=$2; shift 2
-  mkdir -p /tmp/$name/{DEBIAN,etc} /srv/repo
-  printf '%s\n' "Package: $name" "Version: $version" 'Architecture: all' 'Maintainer: test' 'Description: test' "$@" \
-    >/tmp/$name/DEBIAN/control
-  echo shipped >/tmp/$name/etc/$name.conf
-  echo /etc/$name.conf >/tmp/$name/DEBIAN/conffiles
-  dpkg-deb -Znone --build /tmp/$name /srv/repo/${name}_${version#*:}.deb >/dev/null
-}
-publish() { cd /srv/repo; apt_index >Packages; }
-apt_index() {
-  for file in *.deb; do
-    dpkg-deb --field $file
-    printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' $file $(stat -c %s $file) $(sha256sum <$file | cut -c-64)
-  done
-}
-"#;
-
-/// Leaves apt with no source but `/srv/repo`.
-pub fn use_local_repository(host: &TestHost) {
-    host.sh("rm -rf /etc/apt/{sources.list,sources.list.d/*,apt.conf.d/*} /var/lib/apt/lists/*");
-    host.write("/etc/apt/sources.list.d/local.list", "deb [trusted=yes] file:/srv/repo ./\n");
-}
-
-/// Runs a script that may call `deb`, then publishes the repository.
-pub fn build_debs(host: &TestHost, script: &str) {
-    host.sh(&format!("{DEB_TOOLS}\n{script}\npublish"));
-}
-
-/// A host whose dpkg knows only itself, which makes apt quick.
-pub fn apt_host(script: &str) -> TestHost {
-    let host = TestHost::new();
-    use_local_repository(&host);
-    host.sh("dpkg -s dpkg | grep -E '^(Package|Status|Version|Architecture|Maintainer|Description):' >/tmp/status
-        mv /tmp/status /var/lib/dpkg/status; : >/var/lib/dpkg/triggers/File; rm -f /var/lib/apt/extended_states");
-    build_debs(&host, script);
-    host
-}
+pub use zester_testhost::debs::{apt_host, build_debs, use_local_repository};
+use zester_testhost::{Json, Reply};
 
 /// The one result of a run.
 #[track_caller]

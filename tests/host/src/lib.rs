@@ -3,6 +3,7 @@
 //! Each host has its own files, processes and loopback, and nothing done on it reaches the machine. It needs root.
 
 mod booted;
+pub mod debs;
 mod fleet;
 mod host;
 mod reply;
