@@ -1,13 +1,21 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use fancy_regex::{Captures, RegexBuilder, RegexInput};
+use fancy_regex::{Captures, RegexBuilder, RegexInput, RuntimeError};
 
 use crate::template::Template;
 use crate::{Error, syntax};
 
-/// Room for a search through a large file, while a runaway pattern still ends in seconds.
-const BACKTRACK_LIMIT: usize = 200_000_000;
+/// The backtracking that a search of any text may do.
+const BASE_BACKTRACKS: usize = 2_000_000;
+const MAX_QUADRATIC_BACKTRACKS: usize = 200_000_000;
+const BACKTRACKS_PER_BYTE: usize = 200;
+
+/// An honest search may be quadratic in a short text and is linear in a long one. A runaway one is exponential.
+fn backtrack_limit(text: &str) -> usize {
+    let quadratic = text.len().saturating_mul(text.len()).min(MAX_QUADRATIC_BACKTRACKS);
+    quadratic.max(text.len().saturating_mul(BACKTRACKS_PER_BYTE))
+}
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Flags {
@@ -95,15 +103,22 @@ impl<'t> Match<'t> {
     }
 }
 
-fn compile(pattern: &str, non_empty: bool) -> Result<fancy_regex::Regex, String> {
-    let built = RegexBuilder::new(pattern).backtrack_limit(BACKTRACK_LIMIT).find_not_empty(non_empty).build();
+#[derive(Clone, Copy, Default)]
+struct Search {
+    from: usize,
+    anchored: bool,
+    non_empty: bool,
+}
+
+fn compile(pattern: &str, non_empty: bool, backtracks: usize) -> Result<fancy_regex::Regex, String> {
+    let built = RegexBuilder::new(pattern).backtrack_limit(backtracks).find_not_empty(non_empty).build();
     built.map_err(|error| error.to_string())
 }
 
 impl Regex {
     pub fn new(pattern: &str, flags: Flags) -> Result<Self, Error> {
         let engine = syntax::translate(pattern, flags)
-            .and_then(|translated| compile(&translated, false))
+            .and_then(|translated| compile(&translated, false, BASE_BACKTRACKS))
             .map_err(|cause| Error::Syntax { pattern: pattern.into(), cause })?;
         Ok(Self { pattern: pattern.into(), engine, non_empty: OnceLock::new() })
     }
@@ -121,34 +136,45 @@ impl Regex {
         self.engine.capture_names().position(|group| group == Some(name))
     }
 
-    fn run<'t>(&self, engine: &fancy_regex::Regex, input: RegexInput<'t, str>) -> Result<Option<Match<'t>>, Error> {
-        let runaway =
-            |error: fancy_regex::Error| Error::Runaway { pattern: self.pattern.clone(), cause: error.to_string() };
-        Ok(engine.captures_input(input).map_err(runaway)?.map(Match))
+    /// The limit is fixed when a pattern is compiled, so the rare search that needs more compiles it again.
+    fn run<'t>(&self, engine: &fancy_regex::Regex, text: &'t str, search: Search) -> Result<Option<Match<'t>>, Error> {
+        let runaway = |cause: String| Error::Runaway { pattern: self.pattern.clone(), cause };
+        let input = || RegexInput::new(text).from_pos(search.from).anchored(search.anchored);
+        let found = match engine.captures_input(input()) {
+            Err(fancy_regex::Error::RuntimeError(RuntimeError::BacktrackLimitExceeded))
+                if backtrack_limit(text) > BASE_BACKTRACKS =>
+            {
+                let patient = compile(engine.as_str(), search.non_empty, backtrack_limit(text)).map_err(runaway)?;
+                patient.captures_input(input())
+            }
+            found => found,
+        };
+        Ok(found.map_err(|error| runaway(error.to_string()))?.map(Match))
     }
 
     /// `re.search`: the first match anywhere.
     pub fn search<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>, Error> {
-        self.run(&self.engine, RegexInput::new(text))
+        self.run(&self.engine, text, Search::default())
     }
 
     /// `re.match`: a match that begins where the text does.
     pub fn match_start<'t>(&self, text: &'t str) -> Result<Option<Match<'t>>, Error> {
-        self.run(&self.engine, RegexInput::new(text).anchored(true))
+        self.run(&self.engine, text, Search { anchored: true, ..Search::default() })
     }
 
     fn match_after<'t>(&self, text: &'t str, previous: Range<usize>) -> Result<Option<Match<'t>>, Error> {
-        let from = |position| RegexInput::new(text).from_pos(position);
+        let search_from = |from| self.run(&self.engine, text, Search { from, ..Search::default() });
         if !previous.is_empty() {
-            return self.run(&self.engine, from(previous.end));
+            return search_from(previous.end);
         }
-        if let Some(engine) = self.non_empty.get_or_init(|| compile(self.engine.as_str(), true).ok())
-            && let Some(found) = self.run(engine, from(previous.end).anchored(true))?
+        if let Some(engine) = self.non_empty.get_or_init(|| compile(self.engine.as_str(), true, BASE_BACKTRACKS).ok())
+            && let Some(found) =
+                self.run(engine, text, Search { from: previous.end, anchored: true, non_empty: true })?
         {
             return Ok(Some(found));
         }
         let next = text[previous.end..].chars().next();
-        next.map_or(Ok(None), |letter| self.run(&self.engine, from(previous.end + letter.len_utf8())))
+        next.map_or(Ok(None), |letter| search_from(previous.end + letter.len_utf8()))
     }
 
     fn find_up_to<'t>(&self, text: &'t str, count: usize) -> Result<Vec<Match<'t>>, Error> {
@@ -241,6 +267,13 @@ mod tests {
         let regex = Regex::new("b", Flags::default().with_name("ignorecase").unwrap()).unwrap();
         assert!(regex.match_start("ab").unwrap().is_none() && regex.match_start("Ba").unwrap().is_some());
         assert_eq!(regex.subn("-", "bbb", 2).unwrap(), ("--b".into(), 2));
+    }
+
+    #[test]
+    fn a_runaway_pattern_is_refused_while_a_long_search_finishes() {
+        assert!(matches!(sub(r"(a*)*\1b", "", &"a".repeat(50)), Err(Error::Runaway { .. })));
+        let text = "ab".repeat(BASE_BACKTRACKS / 2 + 1);
+        assert_eq!(sub(r"(.)\1", "!", &format!("{text}cc")), Ok(text + "!"));
     }
 
     #[test]
