@@ -85,13 +85,5 @@ impl std::error::Error for Error {}
 
 /// "did you mean ...?", if one of `known` is close to `wanted`.
 pub(crate) fn did_you_mean<S: AsRef<str>>(wanted: &str, known: impl IntoIterator<Item = S>) -> Option<String> {
-    let wanted_lower = wanted.get(..wanted.len().min(100))?.to_lowercase();
-    let allowed = wanted.len().div_ceil(4).min(3);
-    known
-        .into_iter()
-        .filter(|name| name.as_ref() != wanted && name.as_ref().len().abs_diff(wanted.len()) <= allowed)
-        .map(|name| (strsim::osa_distance(&wanted_lower, &name.as_ref().to_lowercase()), name))
-        .filter(|(distance, _)| *distance <= allowed && *distance < wanted.len())
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, name)| format!("did you mean '{}'?", name.as_ref()))
+    zester_value::text::nearest(wanted, known).map(|name| format!("did you mean '{}'?", name.as_ref()))
 }

@@ -34,15 +34,18 @@ pub fn line_at(bytes: &[u8], offset: usize) -> u32 {
     u32::try_from(bytes.iter().take(offset).filter(|byte| **byte == b'\n').count() + 1).unwrap_or(u32::MAX)
 }
 
-/// The candidate that `wanted` is most likely a misspelling of.
+/// The candidate that `wanted` is most likely a misspelling of. A difference of case costs nothing.
 pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item = T>) -> Option<T> {
     const MAX_LENGTH: usize = 300;
-    let limit = (wanted.len() / 3).clamp(1, 3);
+    if wanted.len() > MAX_LENGTH {
+        return None;
+    }
+    let (limit, lower) = ((wanted.len() / 3).clamp(1, 3), wanted.to_lowercase());
     candidates
         .into_iter()
-        .filter(|name| wanted.len() <= MAX_LENGTH && name.as_ref().len().abs_diff(wanted.len()) <= limit)
-        .map(|name| (strsim::osa_distance(wanted, name.as_ref()), name))
-        .filter(|(distance, _)| (1..=limit).contains(distance))
+        .filter(|name| name.as_ref() != wanted && name.as_ref().len().abs_diff(wanted.len()) <= limit)
+        .map(|name| (strsim::osa_distance(&lower, &name.as_ref().to_lowercase()), name))
+        .filter(|(distance, _)| *distance <= limit && *distance < wanted.len())
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }

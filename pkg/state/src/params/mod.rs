@@ -18,7 +18,5 @@ pub trait Params: Sized {
 
 /// A sentence to append to an error, with its leading space, or nothing if no name is close.
 pub fn did_you_mean<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let distances = known.into_iter().map(|name| (strsim::osa_distance(given, name), name));
-    let nearest = distances.filter(|(distance, _)| *distance <= (given.len() / 3).clamp(1, 3)).min();
-    nearest.map(|(_, name)| format!(" Did you mean '{name}'?")).unwrap_or_default()
+    zester_value::text::nearest(given, known).map(|name| format!(" Did you mean '{name}'?")).unwrap_or_default()
 }
