@@ -67,7 +67,14 @@ impl Loader<'_> {
 
     /// Loads a file unless it is loaded already, and says whether it exists.
     fn file(&mut self, sls: &str, saltenv: &str, included_at: Option<&Place>) -> bool {
-        let key = (saltenv.to_owned(), sls.to_owned());
+        let bare = sls.trim_end_matches('.');
+        if bare != sls {
+            // Either spelling is a requisite for the states of both.
+            for (one, other) in [(bare, sls), (sls, bare)] {
+                self.high.includes.entry(one.into()).or_default().push(other.into());
+            }
+        }
+        let key = (saltenv.to_owned(), bare.to_owned());
         if self.loaded.contains(&key) {
             return true;
         }
@@ -178,6 +185,8 @@ impl Loader<'_> {
             let message = format!("Attempted relative include of '{name}' {} goes beyond top level package", within());
             return Err(Error::new(message).at(place));
         };
+        // Salt names the file that `.` or `..` stands for with a final dot.
+        let pattern = if name.trim_start_matches('.').is_empty() { pattern + "." } else { pattern };
         for sls in self.tree.expand(&pattern, &saltenv)? {
             self.high.includes.entry(place.file.sls.clone()).or_default().push(sls.as_str().into());
             if !self.file(&sls, &saltenv, Some(place)) {

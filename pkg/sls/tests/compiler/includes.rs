@@ -50,3 +50,13 @@ fn includes_that_nest_without_end_are_refused() {
     files.push(("main.sls", "include: [s0]"));
     assert_says(&Files::new(&files).error(), &["Includes nest more than 100"]);
 }
+
+#[test]
+fn a_dot_includes_the_folders_own_file_once_under_salts_name_for_it() {
+    let files = Files::new(&[
+        ("main.sls", "include: [app.extra, app]\nlast: {test.nop: [order: 1, require: [sls: app]]}"),
+        ("app/extra.sls", "include: [.]"),
+        ("app/init.sls", "{{ sls }}: test.nop"),
+    ]);
+    assert_eq!(names(&files.plan()), "app. last");
+}
