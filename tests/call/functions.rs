@@ -133,3 +133,72 @@ fn the_time_is_that_of_the_hosts_clock() {
     let ours: u64 = host.call(&["status.time", "%s"]).local().as_str().unwrap().parse().unwrap();
     assert!((before..=host.sh("date +%s").parse().unwrap()).contains(&ours));
 }
+
+#[test]
+fn serialize_passes_options_to_the_serializer() {
+    let host = TestHost::new();
+    for (arguments, text) in [
+        ("'yaml', {'b': 'é', 'a': [1]}", "a: [1]\nb: \"\\xE9\""),
+        ("'yaml', {'b': 'é', 'a': [1]}, default_flow_style=False, allow_unicode=True", "a:\n- 1\nb: é"),
+        ("'yaml', 'bare'", "bare"),
+        ("'json', {'b': 'é', 'a': 1}", "{\"b\": \"é\", \"a\": 1}"),
+        ("'json', {'b': 'é'}, ensure_ascii=True, separators=(',', ':')", "{\"b\":\"\\u00e9\"}"),
+        ("'configparser', {'b': {'c': 1}}", "[b]\nc = 1\n\n"),
+    ] {
+        assert_eq!(evaluate(&host, "", &format!("salt.slsutil.serialize({arguments})")), text);
+    }
+}
+
+#[test]
+fn loose_arguments_that_salt_takes_do_not_stop_a_template() {
+    let host = TestHost::new();
+    host.pillar("app: {port: 80}");
+    for (call, wanted) in [
+        ("pillar.get('app', {'tls': 1}, merge='recurse')", json!({"tls": 1, "port": 80})),
+        ("user.info(None)", json!({})),
+        ("match.compound('')", json!(false)),
+        ("network.ip_addrs(cidr='', include_loopback=True)", json!(["127.0.0.1"])),
+        ("network.in_subnet(['192.0.2.0/24', '2001:db8::/32'])", json!(false)),
+        ("network.interface_ip('eth9')", json!("Interface \"eth9\" not in available interfaces: \"lo\"")),
+        ("config.get('user')", json!("root")),
+    ] {
+        assert_eq!(evaluate(&host, "", &format!("salt.{call}")), wanted, "{call}");
+    }
+}
+
+#[test]
+fn small_helpers_answer_as_salt_does() {
+    let host = TestHost::new();
+    host.write("/srv/salt/app/a.txt", "").write("/etc/zester/pki/master/minions/db1", "");
+    for (call, wanted) in [
+        ("random.seed(60, 'x')", json!(40)),
+        ("random.rand_int(1, 100, 5)", json!(80)),
+        ("random.str_encode('a')", json!("YQ==")),
+        ("hashutil.base64_encodestring('a' * 70).splitlines() | map('length') | list", json!([76, 20])),
+        ("network.is_private('198.18.0.1')", json!(true)),
+        ("network.reverse_ip('10.1.2.3')", json!("3.2.1.10.in-addr.arpa")),
+        ("network.ip_networks(include_loopback=True)", json!(["127.0.0.0/8"])),
+        ("network.convert_cidr('10.1.2.0/23').values() | list", json!(["10.1.2.0", "255.255.254.0", "10.1.3.255"])),
+        ("file.path_exists_glob('/etc/pass*')", json!(true)),
+        ("environ.item(['NO_SUCH'], 1)", json!({"NO_SUCH": 1})),
+        ("cp.cache_dir('salt://app')", json!(["/srv/salt/app/a.txt"])),
+        ("cp.is_cached('salt://app/a.txt')", json!("/srv/salt/app/a.txt")),
+        ("cp.is_cached('https://example.test/never')", json!("")),
+        ("minion.list().minions", json!(["db1"])),
+        ("cmd.retcode(grains.pythonexecutable ~ ' -V')", json!(0)),
+    ] {
+        assert_eq!(evaluate(&host, "", &format!("salt.{call}")), wanted, "{call}");
+    }
+}
+
+#[test]
+fn a_zones_serial_starts_from_the_date_and_only_grows() {
+    let host = TestHost::new();
+    let serial = |more: &[&str]| host.call(&[&["dnsutil.serial", "example.test"], more].concat()).local();
+    let exists = || host.call(&["state.single", "grains.exists", "dnsserial_example.test"]);
+    exists().expect_failure("Grain does not exist");
+    assert!(serial(&["update=True"]).as_str().is_some_and(|first| first.len() == 10 && first.ends_with("01")));
+    exists().expect_success();
+    host.call(&["grains.setval", "dnsserial_example.test", "3000010199"]).expect_success();
+    assert_eq!([serial(&["update=True"]), serial(&[])], ["3000010200", "3000010200"]);
+}

@@ -79,6 +79,20 @@ fn validation_lists_every_fault_and_all_that_is_unsupported() {
 }
 
 #[test]
+fn validation_parses_the_templates_that_states_would_render() {
+    let host = host_with(
+        "/srv/a: {file.managed: [template: jinja, source: ['salt://none', 'salt://first', 'salt://spare']]}\n\
+         /srv/b: {file.recurse: [template: tera, source: 'salt://folder']}\n\
+         /srv/c: {file.managed: [source: 'salt://spare']}",
+    );
+    for name in ["first", "spare", "folder/inner"] {
+        host.write(&format!("/srv/salt/{name}"), "fine\n{{ 1 + }}\n");
+    }
+    let errors = host.call(&["state.validate", "site"]).expect_failure("first:2").local()["errors"].to_string();
+    assert!(errors.contains("folder/inner:2") && errors.contains("web.sls:2") && !errors.contains("spare"), "{errors}");
+}
+
+#[test]
 fn the_graph_is_dot_or_mermaid() {
     let host = host_with(WEB);
     assert_eq!(

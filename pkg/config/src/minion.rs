@@ -259,6 +259,7 @@ fn template_defaults(config_dir: &Path) -> Dict {
         "conf_file" => config_dir.join("minion"), "transport" => "zeromq", "local" => false, "hash_type" => "sha256",
         "pillarenv_from_saltenv" => false, "pillar_source_merging_strategy" => "smart", "pillar_merge_lists" => false,
         "top_file_merging_strategy" => "merge", "default_top" => "base", "state_auto_order" => true,
-        "state_verbose" => true, "state_output" => "full",
+        "state_verbose" => true, "state_output" => "full", "user" => "root", "backup_mode" => "",
+        "proxy_host" => "", "proxy_port" => 0, "proxy_username" => "", "proxy_password" => "",
     }
 }

@@ -33,6 +33,7 @@ mod pillar;
 mod pkg;
 mod pkgrepo;
 mod python;
+mod random;
 mod resource;
 pub mod secrets;
 mod service;
@@ -81,6 +82,7 @@ pub const FAMILIES: &[&Family] = &[
     &pkgrepo::FAMILY,
     &python::FAMILY,
     &resource::FAMILY,
+    &random::FAMILY,
     &secrets::FAMILY,
     &service::FAMILY,
     &slsutil::FAMILY,

@@ -18,6 +18,7 @@ mod python;
 mod renderer;
 mod syntax;
 mod tera;
+mod twister;
 
 use std::sync::Arc;
 
@@ -29,6 +30,7 @@ pub use limits::STACK_SIZE;
 pub use options::{Options, Syntax};
 pub use paths::sls_variables;
 pub use renderer::Renderer;
+pub use twister::Twister;
 
 /// What a template can reach.
 pub trait Environment {

@@ -53,9 +53,25 @@ impl Renderer {
         let place = || Place::new(source.name, "", None);
         match pipe::stage(language, place)? {
             Stage::Jinja => Ok(self.jinja(source, variables, env, false)?.text),
-            Stage::Tera => crate::tera::render(source, variables),
+            Stage::Tera => crate::tera::render(source, variables, self.options.max_steps),
             Stage::Text => Ok(source.text.to_owned()),
-            Stage::Yaml | Stage::Json => Err(Error::new(place(), format!("'{language}' is not a template language"))),
+            Stage::Yaml | Stage::Json => Err(not_a_language(language, place())),
+        }
+    }
+
+    /// Parses what [`template`](Self::template) would render, and runs nothing.
+    pub fn check(&self, language: &str, source: Source) -> Result<(), Error> {
+        let source = prepared(source)?;
+        let place = || Place::new(source.name, "", None);
+        match pipe::stage(language, place)? {
+            Stage::Jinja => {
+                let mut syntax = Cow::Borrowed(&self.options.jinja_env);
+                let without_header = take_header(source, &mut syntax)?;
+                self.cache.parsed(source.name, source.text, without_header.as_deref(), &syntax).map(drop)
+            }
+            Stage::Tera => crate::tera::check(source),
+            Stage::Text => Ok(()),
+            Stage::Yaml | Stage::Json => Err(not_a_language(language, place())),
         }
     }
 
@@ -77,7 +93,9 @@ impl Renderer {
                 Stage::Text => continue,
                 Stage::Jinja if is_source => Text::Traced(self.jinja(input, variables, env, true)?),
                 Stage::Jinja => Text::Untraced(self.jinja(input, variables, env, false).map_err(unquoted)?.text),
-                Stage::Tera => Text::Untraced(crate::tera::render(input, variables).map_err(unquoted)?),
+                Stage::Tera => {
+                    Text::Untraced(crate::tera::render(input, variables, self.options.max_steps).map_err(unquoted)?)
+                }
                 Stage::Yaml => return text.into_yaml(source),
                 Stage::Json => return text.into_json(source),
             };
@@ -108,6 +126,10 @@ impl Renderer {
         }
         Ok(out)
     }
+}
+
+fn not_a_language(language: &str, place: Box<Place>) -> Error {
+    Error::new(place, format!("'{language}' is not a template language"))
 }
 
 fn prepared(source: Source) -> Result<Source, Error> {

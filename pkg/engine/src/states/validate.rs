@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use zester_modules::source::template_faults;
 use zester_plan::{Plan, Step};
 use zester_state::did_you_mean;
 use zester_state::prelude::*;
@@ -14,7 +15,7 @@ use super::tree::Names;
 
 pub const FAMILY: Family = Family { states: &[], functions: &[VALIDATE] };
 
-/// Compiles the named SLS files, or the top file's, checks every state's arguments, and lists what is not supported.
+/// Compiles the named SLS files, or the top file's, checks each state's arguments and templates, and lists what is not supported.
 #[function("state.validate")]
 fn validate(cx: &Context, #[param(default)] mods: Names, #[param(flatten)] view: View) -> Result<Dict> {
     let mut survey = Survey { warnings: cx.settings.warnings.clone(), ..Survey::default() };
@@ -83,6 +84,10 @@ impl Survey {
             self.fault(describe("An argument is not valid. The state is sensitive, so the cause is hidden."));
         } else if outcome.failed() {
             self.fault(describe(&outcome.report.comment));
+        }
+        for fault in template_faults(cx, step).unwrap_or_else(|error| vec![error.message]) {
+            let hidden = "A template does not parse. The state is sensitive, so the cause is hidden.";
+            self.fault(describe(if is_hidden { hidden } else { &fault }));
         }
         let shown = |warning| if is_hidden { "A warning is hidden, since the state is sensitive." } else { warning };
         self.warnings.extend(outcome.warnings.iter().map(|warning| describe(shown(warning))));

@@ -25,6 +25,7 @@ pub const GROUPS: &[Group] = &[
     kernel::GROUP,
     kernel::SYSTEMD,
     process::GROUP,
+    process::PYTHON,
     hardware::GROUP,
     hardware::VIRTUAL,
     network::GROUP,

@@ -40,3 +40,9 @@ fn standard_time_name(zone_file: &str) -> Option<String> {
     let quoted = rule.strip_prefix('<').and_then(|rule| rule.split('>').next());
     quoted.or_else(|| rule.split(|c: char| !c.is_ascii_alphabetic()).next()).map(str::to_owned)
 }
+
+/// Trees run scripts and pip with Salt's own Python. zester has none, so the host's stands in.
+pub const PYTHON: Group = Group {
+    names: "pythonexecutable",
+    find: || crate::process::which("python3").map(|path| ("pythonexecutable", path)).into_iter().collect(),
+};

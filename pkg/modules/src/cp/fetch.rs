@@ -52,6 +52,26 @@ fn cache_files(cx: &Context, paths: Vec<String>, saltenv: Option<String>) -> Res
         .collect()
 }
 
+/// The paths of local copies of the files in a `salt://` folder.
+#[function("cp.cache_dir", unsupported = "include_empty include_pat exclude_pat")]
+fn cache_dir(cx: &Context, path: String, saltenv: Option<String>) -> Result<Value> {
+    let Some(url) = SaltUrl::parse(&path) else { fail!("cp.cache_dir takes a salt:// URL") };
+    let saltenv = saltenv.unwrap_or_else(|| environment(cx, &url).to_string());
+    let listing = cx.files().listing(&saltenv)?;
+    let files = listing.files.iter().filter(|file| Path::new(file).starts_with(url.path));
+    files.map(|file| cache_file(cx, format!("salt://{file}"), Some(saltenv.clone()), None, true)).collect()
+}
+
+/// The path of an earlier download, or of a local copy of a `salt://` file, or else an empty string.
+#[function("cp.is_cached")]
+fn is_cached(cx: &Context, path: String, saltenv: Option<String>) -> Result<PathBuf> {
+    let copy = match SaltUrl::parse(&path) {
+        Some(_) => located(cx, &path, saltenv.as_deref(), &Fetching::UNVERIFIED)?,
+        None => Source::new(path).cached(cx).map(|copy| copy.path().to_owned()),
+    };
+    Ok(copy.unwrap_or_default())
+}
+
 /// A file's text, or `False`.
 #[function("cp.get_file_str")]
 fn get_file_str(cx: &Context, path: String, saltenv: Option<String>) -> Result<Value> {
@@ -136,7 +156,11 @@ fn get_dir(cx: &Context, path: String, dest: PathBuf, saltenv: Option<String>) -
 }
 
 /// The body of a GET request, and with `decode` its JSON under `dict`. A failure is returned under `error`.
-#[function("http.query", unsupported = "method data params header_dict headers username password")]
+#[function(
+    "http.query",
+    unsupported = "method data params header_dict headers username password status text decode_type",
+    no_effect = "backend"
+)]
 fn query(
     cx: &Context,
     url: String,

@@ -8,6 +8,7 @@ use zester_state::Family;
 pub const FAMILY: Family = Family {
     states: &[],
     functions: &[
+        fetch::CACHE_DIR,
         fetch::CACHE_FILE,
         fetch::CACHE_FILES,
         fetch::GET_DIR,
@@ -16,6 +17,7 @@ pub const FAMILY: Family = Family {
         fetch::GET_TEMPLATE,
         fetch::GET_URL,
         fetch::HASH_FILE,
+        fetch::IS_CACHED,
         fetch::QUERY,
         fetch::STAT_FILE,
         listing::ENVS,

@@ -19,7 +19,7 @@ mod presence;
 mod recurse;
 pub(crate) mod regular;
 mod rename;
-mod serialize;
+pub(crate) mod serialize;
 mod symlink;
 mod touch;
 pub(crate) mod work;

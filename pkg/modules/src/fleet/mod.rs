@@ -2,6 +2,7 @@
 
 mod event;
 mod jobs;
+mod keys;
 mod mine;
 mod refresh;
 
@@ -20,6 +21,7 @@ pub const FAMILY: Family = Family {
         jobs::SIGNAL_JOB,
         jobs::TERM_ALL_JOBS,
         jobs::TERM_JOB,
+        keys::LIST,
         mine::DELETE,
         mine::FLUSH,
         mine::GET,

@@ -13,6 +13,7 @@ pub const FAMILY: Family = Family {
     states: &[
         state::<states::Absent>("grains.absent"),
         state::<states::ListPresent>("grains.append"),
+        state::<states::Exists>("grains.exists"),
         state::<states::ListAbsent>("grains.list_absent"),
         state::<states::ListPresent>("grains.list_present"),
         state::<states::Present>("grains.present"),

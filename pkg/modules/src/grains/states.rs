@@ -33,6 +33,29 @@ impl Named {
     }
 }
 
+/// Fails unless a grain exists.
+#[derive(Params)]
+pub struct Exists {
+    #[param(flatten)]
+    named: Named,
+}
+
+impl State for Exists {
+    type Change = std::convert::Infallible;
+
+    fn check(&self, cx: &Context) -> Result<Check<Self::Change>> {
+        self.named
+            .key()
+            .read(cx)
+            .map(|_| Check::holds("Grain exists"))
+            .ok_or_else(|| Error::new("Grain does not exist"))
+    }
+
+    fn apply(&self, change: Self::Change, _: &Context, _: Writer) -> Result<Report> {
+        match change {}
+    }
+}
+
 /// Gives a grain a value, in the `grains` file.
 #[derive(Params)]
 pub struct Present {

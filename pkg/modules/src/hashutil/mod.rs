@@ -11,12 +11,14 @@ pub const FAMILY: Family = Family {
         Function { name: "hashutil.base64_decodestring", ..BASE64_B64DECODE },
         BASE64_B64DECODE,
         BASE64_B64ENCODE,
+        BASE64_ENCODESTRING,
         DIGEST,
         GET_STR,
         MD5_DIGEST,
         RANDOM_HASH,
         SHA256_DIGEST,
         SHA512_DIGEST,
+        STR_ENCODE,
     ],
 };
 
@@ -24,6 +26,21 @@ pub const FAMILY: Family = Family {
 #[function("hashutil.base64_b64encode")]
 fn base64_b64encode(_: &Context, instr: String) -> Result<String> {
     Ok(encode_block(instr.as_bytes()))
+}
+
+/// Text in base64, in lines of 76 characters.
+#[function("hashutil.base64_encodestring")]
+fn base64_encodestring(_: &Context, instr: String) -> Result<String> {
+    Ok(instr.as_bytes().chunks(57).map(|line| encode_block(line) + "\n").collect())
+}
+
+/// Text in base64.
+#[function("random.str_encode")]
+fn str_encode(cx: &Context, value: String, #[param(default = "base64")] encoder: String) -> Result<String> {
+    if encoder != "base64" {
+        fail!("random.str_encode does not support the encoder '{encoder}'");
+    }
+    base64_b64encode(cx, value)
 }
 
 /// Base64 as text, or as bytes if it is not text.

@@ -24,6 +24,10 @@ pub const FAMILY: Family = Family {
 };
 
 fn is_match(cx: &Context, kind: Kind, expression: &Value, id: Option<&str>, delimiter: &str) -> Result<bool> {
+    // A target that a template reads from a missing pillar key.
+    if expression.is_none() || *expression == "" {
+        return Ok(false);
+    }
     let target = Target::from_value(expression, kind, &cx.settings.nodegroups, delimiter)?;
     let pillar = if target.reads_pillar() { cx.pillar()? } else { Dict::new() };
     Ok(target.matches(&Subject { id: id.unwrap_or(&cx.settings.id), grains: &cx.grains(), pillar: &pillar }))

@@ -1,5 +1,7 @@
 //! Questions about interfaces and addresses.
 
+mod dns;
+
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use zester_host::facts::{self, network::Address};
@@ -13,11 +15,14 @@ pub const FAMILY: Family = Family {
         Function { name: "network.hwaddr", ..HW_ADDR },
         Function { name: "network.ipaddrs", ..IP_ADDRS },
         Function { name: "network.ipaddrs6", ..IP_ADDRS6 },
-        Function { name: "dig.A", ..A },
-        Function { name: "dig.AAAA", ..AAAA },
-        A,
-        AAAA,
+        Function { name: "dig.A", ..dns::A },
+        Function { name: "dig.AAAA", ..dns::AAAA },
+        dns::A,
+        dns::AAAA,
+        dns::REVERSE_IP,
+        dns::SERIAL,
         CALC_NET,
+        CONVERT_CIDR,
         GET_FQDN,
         GET_HOSTNAME,
         HW_ADDR,
@@ -28,9 +33,12 @@ pub const FAMILY: Family = Family {
         IP_ADDRS,
         IP_ADDRS6,
         IP_IN_SUBNET,
+        IP_NETWORKS,
+        IP_NETWORKS6,
         IS_LOOPBACK,
         IS_PRIVATE,
         SUBNETS,
+        SUBNETS6,
     ],
 };
 
@@ -41,32 +49,40 @@ fn bits(ip: IpAddr) -> u128 {
     }
 }
 
+/// The inverse of [`bits`], in the family of `like`.
+fn from_bits(bits: u128, like: IpAddr) -> IpAddr {
+    if like.is_ipv4() { Ipv4Addr::from_bits((bits >> 96) as u32).into() } else { Ipv6Addr::from_bits(bits).into() }
+}
+
 fn prefix_of(address: &Address) -> u32 {
     address.netmask.map_or(0, |mask| bits(mask).leading_ones())
 }
 
 fn network_of(Cidr { address, prefix }: Cidr) -> String {
     let kept = bits(address) & !u128::MAX.checked_shr(prefix).unwrap_or(0);
-    let first: IpAddr = if address.is_ipv4() {
-        Ipv4Addr::from_bits((kept >> 96) as u32).into()
-    } else {
-        Ipv6Addr::from_bits(kept).into()
-    };
-    format!("{first}/{prefix}")
+    format!("{}/{prefix}", from_bits(kept, address))
 }
+
+/// As Python's `ipaddress` has them.
+const PRIVATE_NETWORKS: &str = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/29 \
+    192.0.0.170/31 192.0.2.0/24 192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 \
+    ::/127 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10";
 
 fn private(ip: IpAddr) -> bool {
-    match ip {
-        IpAddr::V4(ip) => {
-            ip.is_private() || ip.is_loopback() || ip.is_link_local() || ip.is_documentation() || ip.is_unspecified()
-        }
-        IpAddr::V6(ip) => ip.is_unique_local() || ip.is_loopback() || ip.is_unicast_link_local(),
-    }
+    PRIVATE_NETWORKS.split(' ').any(|network| network.parse::<Cidr>().is_ok_and(|network| network.contains(ip)))
 }
 
-fn named(iface: &str) -> Result<facts::network::Interface> {
-    let found = facts::network::interfaces().into_iter().find(|interface| interface.name == iface);
-    found.ok_or_else(|| Error::new(format_args!("Interface \"{iface}\" not in available interfaces")))
+/// Salt answers for a missing interface with a sentence. Trees ask about `eth0` for a default that pillar then
+/// replaces, so an error here would stop them on hosts where Salt does not.
+fn about<T: Into<Value>>(cx: &Context, iface: &str, answer: impl FnOnce(&facts::network::Interface) -> T) -> Value {
+    let all = facts::network::interfaces();
+    if let Some(found) = all.iter().find(|interface| interface.name == iface) {
+        return answer(found).into();
+    }
+    let names: Vec<_> = all.iter().map(|interface| interface.name.as_str()).collect();
+    let sentence = format!("Interface \"{iface}\" not in available interfaces: \"{}\"", names.join("\", \""));
+    cx.warn(&sentence);
+    sentence.into()
 }
 
 fn described(addresses: &[Address], is_v4: bool) -> Vec<Dict> {
@@ -105,25 +121,23 @@ fn interfaces(_: &Context) -> Result<Dict> {
 
 /// The IPv4 addresses of one interface.
 #[function("network.interface")]
-fn interface(_: &Context, iface: String) -> Result<Vec<Dict>> {
-    Ok(described(&named(&iface)?.addresses, true))
+fn interface(cx: &Context, iface: String) -> Result<Value> {
+    Ok(about(cx, &iface, |found| described(&found.addresses, true)))
 }
 
 /// The first IPv4 address of one interface.
 #[function("network.interface_ip")]
-fn interface_ip(_: &Context, iface: String) -> Result<String> {
-    Ok(named(&iface)?
-        .addresses
-        .iter()
-        .find(|address| address.ip.is_ipv4())
-        .map(|address| address.ip.to_string())
-        .unwrap_or_default())
+fn interface_ip(cx: &Context, iface: String) -> Result<Value> {
+    Ok(about(cx, &iface, |found| {
+        let first = found.addresses.iter().find(|address| address.ip.is_ipv4());
+        first.map(|address| address.ip.to_string()).unwrap_or_default()
+    }))
 }
 
 /// The hardware address of one interface.
 #[function("network.hw_addr")]
-fn hw_addr(_: &Context, iface: String) -> Result<Option<String>> {
-    Ok(named(&iface)?.hardware_address)
+fn hw_addr(cx: &Context, iface: String) -> Result<Value> {
+    Ok(about(cx, &iface, |found| found.hardware_address.clone()))
 }
 
 choices!(
@@ -150,7 +164,7 @@ struct Selection {
 
 impl Selection {
     fn addresses(&self, is_v4: bool) -> Result<Vec<Address>> {
-        let network: Option<Cidr> = self.cidr.as_deref().map(str::parse).transpose()?;
+        let network: Option<Cidr> = self.cidr.as_deref().filter(|cidr| !cidr.is_empty()).map(str::parse).transpose()?;
         let patterns: Vec<_> = self.interface.iter().flat_map(|names| names.split(',')).map(str::trim).collect();
         let interfaces = facts::network::interfaces().into_iter();
         let chosen = interfaces
@@ -165,6 +179,13 @@ impl Selection {
         addresses.sort_by_key(|address| address.ip);
         addresses.dedup_by_key(|address| address.ip);
         Ok(addresses)
+    }
+
+    fn networks(&self, is_v4: bool) -> Result<Vec<String>> {
+        let network = |it: &Address| network_of(Cidr { address: it.ip, prefix: prefix_of(it) });
+        let mut networks: Vec<_> = self.addresses(is_v4)?.iter().map(network).collect();
+        networks.dedup();
+        Ok(networks)
     }
 }
 
@@ -183,18 +204,45 @@ fn ip_addrs6(_: &Context, #[param(flatten)] selection: Selection) -> Result<Valu
 /// The IPv4 networks that the host is on.
 #[function("network.subnets")]
 fn subnets(_: &Context, #[param(default)] interfaces: Vec<String>) -> Result<Vec<String>> {
-    let addresses = Selection { interface: interfaces, ..Selection::default() }.addresses(true)?;
-    let mut networks: Vec<_> =
-        addresses.iter().map(|it| network_of(Cidr { address: it.ip, prefix: prefix_of(it) })).collect();
-    networks.dedup();
-    Ok(networks)
+    Selection { interface: interfaces, ..Selection::default() }.networks(true)
 }
 
-/// Whether the host has an address in a network.
+/// The IPv6 networks that the host is on.
+#[function("network.subnets6")]
+fn subnets6(_: &Context) -> Result<Vec<String>> {
+    Selection::default().networks(false)
+}
+
+/// The networks of the host's IPv4 addresses.
+#[function("network.ip_networks", unsupported = "verbose")]
+fn ip_networks(_: &Context, #[param(flatten)] selection: Selection) -> Result<Vec<String>> {
+    selection.networks(true)
+}
+
+/// The networks of the host's IPv6 addresses.
+#[function("network.ip_networks6", unsupported = "verbose")]
+fn ip_networks6(_: &Context, #[param(flatten)] selection: Selection) -> Result<Vec<String>> {
+    selection.networks(false)
+}
+
+/// Whether the host has an address in a network, or in one of several.
 #[function("network.in_subnet")]
-fn in_subnet(_: &Context, cidr: String) -> Result<bool> {
-    let is_v4 = !cidr.contains(':');
-    Ok(!Selection { cidr: Some(cidr), ..Selection::default() }.addresses(is_v4)?.is_empty())
+fn in_subnet(_: &Context, cidr: Vec<String>) -> Result<bool> {
+    let networks = cidr.iter().map(|cidr| Ok(cidr.parse()?)).collect::<Result<Vec<Cidr>>>()?;
+    let addresses = [Selection::default().addresses(true)?, Selection::default().addresses(false)?];
+    Ok(addresses.iter().flatten().any(|address| networks.iter().any(|network| network.contains(address.ip))))
+}
+
+/// A network's first address, mask and last address.
+#[function("network.convert_cidr")]
+fn convert_cidr(_: &Context, cidr: String) -> Result<Dict> {
+    let Cidr { address, prefix } = cidr.parse()?;
+    let host_bits = u128::MAX.checked_shr(prefix).unwrap_or(0);
+    Ok(dict! {
+        "network" => from_bits(bits(address) & !host_bits, address).to_string(),
+        "netmask" => from_bits(!host_bits, address).to_string(),
+        "broadcast" => from_bits(bits(address) | host_bits, address).to_string(),
+    })
 }
 
 /// Whether an address is in a network.
@@ -231,16 +279,4 @@ fn get_hostname(_: &Context) -> Result<String> {
 #[function("network.get_fqdn")]
 fn get_fqdn(cx: &Context) -> Result<Option<Value>> {
     Ok(cx.grains().get("fqdn"))
-}
-
-/// The IPv4 addresses of a name, from the system's resolver.
-#[function("dnsutil.A", unsupported = "nameserver")]
-fn a(_: &Context, host: String) -> Result<Value> {
-    Ok(facts::addresses_of(&host).iter().filter(|ip| ip.is_ipv4()).map(ToString::to_string).collect())
-}
-
-/// The IPv6 addresses of a name, from the system's resolver.
-#[function("dnsutil.AAAA", unsupported = "nameserver")]
-fn aaaa(_: &Context, host: String) -> Result<Value> {
-    Ok(facts::addresses_of(&host).iter().filter(|ip| ip.is_ipv6()).map(ToString::to_string).collect())
 }

@@ -72,12 +72,14 @@ fn get(
     #[param(default = Value::Undefined(zester_value::Undefined::Lenient))] default: Value,
     /// Merge the value over a copy of the default, if both are mappings or both are lists.
     #[param(default)]
-    merge: bool,
+    merge: Value,
     /// Whether that merge joins inner lists.
     merge_nested_lists: Option<bool>,
     #[param(default = ":")] delimiter: String,
     #[param(flatten)] source: Source,
 ) -> Result<Value> {
+    // Trees pass a strategy or a mapping here, as `config.get` and `grains.filter_by` take, and Salt counts it as true.
+    let merge = bool::from_arg(&merge).unwrap_or_else(|| merge.is_true());
     let is_on = |setting| cx.opts.get(setting).is_some_and(|flag| flag.is_true());
     let value = match (Value::from(source.read(cx, None)?).traverse(&key, &delimiter), default) {
         (None, Value::Undefined(zester_value::Undefined::Lenient)) if is_on("pillar_raise_on_missing") => {

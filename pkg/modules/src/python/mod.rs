@@ -11,6 +11,7 @@ pub const FAMILY: Family = Family {
     states: &[
         state::<installed::Installed>("pip.installed"),
         state::<removed::Removed>("pip.removed"),
+        state::<virtualenv::Managed>("virtualenv.manage"),
         state::<virtualenv::Managed>("virtualenv.managed"),
     ],
     functions: &[],

@@ -1,6 +1,8 @@
 use zester_state::prelude::*;
 use zester_value::{json, merge, yaml};
 
+use crate::file::serialize::formats::{Format, dump_plainly};
+
 /// Merges `upd` into `dest`, in place.
 #[function("slsutil.update")]
 fn update(
@@ -44,47 +46,20 @@ fn merge_all(_: &Context, lst: Vec<Dict>, #[param(flatten)] merging: Merging) ->
     Ok(lst.iter().fold(Dict::new(), |all, next| merge::merge(&all, next, strategy, merging.merge_lists)))
 }
 
-choices!(
-    enum Format {
-        Yaml = "yaml",
-        Json = "json",
-    }
-);
-
-/// Data as YAML or JSON.
+/// Data as YAML, JSON, TOML or INI. Other named arguments are the serializer's options.
 #[function("slsutil.serialize")]
-fn serialize(
-    _: &Context,
-    serializer: Format,
-    obj: Value,
-    indent: Option<u16>,
-    sort_keys: Option<bool>,
-    default_flow_style: Option<bool>,
-) -> Result<String> {
-    if serializer == Format::Json {
-        let options = json::DumpOptions {
-            indent: indent.map(Into::into),
-            sort_keys: sort_keys == Some(true),
-            ..Default::default()
-        };
-        return Ok(json::dump(&obj, &options)?);
-    }
-    let options = yaml::DumpOptions {
-        flow: default_flow_style
-            .map_or(yaml::Flow::Leaves, |flow| if flow { yaml::Flow::Always } else { yaml::Flow::Never }),
-        sort_keys: if sort_keys == Some(false) { yaml::SortKeys::Never } else { yaml::SortKeys::Always },
-        indent: indent.map_or(2, Into::into),
-        allow_unicode: false,
-        ..Default::default()
-    };
-    let text = yaml::dump(&obj, &options)?;
-    Ok(text.strip_suffix("\n...\n").or_else(|| text.strip_suffix('\n')).unwrap_or(&text).to_owned())
+fn serialize(cx: &Context, serializer: Format, obj: Value, #[param(rest)] options: Dict) -> Result<String> {
+    dump_plainly(cx, serializer, &obj, &options)
 }
 
 /// YAML or JSON as data.
 #[function("slsutil.deserialize")]
 fn deserialize(_: &Context, serializer: Format, stream_or_string: String) -> Result<Value> {
-    Ok(if serializer == Format::Json { json::load(&stream_or_string)? } else { yaml::load(&stream_or_string)? })
+    match serializer {
+        Format::Yaml => Ok(yaml::load(&stream_or_string)?),
+        Format::Json => Ok(json::load(&stream_or_string)?),
+        Format::Toml | Format::Ini => fail!("slsutil.deserialize does not support {serializer}"),
+    }
 }
 
 /// One of two words, by whether a value is true.

@@ -2,6 +2,7 @@
 //!
 //! [`Source::fetch`] gives a local file. [`Template`] renders one.
 
+mod check;
 mod digest;
 mod download;
 mod template;
@@ -18,6 +19,7 @@ use zester_fileserver::SaltUrl;
 use zester_host::{IoContext, http};
 use zester_state::prelude::*;
 
+pub use check::template_faults;
 pub use digest::{Algorithm, Digest, fingerprint};
 pub use template::{Language, Template};
 

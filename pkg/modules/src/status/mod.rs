@@ -5,7 +5,8 @@ use std::time::Duration;
 use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { states: &[], functions: &[GET, HAS_VALUE, LOADAVG, MEMINFO, TIME, UPTIME, USAGE] };
+pub const FAMILY: Family =
+    Family { states: &[], functions: &[GET, HAS_VALUE, ITEM, ITEMS, LOADAVG, MEMINFO, TIME, UPTIME, USAGE] };
 
 /// The size of a record of `/run/utmp`, and the type of one for a login.
 const UTMP_RECORD: usize = 384;
@@ -95,4 +96,17 @@ fn get(_: &Context, key: String, #[param(default = "")] default: Value) -> Resul
 #[function("environ.has_value")]
 fn has_value(_: &Context, key: String, value: Option<String>) -> Result<bool> {
     Ok(std::env::var(key).is_ok_and(|found| value.is_none_or(|value| value == found)))
+}
+
+/// Some variables of the minion's environment.
+#[function("environ.item")]
+fn item(cx: &Context, keys: Vec<String>, #[param(default = "")] default: Value) -> Result<Dict> {
+    keys.into_iter().map(|key| Ok((key.clone(), get(cx, key, default.clone())?))).collect()
+}
+
+/// The minion's environment.
+#[function("environ.items")]
+fn items(_: &Context) -> Result<Dict> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    Ok(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
 }

@@ -43,8 +43,8 @@ pub fn existing(cx: &Context, name: &str) -> Result<User> {
 
 /// A user's attributes, or an empty mapping if there is no such user.
 #[function("user.info", unsupported = "root")]
-fn info(cx: &Context, name: String) -> Result<Dict> {
-    cx.host.user_named(&name)?.map_or_else(|| Ok(Dict::new()), |user| describe(cx, &user))
+fn info(cx: &Context, name: Option<String>) -> Result<Dict> {
+    cx.host.user_named(&name.unwrap_or_default())?.map_or_else(|| Ok(Dict::new()), |user| describe(cx, &user))
 }
 
 /// The attributes of every user.

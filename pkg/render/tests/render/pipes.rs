@@ -114,3 +114,37 @@ fn file_filters_read_the_host() {
     );
     assert_eq!(World::default().template(&template).unwrap(), "900150983cd24fb0d6963f7d28e17f72 3");
 }
+
+#[test]
+fn counting_the_work_of_tera_does_not_change_what_it_renders() {
+    let world = World::default();
+    for (text, wanted) in [
+        ("{% for i in range(end=3) | reverse -%}\n {{ i }}{%- endfor %}", "210"),
+        ("{% for k, v in {'a': {'b': 1} } %}{{ k }}{{ v.b }}{% endfor %}", "a1"),
+        ("{% set a = 1 if 2 in [2] else 3 %}{% set_global b = a == 1 %}{{ a }}{{ b }}", "1true"),
+        ("{{ [i * 2 for i in [1, 2, 3] if i in [1, 3]] | join(sep=',') }}", "2,6"),
+        (
+            "{% raw %}{% for a in b %}{% endraw %}{# {% set it's = #}{{ 'for a in %} é' }}{é",
+            "{% for a in b %}for a in %} é{é",
+        ),
+        ("{% set a %}x{% endset %}{% set b = pillar?.no %}{{ a }}{{ b | default(value='y') }}", "xy"),
+        ("{% component c(n=1) -%} {{ n }}{% endcomponent %}{% set a = <c n={2} /> %}{{ a }}{{ <c /> }}", "21"),
+    ] {
+        assert_eq!(world.renderer.template("tera", source(text), &variables(), &world).unwrap(), wanted, "{text}");
+    }
+}
+
+#[test]
+fn a_runaway_tera_template_is_refused() {
+    let world = World::with_options(zester_render::Options { max_steps: 200_000, ..Default::default() });
+    for text in [
+        "{% set r = range(end=999) %}{% for a in r %}{% for b in r %}{% for c in r %}{% endfor %}{% endfor %}{% endfor %}",
+        "{% set r = range(end=999) %}{{ [[1 for b in r if false] for a in r] }}",
+        "{% for a in range(end=999) %}{% if range(end=99999) %}{% endif %}{% endfor %}",
+        "{% set s = 'ab' %}{% for a in range(end=60) %}{% set_global s = s ~ s %}{% endfor %}",
+        "{% component c(n) %}{% if n %}{{ <c n={n - 1} /> }}{{ <c n={n - 1} /> }}{% endif %}{% endcomponent %}{{ <c n={18} /> }}",
+    ] {
+        let error = world.renderer.template("tera", source(text), &variables(), &world).unwrap_err();
+        assert!(error.to_string().contains("steps of work"), "{text}: {error}");
+    }
+}

@@ -36,6 +36,7 @@ pub const ALL: &[Function] = &[
     status::GROUP_TO_GID,
     status::IS_HARDLINK,
     status::IS_LINK,
+    status::PATH_EXISTS_GLOB,
     status::READDIR,
     status::READLINK,
     status::STATS,

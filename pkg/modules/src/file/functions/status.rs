@@ -33,8 +33,14 @@ fn directory_exists(cx: &Context, path: String) -> Result<bool> {
     is(cx, &path, Kind::Directory)
 }
 
+/// Whether a glob matches any path.
+#[function("file.path_exists_glob")]
+fn path_exists_glob(cx: &Context, path: String) -> Result<bool> {
+    Ok(!path.is_empty() && !super::find::expand_glob(cx, &expanded(cx, &path)?).is_empty())
+}
+
 /// Whether a path is a symbolic link.
-#[function("file.is_link")]
+#[function("file.is_link", no_effect = "nostat")]
 fn is_link(cx: &Context, path: String) -> Result<bool> {
     Ok(expanded(cx, &path)?.is_symlink())
 }

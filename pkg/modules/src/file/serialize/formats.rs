@@ -1,4 +1,4 @@
-//! The formats of `file.serialize`.
+//! The formats of `file.serialize` and `slsutil.serialize`.
 
 use std::fmt::Write;
 
@@ -47,7 +47,7 @@ struct JsonOptions {
 struct NoOptions {}
 
 fn parsed<T: Params>(cx: &Context, options: &Dict) -> Result<T> {
-    let mut arguments = Arguments::new("serializer_opts", Vec::new(), options.iter());
+    let mut arguments = Arguments::new("the serializer", Vec::new(), options.iter());
     let parsed = T::parse(&mut arguments)?;
     arguments.finish(T::signature, cx).map(|()| parsed)
 }
@@ -80,6 +80,22 @@ impl Format {
             }
         }
     }
+}
+
+/// As [`Format::dump`], with the defaults of Python's libraries in place of those of `file.serialize`.
+pub fn dump_plainly(cx: &Context, format: Format, data: &Value, given: &Dict) -> Result<String> {
+    let is_indented = given.get("indent").is_some_and(|indent| !indent.is_none());
+    let options = match format {
+        Format::Yaml => dict! { "default_flow_style" => Value::None },
+        Format::Json => {
+            let separators = vec![if is_indented { "," } else { ", " }, ": "];
+            dict! { "indent" => Value::None, "sort_keys" => false, "separators" => separators }
+        }
+        Format::Toml | Format::Ini => Dict::new(),
+    };
+    options.extend(given.iter());
+    let text = format.dump(cx, data, &options, false)?;
+    Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }
 
 fn to_yaml(data: &Value, given: &YamlOptions, has_encoding: bool) -> Result<String> {

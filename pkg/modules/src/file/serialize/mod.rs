@@ -1,4 +1,4 @@
-mod formats;
+pub(crate) mod formats;
 
 use zester_state::prelude::*;
 use zester_value::merge::{Strategy, merge};
