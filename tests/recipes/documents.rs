@@ -32,7 +32,7 @@ to {{ facts.hostname }}
 #[test]
 fn yaml_and_toml_mean_the_same_however_an_editor_saved_them() {
     let host = TestHost::new();
-    for (path, clean) in [(RECIPE, YAML), ("/srv/salt/case.toml", TOML)] {
+    for (path, clean) in [(RECIPE, YAML), ("/srv/salt/case.toml", TOML), ("/srv/salt/CASE.TOML", TOML)] {
         for text in [clean.to_owned(), format!("\u{feff}{}", clean.replace('\n', "\r\n"))] {
             host.write(path, text).call(&["recipe.apply", path]).expect_success();
             assert_eq!(host.sh("cat /srv/note; rm /srv/note"), "from Zürich\nto web1");

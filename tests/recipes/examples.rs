@@ -73,19 +73,6 @@ fn the_loop_of_packages_is_installed_addressed_by_instance_and_reverted() {
 }
 
 #[test]
-fn a_package_is_removed_without_a_purge_and_a_half_configured_one_is_refused() {
-    let host = apt_host("deb jq 1; deb half 1");
-    host.sh("dpkg -i /srv/repo/jq_1.deb");
-    assert_eq!(
-        host.save("id: a, type: package, with: {name: jq, state: absent}").verb("apply", 0).outcomes(),
-        [CHANGED]
-    );
-    assert_eq!(host.sh("dpkg-query -W -f '${db:Status-Status}' jq"), "config-files");
-    host.sh("dpkg --unpack /srv/repo/half_1.deb");
-    host.refuses("id: a, type: package, with: {name: half, state: present}", "half installed");
-}
-
-#[test]
 fn the_group_its_user_and_their_directory_are_made() {
     let host = TestHost::new();
     host.sh("sed -i '/^[^:]*:[^:]*:990:/d' /etc/passwd /etc/group; groupadd -f systemd-journal");

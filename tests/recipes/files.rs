@@ -29,15 +29,16 @@ fn existing_entries_keep_what_is_not_declared() {
     let host = TestHost::new();
     host.sh("cd /srv; printf 'a\\nb\\na\\n' | tee text >meta; chown daemon:adm text; chmod 640 text; ln -s old link");
     host.save(
-        r#"id: text, type: file, with: {path: /srv/text, content: "a\nb\n"}
+        r#"id: text, type: file, with: {path: /srv/text, content: "a\nb\n", group: daemon}
         id: meta, type: file, with: {path: /srv/meta, mode: "0600"}
         id: link, type: link, with: {path: /srv/link, target: new}"#,
     );
     let applied = host.cycle(|host| {
-        assert_eq!([host.access("/srv/text"), host.read("/srv/meta")], ["640 daemon:adm", "a\nb\na\n"]);
+        assert_eq!([host.access("/srv/text"), host.read("/srv/meta")], ["640 daemon:daemon", "a\nb\na\n"]);
         assert_eq!(host.sh("readlink /srv/link"), "new");
     });
     assert_eq!(applied.resources()[0]["diff"], json!({"type": "text", "removed": ["a"], "added": []}));
+    assert_eq!(applied.resources()[0]["notes"], json!(["group: adm -> daemon"]));
     assert_eq!(
         applied.resources()[1]["diff"],
         json!({"type": "summary", "current": "mode: 0644", "desired": "mode: 0600"})

@@ -8,6 +8,7 @@ mod examples;
 mod files;
 mod fleet;
 mod model;
+mod packages;
 mod revert;
 mod secrets;
 mod services;

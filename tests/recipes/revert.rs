@@ -6,6 +6,9 @@ use crate::*;
 
 const FIRST: &str = "id: first, type: file, with: {path: /srv/a}\nid: user, type: user, with: {name: app}\n";
 
+/// Signals zester, and waits until its main thread has taken the signal and sleeps again.
+const TERMINATE: &str = r#"kill -TERM $PPID; until grep -q "^ShdPnd:.0*$" /proc/$PPID/status && grep -q "^State:.S" /proc/$PPID/status; do sleep 0.02; done"#;
+
 #[test]
 fn a_failed_run_stays_until_it_is_reverted() {
     let host = TestHost::new();
@@ -43,7 +46,7 @@ fn a_signal_lets_the_resource_finish_and_blocks_the_rest() {
     let before = host.snapshot();
     for ending in ["true", "false"] {
         let late = "id: b, type: file, with: {path: /srv/b}\nid: c, type: file, with: {path: /srv/c}";
-        host.save(&format!("{FIRST}id: stop, {}}}\n{late}", shell(&format!("kill -TERM $PPID; {ending}"))));
+        host.save(&format!("{FIRST}id: stop, {}}}\n{late}", shell(&format!("{TERMINATE}; {ending}"))));
         let applied = host.call(&["recipe.apply", RECIPE, "revert_on_fail=True"]);
         assert_eq!((applied.status, &applied.outcomes()[3..]), (5, &[BLOCKED; 2].map(String::from)[..]), "{applied}");
         assert!(word(&applied.local()["warnings"]).contains("`state.revert "), "{applied}");

@@ -41,8 +41,8 @@ fn details(resource: &Value) -> Vec<String> {
     let signed = |key, sign| items(&diff, key).into_iter().map(move |line| format!("{sign} {line}"));
     let summary = diff.get("current").map(|current| format!("{current} -> {}", text(&diff, "desired")));
     let drift = items(resource, "details").into_iter();
-    let drift =
-        drift.map(|it| format!("{}: {} -> {}", text(&it, "dimension"), text(&it, "observed"), text(&it, "desired")));
+    let observed = |it: &Value| it.get("observed").filter(|found| !found.is_none()).unwrap_or_else(|| "none".into());
+    let drift = drift.map(|it| format!("{}: {} -> {}", text(&it, "dimension"), observed(&it), text(&it, "desired")));
     let doubt = (text(resource, "change") == "possible").then(|| "It possibly changed the host".to_owned());
     let notes = items(resource, "notes").into_iter().map(|note| format!("note: {note}"));
     signed("removed", '-').chain(signed("added", '+')).chain(summary).chain(drift).chain(doubt).chain(notes).collect()

@@ -9,9 +9,15 @@ use crate::model::Resource;
 use crate::schema::Type;
 
 pub const HIDDEN: &str = "<redacted>";
+const ACCESS: [&str; 3] = ["owner", "group", "mode"];
 
 fn reason(outcome: &Outcome, is_sensitive: bool) -> &str {
-    if is_sensitive && !outcome.comment_is_public { HIDDEN } else { &outcome.report.comment }
+    match &outcome.report.comment {
+        _ if is_sensitive && !outcome.comment_is_public => HIDDEN,
+        comment if outcome.failed() => comment,
+        // The rest lists the changes in Salt's words, and the diff has them in the recipe's.
+        comment => comment.lines().next().unwrap_or_default(),
+    }
 }
 
 fn heading(resource: &Resource, outcome: &Outcome) -> Dict {
@@ -26,41 +32,50 @@ fn heading(resource: &Resource, outcome: &Outcome) -> Dict {
 }
 
 fn notes(resource: &Resource, outcome: &Outcome) -> Value {
+    // A text diff has no room for a change of owner or mode.
+    let beside_text = drift(outcome).into_iter().filter(|it| text_diff(outcome).is_some() && ACCESS.contains(&it.name));
+    let access = beside_text.map(|it| format!("{}: {} -> {}", it.name, it.observed, it.desired));
     let changed = outcome.report.changes.keys().filter(|_| resource.kind == Type::User);
     let groups = changed
         .filter_map(|key| Some(format!("Its private group {} was removed too", key.as_str()?.strip_suffix(" group")?)));
-    let notes = outcome.warnings.iter().cloned().chain(groups);
+    let notes = outcome.warnings.iter().cloned().chain(groups).chain(access);
     notes.map(|note| if resource.is_sensitive { HIDDEN.to_owned() } else { note }).collect()
 }
 
-/// The dimensions that differ, under the recipe's own field names.
-fn drift(outcome: &Outcome) -> Vec<Dict> {
-    let describe = |it: &Dimension| {
-        let presence = |exists: &Value| {
-            exists.as_bool().map_or(exists.clone(), |exists| if exists { "present" } else { "absent" }.into())
-        };
-        match it.name.as_str() {
-            "exists" => {
-                dict! { "dimension" => "state", "observed" => presence(&it.observed), "desired" => presence(&it.desired) }
-            }
-            name => {
-                let name = if name == "user" {
-                    "owner"
-                } else if name.starts_with("package ") {
-                    "state"
-                } else {
-                    name
-                };
-                dict! { "dimension" => name, "observed" => &it.observed, "desired" => &it.desired }
-            }
-        }
-    };
-    outcome.dimensions.iter().filter(|dimension| dimension.differs).map(describe).collect()
+/// A dimension that differs, in the recipe's own words.
+struct Drift<'a> {
+    name: &'a str,
+    observed: Value,
+    desired: Value,
+}
+
+fn drift(outcome: &Outcome) -> Vec<Drift<'_>> {
+    let differing = outcome.dimensions.iter().filter(|dimension| dimension.differs);
+    differing
+        .map(|it| {
+            let name = match it.name.as_str() {
+                "user" => "owner",
+                name if name == "exists" || name.starts_with("package ") => "state",
+                name => name,
+            };
+            let side = |value: &Value| match value {
+                _ if name != "state" => value.clone(),
+                Value::Bool(false) => "absent".into(),
+                _ if value.as_bool() == Some(true) || *value == "installed" => "present".into(),
+                _ => value.clone(),
+            };
+            Drift { name, observed: side(&it.observed), desired: side(&it.desired) }
+        })
+        .collect()
 }
 
 /// A check that fails after it has seen this has still observed all there is to see.
 fn is_wrong_thing(dimension: &Dimension) -> bool {
     dimension.differs && matches!(dimension.name.as_str(), "type" | "unit")
+}
+
+fn text_diff(outcome: &Outcome) -> Option<&Dict> {
+    outcome.report.details.as_ref().filter(|details| details.contains("added"))
 }
 
 fn diff(resource: &Resource, record: &Record, outcome: &Outcome) -> Option<Dict> {
@@ -70,17 +85,16 @@ fn diff(resource: &Resource, record: &Record, outcome: &Outcome) -> Option<Dict>
     if resource.is_sensitive {
         return Some(dict! { "type" => "redacted" });
     }
-    if let Some(text) = outcome.report.details.as_ref().filter(|details| details.contains("added")) {
+    if let Some(text) = text_diff(outcome) {
         return Some(dict! { "type" => "text", "removed" => text.get("removed"), "added" => text.get("added") });
     }
     let drift = Some(drift(outcome)).filter(|drift| !drift.is_empty())?;
-    let side = |key| {
-        let each = drift
-            .iter()
-            .map(|it| format!("{}: {}", it.get("dimension").unwrap_or_default(), it.get(key).unwrap_or_default()));
-        each.collect::<Vec<_>>().join(", ")
+    let listed = |sides: Vec<(&str, &Value)>| {
+        let known = sides.into_iter().filter(|(_, value)| !value.is_none());
+        known.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(", ")
     };
-    Some(dict! { "type" => "summary", "current" => side("observed"), "desired" => side("desired") })
+    let (current, desired) = drift.iter().map(|it| ((it.name, &it.observed), (it.name, &it.desired))).unzip();
+    Some(dict! { "type" => "summary", "current" => listed(current), "desired" => listed(desired) })
 }
 
 impl Conductor<'_> {
@@ -163,7 +177,9 @@ impl Conductor<'_> {
     fn audit(&self, results: &[StepResult]) -> (Dict, i32) {
         let describe = |(index, resource): (usize, &Resource)| {
             let (record, outcome) = self.turn(results, index);
-            let details = drift(&outcome);
+            let detail =
+                |it: Drift| dict! { "dimension" => it.name, "observed" => it.observed, "desired" => it.desired };
+            let details: Value = drift(&outcome).into_iter().map(detail).collect();
             let status = match outcome.result {
                 _ if record.is_unknown => "not_auditable",
                 _ if record.disposition == Disposition::SkippedByCondition => "not_applicable",

@@ -30,10 +30,14 @@ fn at(file: &Arc<str>, line: u32) -> Origin {
     Origin { file: file.clone(), line: Some(line) }
 }
 
-/// A name that ends in `.toml` is TOML, and any other is YAML.
+/// A name that ends in `.toml`, in any case, is TOML, and any other is YAML.
 pub fn parse(file: &Arc<str>, bytes: &[u8]) -> Result<Node> {
     let text = text::decode(bytes).map_err(|error| invalid(&at(file, error.line()), error.to_string()))?;
-    if file.ends_with(".toml") { toml::parse(file, &text.replace("\r\n", "\n")) } else { yaml::parse(file, text) }
+    if file.to_ascii_lowercase().ends_with(".toml") {
+        toml::parse(file, &text.replace("\r\n", "\n"))
+    } else {
+        yaml::parse(file, text)
+    }
 }
 
 impl Node {
