@@ -103,3 +103,13 @@ fn the_project_s_example_runs_a_service() {
         assert_eq!(host.read("/etc/beacon/message"), format!("Greetings from {}\n", host.sh("hostname")));
     });
 }
+
+#[test]
+fn the_example_in_the_manual_can_be_planned() {
+    let manual = std::fs::read_to_string(project().join("docs/recipes.md")).unwrap();
+    let example = manual.split_once("```yaml\n").unwrap().1.split_once("```").unwrap().0;
+    assert_eq!(
+        TestHost::new().write(RECIPE, example).verb("plan", 0).outcomes(),
+        [FORESEEN, FORESEEN, UNKNOWN, UNKNOWN]
+    );
+}

@@ -120,3 +120,14 @@ fn validation_refuses_a_secret_that_is_a_link_or_no_age_file() {
         host.call(&["recipe.validate", "salt://case.yaml"]).expect_failure(cause);
     }
 }
+
+#[test]
+fn a_handler_that_a_sensitive_resource_notifies_is_sensitive() {
+    let host = TestHost::new();
+    host.save(
+        "id: a, type: file, sensitive: true, notify: [bounce], with: {path: /srv/a}
+        handlers: [{id: bounce, service: hunter2, action: restart}]",
+    );
+    let applied = host.verb("apply", 5);
+    assert!(applied.local()["handlers"][0]["service"] == "<redacted>" && !applied.says(WORD), "{applied}");
+}
