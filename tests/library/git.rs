@@ -70,3 +70,19 @@ user\.e.*:
         assert_eq!(host.sh("git config --global --get-regexp ^user"), "user.name tester");
     });
 }
+
+#[test]
+fn the_default_local_branch_follows_the_remote_branch_and_not_a_tag() {
+    let host = host();
+    host.sh("git -C /srv/origin branch side first");
+    let status = |host: &TestHost| host.sh("git -C /srv/new status -sb");
+    host.round_trip(&latest("/srv/new", "{rev: side}"), |host| assert_eq!(status(host), "## trunk...origin/side"));
+    host.round_trip(&latest("/srv/new", "{rev: first}"), |host| assert_eq!(status(host), "## trunk"));
+}
+
+#[test]
+fn latest_clones_a_repository_without_commits() {
+    let host = TestHost::new();
+    host.sh("git init -q --bare /srv/origin");
+    host.round_trip(&latest("/srv/new", ""), |host| assert!(host.exists("/srv/new/.git")));
+}

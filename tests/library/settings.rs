@@ -13,6 +13,7 @@ fn a_locale_is_built_chosen_and_undone() {
         assert_eq!(host.sh("LC_ALL=fy_NL date -d 2020-01-01 +%B"), "Jannewaris");
         assert!(host.read("/etc/locale.gen").contains("\nfy_NL UTF-8\n"));
         assert!(host.read("/etc/default/locale").contains("LANG=\"C.utf8\"\n"));
+        assert!(!host.read("/etc/default/locale.bak").contains("C.utf8"));
     });
 }
 
@@ -73,7 +74,10 @@ fn a_given_host_key_is_trusted_replaced_and_removed() {
     host.apply(&state(&old)).expect_changed();
     assert_eq!(host.access("/home/ops/.ssh/known_hosts"), "600 ops:ops");
     host.round_trip(&state(&new), |_| assert_eq!(trusted().trim(), new));
-    host.round_trip("git.example.test:\n  ssh_known_hosts.absent: [{user: ops}]", |_| assert_eq!(trusted(), ""));
+    host.round_trip("git.example.test:\n  ssh_known_hosts.absent: [{user: ops}]", |host| {
+        assert_eq!(trusted(), "");
+        assert!(host.read("/home/ops/.ssh/known_hosts.old").contains(&old));
+    });
     assert_eq!(trusted().trim(), old);
 }
 

@@ -70,7 +70,7 @@ impl FromArg for Reset {
 /// What `rev` names on the remote.
 #[derive(Default)]
 struct Wanted {
-    /// Abbreviated only if `rev` is.
+    /// Abbreviated only if `rev` is, and empty if the remote has no commit yet.
     commit: String,
     branch: Option<String>,
 }
@@ -90,7 +90,7 @@ pub struct Change {
 
 impl Local {
     fn is_at(&self, wanted: &Wanted) -> bool {
-        self.commit.as_ref().is_some_and(|commit| commit.starts_with(&wanted.commit))
+        self.commit.as_deref().unwrap_or_default().starts_with(&wanted.commit)
     }
 }
 
@@ -103,6 +103,9 @@ impl Latest {
             |name: &str| refs().find(|(id, it)| *it == name && !id.starts_with("ref:")).map(|(id, _)| id.to_owned());
         let Ref(rev) = &self.rev;
         let default = refs().find_map(|(id, _)| id.strip_prefix("ref: refs/heads/")).filter(|_| rev == "HEAD");
+        if rev == "HEAD" && refs().all(|(id, _)| id.starts_with("ref:")) {
+            return Ok(Wanted::default());
+        }
         let branch = default.unwrap_or(rev);
         if let Some(commit) = commit_of(&format!("refs/heads/{branch}")) {
             return Ok(Wanted { commit, branch: Some(branch.to_owned()) });
@@ -134,13 +137,17 @@ impl Latest {
             let url = dict! { "old" => local.url.as_deref().map(without_credentials), "new" => self.remote.shown() };
             changes.insert(format!("remotes/{}", self.remote_name.0), url);
         }
-        if let Some(Ref(branch)) = self.branch.as_ref().filter(|Ref(branch)| local.branch.as_ref() != Some(branch)) {
+        if let Some(Ref(branch)) = self
+            .branch
+            .as_ref()
+            .filter(|Ref(branch)| local.branch.as_ref() != Some(branch) && !wanted.commit.is_empty())
+        {
             changes.insert("local branch", dict! { "old" => local.branch.as_ref(), "new" => branch });
         }
         if !local.is_at(wanted) {
             changes.insert("revision", revision(local.commit.as_ref()));
         }
-        if local.is_edited && self.may_reset(local, wanted) {
+        if local.is_edited && !wanted.commit.is_empty() && self.may_reset(local, wanted) {
             changes.insert("forced update", true);
         }
         changes
@@ -153,14 +160,29 @@ impl Latest {
     fn clone_fresh(&self, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
         let depth = self.depth.map(|depth| format!("--depth={depth}"));
         let mut options: Vec<_> = ["--origin", &self.remote_name.0].into_iter().chain(depth.as_deref()).collect();
-        if wanted.branch.is_some() || (depth.is_some() && self.rev.0.to_lowercase() != wanted.commit) {
+        if depth.is_some() && !wanted.commit.is_empty() && self.rev.0.to_lowercase() != wanted.commit {
             options.extend(["--branch", wanted.branch.as_ref().unwrap_or(&self.rev.0)]);
         }
         self.remote.clone_with(git, &options)?;
         let git = git.inside(&self.remote.target);
         match &self.branch {
+            _ if wanted.commit.is_empty() => Ok(()),
             Some(Ref(branch)) => git.run(&["checkout", "-B", branch, &wanted.commit]),
             None => git.run(&["reset", "--hard", &wanted.commit]),
+        }
+    }
+
+    /// The local branch follows the remote one, and none if `rev` is a tag or a commit.
+    fn track(&self, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
+        let Ok(Some(own)) = git.query(&["symbolic-ref", "--quiet", "--short", "HEAD"]) else { return Ok(()) };
+        let merge = format!("branch.{own}.merge");
+        if let Some(upstream) = &wanted.branch {
+            git.run(&["config", &format!("branch.{own}.remote"), &self.remote_name.0])?;
+            git.run(&["config", &merge, &format!("refs/heads/{upstream}")])
+        } else if self.rev.0 != "HEAD" && git.run(&["config", "--get", &merge]).is_ok() {
+            git.run(&["branch", "--unset-upstream"])
+        } else {
+            Ok(())
         }
     }
 
@@ -174,6 +196,9 @@ impl Latest {
         let branch =
             wanted.branch.as_ref().map(|branch| format!("+refs/heads/{branch}:refs/remotes/{remote}/{branch}"));
         git.run(&["fetch"].into_iter().chain(flags).chain([remote]).chain(branch.as_deref()).collect::<Vec<_>>())?;
+        if wanted.commit.is_empty() {
+            return Ok(());
+        }
         let resets = self.may_reset(local, wanted);
         if let Some(Ref(branch)) = self.branch.as_ref().filter(|Ref(branch)| local.branch.as_ref() != Some(branch)) {
             let force = if self.force_checkout || resets { "--force" } else { "--quiet" };
@@ -249,10 +274,7 @@ impl State for Latest {
                 Some(local) => self.update(&inside, local, wanted)?,
                 None => self.clone_fresh(&git, wanted)?,
             }
-            if let (Some(upstream), Some(Ref(own))) = (&wanted.branch, &self.branch) {
-                inside.run(&["config", &format!("branch.{own}.remote"), &self.remote_name.0])?;
-                inside.run(&["config", &format!("branch.{own}.merge"), &format!("refs/heads/{upstream}")])?;
-            }
+            self.track(&inside, wanted)?;
             if self.submodules { inside.run(&["submodule", "update", "--init", "--recursive"]) } else { Ok(()) }
         })?;
         let comment = match change.local {

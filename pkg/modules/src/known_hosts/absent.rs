@@ -25,6 +25,7 @@ impl State for Absent {
     }
 
     fn apply(&self, (edit, changes): Self::Change, _: &Context, host: Writer) -> Result<Report> {
+        self.listing.back_up(host, &edit)?;
         self.listing.write(host, &edit)?;
         Ok(Report::new(
             format!("{} was removed from {}", self.listing.name, self.listing.shown_file().display()),

@@ -4,7 +4,7 @@ use openssl::base64::{decode_block, encode_block};
 use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use openssl::sign::Signer;
-use zester_host::files::Attributes;
+use zester_host::files::{Attributes, Content, Links};
 use zester_state::Mode;
 use zester_state::prelude::*;
 
@@ -74,6 +74,18 @@ impl Listing {
 
     pub fn described(&self, keys: &[Key]) -> Option<Vec<Dict>> {
         (!keys.is_empty()).then(|| keys.iter().map(|key| key.described(&self.name)).collect())
+    }
+
+    /// Keeps what the file holds in `known_hosts.old`, as `ssh-keygen -R` does.
+    pub fn back_up(&self, host: Writer, edit: &Edit) -> Result<()> {
+        let Some(found) = host.stat(&edit.path)? else { return Ok(()) };
+        let attributes = Attributes { uid: Some(found.uid), gid: Some(found.gid), mode: Some(found.mode) };
+        Ok(host.write_with(
+            edit.path.with_added_extension("old"),
+            Links::NoFollow,
+            Content::File(&edit.path),
+            attributes,
+        )?)
     }
 
     pub fn write(&self, host: Writer, edit: &Edit) -> Result<()> {

@@ -1,4 +1,4 @@
-use zester_host::files::Attributes;
+use zester_host::files::{Attributes, Content};
 use zester_state::prelude::*;
 
 use crate::edit::{TextFile, close_last_line};
@@ -49,6 +49,11 @@ impl State for System {
         if !text.lines().any(|line| line.starts_with("LANG=")) {
             close_last_line(&mut text);
             text.push_str(&entry);
+        }
+        // Salt leaves this copy too.
+        if let Some(found) = file.stat.filter(|_| file.path.starts_with("/etc/default")) {
+            let (copy, mode) = (file.path.with_added_extension("bak"), Some(found.mode));
+            host.write(copy, Content::File(&file.path), Attributes { mode, ..Attributes::default() })?;
         }
         file.edit(&text)?.iter().try_for_each(|edit| edit.write(host, Attributes::default()))?;
         Ok(Report::new(format!("Set system locale {}", self.name), dict! { "locale" => &self.name }))
