@@ -60,3 +60,27 @@ fn the_everyday_writers_change_the_host() {
     assert_eq!(listing(&host, "/t"), "empty 644 root, link>moved, moved 600 daemon");
     assert_eq!(host.read("/t/link"), "1\ntwo\n");
 }
+
+#[test]
+fn edits_links_and_hosts_entries_are_functions_too() {
+    let host = host_with("printf 'a\\n#b\\n' > conf; mkdir hollow full; touch full/f");
+    let calls: [&[&str]; 10] = [
+        &["file.comment", "/t/conf", "^a"],
+        &["file.uncomment", "/t/conf", "^b"],
+        &["file.line", "/t/conf", "c", "mode=insert", "location=end"],
+        &["file.blockreplace", "/t/conf", "from", "to", "d", "append_if_not_found=True"],
+        &["file.link", "/t/conf", "/t/twin"],
+        &["file.rmdir", "/t/hollow"],
+        &["hosts.set_host", "192.0.2.7", "one two"],
+        &["hosts.add_host", "192.0.2.7", "three"],
+        &["hosts.add_host", "192.0.2.7", "three"],
+        &["hosts.rm_host", "192.0.2.7", "one"],
+    ];
+    for call in calls {
+        host.call(call).expect_success();
+    }
+    assert_eq!(host.read("/t/twin"), "#a\nb\nc\nfrom\nd\nto\n");
+    assert_eq!(host.sh("grep 192.0.2.7 /etc/hosts | xargs"), "192.0.2.7 two three");
+    host.call(&["file.rmdir", "/t/full"]).expect_failure("not empty");
+    assert!(host.exists("/t/full/f") && !host.exists("/t/hollow"));
+}

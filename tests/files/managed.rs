@@ -140,3 +140,13 @@ fn data_is_serialized_and_merged() {
         assert_eq!(host.read("/t/toml"), "s = \"x\"\n\n[t]\n\"a b\" = [ 1,]\n\n[[l]]\nn = true\n\n");
     });
 }
+
+#[test]
+fn a_template_keeps_its_byte_order_mark_and_gets_accumulated_mappings_plain() {
+    let host = host_with("");
+    host.write("/srv/salt/marked", "\u{feff}{{ accumulator.parts }}\n");
+    host.apply(&sls("parts file.accumulated filename: /t/out, text: {k: v}, require_in: [file: /t/out]
+        /t/out file.managed source: salt://marked, template: jinja"))
+        .expect_changed();
+    assert_eq!(host.read("/t/out"), "\u{feff}[{'k': 'v'}]\n");
+}

@@ -110,3 +110,34 @@ fn force_never_destroys_the_source() {
         ],
     );
 }
+
+#[test]
+fn a_directory_without_a_parent_fails_and_says_what_was_not_made() {
+    let host = host_with("");
+    let reply = host.apply(&sls("/t/no/leaf file.directory")).expect_failure("No directory to create");
+    assert_eq!(reply.state("/t/no/leaf")["changes"]["/t/no/leaf"]["directory"], "not created");
+    assert!(!host.exists("/t/no"));
+}
+
+#[test]
+fn recursing_over_nothing_makes_the_directory_and_sets_nothing_off() {
+    let host = host_with("mkdir -p /srv/salt/hollow/inner");
+    host.apply(&sls("/t/hollow file.recurse source: salt://hollow")).expect_unchanged();
+    assert_eq!(listing(&host, "/t"), "hollow 755 root");
+    host.revert().expect_success();
+    assert!(!host.exists("/t/hollow"));
+}
+
+#[test]
+fn a_final_slash_puts_a_file_inside_a_new_directory() {
+    let host = host_with("echo 1 > one; echo 2 > two");
+    let states = "/t/copies/ file.copy source: /t/one, makedirs: true
+        /t/moved/ file.rename source: /t/two, makedirs: true";
+    host.round_trip(&sls(states), |host| assert_eq!(host.sh("cat /t/copies/one /t/moved/two"), "1\n2"));
+}
+
+#[test]
+fn absent_takes_the_arguments_of_managed_in_silence_but_warns_of_others() {
+    let reply = host_with("").apply(&sls("/t/a file.absent contents: x, mode: 644\n/t/b file.absent exclude_pat: x"));
+    assert_eq!(["/t/a", "/t/b"].map(|id| reply.state(id)["warnings"].is_null()), [true, false]);
+}

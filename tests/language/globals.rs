@@ -78,3 +78,25 @@ touch /srv/open/later: cmd.run",
     let access = ["hers", "folder", "later"].map(|name| host.access(&format!("/srv/open/{name}")));
     assert_eq!(access, ["600 ana:ana", "750 root:root", "644 root:root"]);
 }
+
+#[test]
+fn an_unknown_option_of_retry_is_a_warning() {
+    let host = TestHost::new();
+    let reply = host.apply("twice: {cmd.run: [name: 'echo a >> /srv/log; false', retry: {interval: 0, atempts: 5}]}");
+    assert_eq!(logged(&host), "a a");
+    assert!(reply.state("twice")["warnings"].to_string().contains("'atempts' is not an option"), "{reply}");
+}
+
+#[test]
+fn failhard_on_a_listener_stops_the_later_ones() {
+    let host = TestHost::new();
+    let first = "fired: test.mod_watch\nstop: {cmd.wait: [name: 'false', listen: [fired], failhard: true]}\n";
+    let reply = host.apply(&format!("{first}{}", logging("cmd.wait", "later", "listen: [fired]")));
+    assert_eq!([logged(&host), failures(&reply)], ["", "listener_stop"]);
+}
+
+#[test]
+fn a_configurable_state_takes_its_comment_as_lines() {
+    let reply = TestHost::new().apply("note: {test.configurable_test_state: [comment: [one, two]]}");
+    assert_eq!(reply.state("note")["comment"], "one\ntwo");
+}

@@ -154,3 +154,21 @@ fn the_far_end_of_a_prereq_chain_is_not_judged_before_its_requisites_have_run() 
     );
     assert!(logged(&host).ends_with("late middle far"), "{}", logged(&host));
 }
+
+#[test]
+fn an_ignored_difference_is_written_and_sets_nothing_off() {
+    let host = TestHost::new();
+    let others = [
+        logging("cmd.run", "before", "prereq: [conf]"),
+        logging("cmd.run", "after", "onchanges: [conf]"),
+        logging("cmd.wait", "watcher", "watch: [conf]"),
+    ];
+    let ignoring = "ignore_ordering: true, ignore_whitespace: true, ignore_comment_characters: ';'";
+    let sls = format!("conf: {{file.managed: [name: /srv/conf, contents: [a, b], {ignoring}]}}\n{}", others.concat());
+    host.write("/srv/conf", "; old\n  b\n\na ; why\n");
+    host.apply(&sls).expect_changed();
+    assert_eq!([logged(&host), host.read("/srv/conf")], ["", "a\nb\n"]);
+    host.write("/srv/conf", "a\nc\n");
+    host.apply(&sls).expect_changed();
+    assert_eq!(logged(&host), "before after watcher");
+}

@@ -119,3 +119,11 @@ salt://note.sh: {cmd.wait_script: [watch: [file: /srv/watched]]}";
     host.apply(sls).expect_unchanged();
     assert_eq!(host.read("/srv/log"), "command\nscript\n");
 }
+
+#[test]
+fn a_script_template_reads_the_further_arguments_of_its_state() {
+    let host = TestHost::new();
+    host.write("/srv/salt/greet.sh", "echo {{ visitor }} > /srv/greeted\n");
+    host.apply("salt://greet.sh: {cmd.script: [template: jinja, visitor: ana]}").expect_changed();
+    assert_eq!(host.read("/srv/greeted"), "ana\n");
+}

@@ -41,3 +41,10 @@ who: {module.wait: [cmd.run: [id -un], runas: nobody, watch: [file: /srv/watched
     assert_eq!(host.apply(sls).state("who")["changes"], json!({"cmd.run": "nobody"}));
     host.apply(sls).expect_unchanged();
 }
+
+#[test]
+fn named_arguments_reach_the_function_and_its_error_fails_the_state() {
+    let sls = "good: {module.run: [test.kwarg: [size: 2]]}\nbad: {module.run: [test.exception: [no luck]]}";
+    let reply = TestHost::new().apply(sls).expect_failure("no luck");
+    assert_eq!(reply.state("good")["changes"]["test.kwarg"]["size"], 2);
+}

@@ -61,11 +61,13 @@ pub struct Report {
     pub changes: Dict,
     /// Shown beside `changes`, as `details`.
     pub details: Option<Dict>,
+    /// The changes are of a kind that the state was told to ignore, so `watch`, `onchanges` and `prereq` do not react.
+    pub is_cosmetic: bool,
 }
 
 impl Report {
     pub fn new(comment: impl Into<String>, changes: Dict) -> Self {
-        Self { comment: comment.into(), changes, details: None }
+        Self { comment: comment.into(), changes, details: None, is_cosmetic: false }
     }
 
     pub fn unchanged(comment: impl Into<String>) -> Self {

@@ -9,6 +9,7 @@ use zester_state::prelude::*;
 use super::functions::finish;
 use super::options::{Line, Options};
 use super::run::Execution;
+use crate::file::regular::review_extras;
 use crate::source::{Fetching, Source, Template};
 
 /// Runs a script, then deletes it: `sh -c` gets this, the script's path, and the command.
@@ -29,7 +30,7 @@ struct Text {
 }
 
 impl Text {
-    fn content(&self, cx: &Context, source: &Source) -> Result<Vec<u8>> {
+    fn content(&self, cx: &Context, source: &Source, variables: &Dict) -> Result<Vec<u8>> {
         let fetched = source.fetch(cx, &Fetching::UNVERIFIED).map_err(|error| {
             let nothing_ran =
                 dict! { "pid" => 0, "retcode" => 1, "stdout" => "", "stderr" => "", "cache_error" => true };
@@ -38,13 +39,22 @@ impl Text {
                 .with_changes(nothing_ran)
         })?;
         match self.template.language() {
-            Some(language) => self.template.render(cx, language, source, (&Fetching::UNVERIFIED, None), Dict::new()),
+            Some(language) => {
+                self.template.render(cx, language, source, (&Fetching::UNVERIFIED, None), variables.shallow_copy())
+            }
             None => fetched.read(),
         }
     }
 
-    fn prepare(&self, cx: &Context, source: &Source, default_args: &str, options: &Options) -> Result<Prepared> {
-        let content = self.content(cx, source)?;
+    fn prepare(
+        &self,
+        cx: &Context,
+        source: &Source,
+        default_args: &str,
+        options: &Options,
+        variables: &Dict,
+    ) -> Result<Prepared> {
+        let content = self.content(cx, source, variables)?;
         let copy = private_copy(cx, source, &content, options)?;
         let path = copy.to_string_lossy().into_owned();
         let mut args = self.args.as_ref().map(Line::words).transpose()?.unwrap_or_default();
@@ -96,6 +106,9 @@ pub struct Script {
     text: Text,
     #[param(flatten)]
     execution: Execution,
+    /// Further variables for the template.
+    #[param(rest)]
+    variables: Dict,
 }
 
 impl Script {
@@ -103,7 +116,7 @@ impl Script {
         self.execution.ensure_cwd()?;
         let (first_word, args) = name.split_once(' ').unwrap_or((name, ""));
         let source = self.source.clone().unwrap_or_else(|| Source::new(first_word));
-        let prepared = self.text.prepare(cx, &source, args, &self.execution.options)?;
+        let prepared = self.text.prepare(cx, &source, args, &self.execution.options, &self.variables)?;
         self.execution.run(cx, &prepared.line, format!("Command '{name}' run"))
     }
 }
@@ -113,6 +126,7 @@ impl State for Script {
     const AUDITABLE: bool = false;
 
     fn check(&self, cx: &Context) -> Result<Check<()>> {
+        review_extras::<Self>(cx, "cmd.script", &self.variables, self.text.template.language().is_some())?;
         let name = &self.name;
         let preview = Report::new(format!("Command '{name}' would have been executed"), dict! { "cmd" => name });
         self.execution.check(cx, preview, |test_name| self.run(cx, test_name))
@@ -152,7 +166,7 @@ fn script(cx: &Context, #[param(flatten)] mut call: Call) -> Result<Dict> {
     {
         call.source.url += &format!("?saltenv={saltenv}");
     }
-    let prepared = call.text.prepare(cx, &call.source, "", &call.options)?;
+    let prepared = call.text.prepare(cx, &call.source, "", &call.options, &Dict::new())?;
     Ok(finish(cx, &prepared.line, &call.options)?.to_dict())
 }
 

@@ -5,7 +5,11 @@ use super::work::{Action, Work};
 
 /// Removes a file, a link or a whole directory.
 #[derive(Params)]
-#[params(lenient)]
+// Formulas choose between `managed` or `symlink` and `absent`, and give either the same arguments.
+#[params(
+    lenient,
+    no_effect = "source source_hash contents contents_pillar template context defaults target user group mode makedirs"
+)]
 pub struct Absent {
     /// The absolute path. A link is removed, and never what it leads to.
     #[param(alias = "path")]

@@ -78,6 +78,7 @@ impl State for Accumulated {
         if let Some(accumulator) = for_file.iter_mut().find(|it| it.name == *name) {
             accumulator.readers.extend(readers);
             for text in text.to_vec().unwrap_or_else(|| vec![text.clone()]) {
+                let text = text.as_dict().map_or(text.clone(), |mapping| mapping.iter().collect::<Dict>().into());
                 if !accumulator.texts.contains(&text) {
                     accumulator.texts.push(text);
                     comment = format!("Accumulator {name} for file {filename} was charged by text");

@@ -71,7 +71,8 @@ impl State for Copy {
             return path::lacking(cx, &from, format_args!("Source file \"{}\" is not present", from.display()));
         };
         let attributes = self.attributes(cx, &original)?;
-        if self.subdir && path::is_directory(cx, &to)? {
+        let names_new_directory = self.name.ends_with('/') && !original.is_dir() && cx.host.lstat(&to)?.is_none();
+        if names_new_directory || (self.subdir && path::is_directory(cx, &to)?) {
             to.extend(from.file_name());
         }
         let (found, name, source, mut work) = (cx.host.lstat(&to)?, to.display(), from.display(), Work::default());

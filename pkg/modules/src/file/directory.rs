@@ -211,7 +211,10 @@ impl State for Directory {
             }
             (None, _) => {
                 let made = self.makedirs.then(|| access.attributes());
-                work.need_parent(cx, &path, made, |_| format!("No directory to create {name} in"))?;
+                // Salt's failure has changes too.
+                let unmet = || dict! { &path => dict! { "directory" => "not created" } };
+                work.need_parent(cx, &path, made, |_| format!("No directory to create {name} in"))
+                    .map_err(|error| error.with_changes(unmet()))?;
                 work.include(&path, creation(&path, &access));
             }
         }

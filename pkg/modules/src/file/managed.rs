@@ -1,9 +1,11 @@
 use std::path::Path;
 
+use zester_host::files::Stat;
 use zester_state::prelude::*;
 
 use super::access::{Access, FileMode, Owners, Permissions};
 use super::contents::Contents;
+use super::ignored::Ignored;
 use super::regular::{Checking, Regular, Replacing, review_extras};
 use super::work::{Body, Work};
 use super::{accumulated, path};
@@ -13,8 +15,7 @@ use crate::source::{Fetching, Source, Template};
 #[derive(Params)]
 #[params(
     lenient,
-    unsupported = "attrs selinux signature source_hash_sig signed_by_any signed_by_all keyring gnupghome sig_backend \
-                   ignore_ordering ignore_whitespace ignore_comment_characters",
+    unsupported = "attrs selinux signature source_hash_sig signed_by_any signed_by_all keyring gnupghome sig_backend",
     no_effect = "env win_owner win_perms win_deny_perms win_inheritance win_perms_reset"
 )]
 pub struct Managed {
@@ -49,6 +50,8 @@ pub struct Managed {
     replacing: Replacing,
     #[param(flatten)]
     checking: Checking,
+    #[param(flatten)]
+    ignored: Ignored,
     /// Further variables for the template.
     #[param(rest)]
     variables: Dict,
@@ -111,6 +114,15 @@ impl Sourcing<'_> {
 }
 
 impl Managed {
+    fn is_cosmetic(&self, cx: &Context, file: &Regular, body: Option<&Body>, access: &Access) -> Result<bool> {
+        let is_right = |found: Stat| found.is_file() && access.differences(&found).is_empty();
+        Ok(match body.filter(|_| self.ignored.is_anything() && file.found.is_some_and(is_right)) {
+            None | Some(Body::Secret(_)) => false,
+            Some(Body::Bytes(new)) => self.ignored.covers(&cx.host.read(file.path)?, new),
+            Some(Body::Fetched(new)) => self.ignored.covers(&cx.host.read(file.path)?, &new.read()?),
+        })
+    }
+
     fn validate(&self, cx: &Context, has_source: bool) -> Result<()> {
         review_extras::<Self>(cx, "file.managed", &self.variables, self.template.language().is_some())?;
         let others = "cannot be used in combination with 'contents', 'contents_pillar', or 'contents_grains'";
@@ -153,7 +165,10 @@ impl State for Managed {
                 .and_then(|source| sourcing.body(cx, &file, source, &mut access))
                 .map_err(|error| error.context("Unable to manage file"))?,
         };
-        match file.plan(cx, body, &access, self.makedirs.then_some(self.dir_mode))? {
+        let is_cosmetic = self.is_cosmetic(cx, &file, body.as_ref(), &access)?;
+        let mut work = file.plan(cx, body, &access, self.makedirs.then_some(self.dir_mode))?;
+        work.iter_mut().for_each(|work| work.is_cosmetic = is_cosmetic);
+        match work {
             None if keeps_content => {
                 Ok(Check::holds(format!("File {} exists with proper permissions. No changes made.", path.display())))
             }

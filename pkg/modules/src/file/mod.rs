@@ -13,6 +13,7 @@ mod edits;
 mod foreseen;
 mod functions;
 mod hardlink;
+mod ignored;
 mod managed;
 pub(crate) mod path;
 mod presence;

@@ -60,8 +60,12 @@ impl State for Rename {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
-        let to = path::absolute(cx, &expand_variables(&self.name))?;
+        let mut to = path::absolute(cx, &expand_variables(&self.name))?;
         let from: std::path::PathBuf = path::expand_home(cx, &expand_variables(&self.source))?.components().collect();
+        let is_file = cx.host.lstat(&from)?.is_some_and(|found| !found.is_dir());
+        if self.name.ends_with('/') && is_file && cx.host.lstat(&to)?.is_none() {
+            to.extend(from.file_name());
+        }
         let (name, source, mut work) = (to.display(), from.display(), Work::default());
         if cx.host.lstat(&from)?.is_none() {
             if path::is_awaited(cx, &from) && cx.host.lstat(&to)?.is_none() {

@@ -84,6 +84,8 @@ pub struct Work {
     /// Runs before any action, on the content of each write.
     pub vetting: Option<Vetting>,
     pub hide_diffs: bool,
+    /// See [`Report::is_cosmetic`].
+    pub is_cosmetic: bool,
     /// The state fails with this, after its actions.
     pub failure: Option<String>,
     /// Added to the preview's comment.
@@ -138,8 +140,8 @@ impl Work {
     /// For the states whose changes Salt words differently in a preview.
     pub fn previewed_as(mut self, preview: impl Into<String>, changes: Dict, done: impl Into<String>) -> Check<Self> {
         self.comment = done.into();
-        let preview = preview.into() + &self.caveat;
-        Check::differs(self, preview, changes)
+        let preview = Report { is_cosmetic: self.is_cosmetic, ..Report::new(preview.into() + &self.caveat, changes) };
+        Check::Differs(self, preview)
     }
 
     /// A preview of work that ends in a failure is that failure.
@@ -162,7 +164,7 @@ impl Work {
         }
         match self.failure {
             Some(failure) => Err(Error::new(failure).with_changes(self.changes)),
-            None => Ok(Report::new(self.comment, self.changes)),
+            None => Ok(Report { is_cosmetic: self.is_cosmetic, ..Report::new(self.comment, self.changes) }),
         }
     }
 }

@@ -4,6 +4,8 @@ use zester_state::prelude::*;
 
 use super::{Digest, Fetching, Source};
 
+const BYTE_ORDER_MARK: char = '\u{feff}';
+
 /// A template language. `true` means Jinja, and `false` none.
 pub struct Language(pub Option<String>);
 
@@ -71,8 +73,12 @@ impl Template {
             Some(url) => (url.path.to_owned(), super::environment(cx, &url)),
             None => (source.to_string(), cx.saltenv()),
         };
-        cx.render(language, Text { name: &name, saltenv: &saltenv, text }, &self.over(variables))
-            .map(String::into_bytes)
+        let mut rendered = cx.render(language, Text { name: &name, saltenv: &saltenv, text }, &self.over(variables))?;
+        // Whatever reads the file may need the mark.
+        if text.starts_with(BYTE_ORDER_MARK) && !rendered.starts_with(BYTE_ORDER_MARK) {
+            rendered.insert(0, BYTE_ORDER_MARK);
+        }
+        Ok(rendered.into_bytes())
     }
 
     fn over(&self, variables: Dict) -> Dict {

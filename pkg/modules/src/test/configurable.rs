@@ -15,9 +15,9 @@ pub struct Configurable {
     /// Whether to succeed.
     #[param(default = "true")]
     result: Chance,
-    /// The result's comment.
+    /// The result's comment, or its lines.
     #[param(default)]
-    comment: String,
+    comment: Vec<String>,
     /// Warnings to put in the result.
     #[param(default)]
     warnings: Vec<String>,
@@ -44,8 +44,9 @@ impl State for Configurable {
 
     fn check(&self, cx: &Context) -> Result<Check<Pretence>> {
         self.warnings.iter().for_each(|warning| cx.warn(warning));
-        let pretence = Pretence::new(self.result.0, self.changes.0, &self.comment);
-        let preview = if self.comment.is_empty() { "This is a test" } else { &self.comment };
+        let comment = self.comment.join("\n");
+        let pretence = Pretence::new(self.result.0, self.changes.0, &comment);
+        let preview = if comment.is_empty() { "This is a test" } else { &comment };
         if cx.mode() != Mode::Apply && !self.result.0 && self.allow_test_mode_failure {
             pretence.play().map(Check::Holds)
         } else if cx.mode() != Mode::Apply && !self.changes.0 {

@@ -32,6 +32,18 @@ fn arg(_: &Context, #[param(variadic)] args: Vec<Value>, #[param(rest)] kwargs: 
     Ok(dict! { "args" => args, "kwargs" => kwargs })
 }
 
+/// Returns its named arguments.
+#[function("test.kwarg")]
+fn kwarg(_: &Context, #[param(rest)] kwargs: Dict) -> Result<Dict> {
+    Ok(kwargs)
+}
+
+/// Fails with this message.
+#[function("test.exception")]
+fn exception(_: &Context, #[param(default = "Test Exception")] message: String) -> Result<()> {
+    Err(Error::new(message))
+}
+
 /// Waits, then returns `True`.
 #[function("test.sleep")]
 fn sleep(_: &Context, length: Duration) -> Result<bool> {

@@ -17,6 +17,7 @@ pub const FAMILY: Family = Family {
         state::<configurable::Configurable>("test.configurable_test_state"),
         state::<Fixed<false, true>>("test.fail_with_changes"),
         state::<Fixed<false, false>>("test.fail_without_changes"),
+        state::<Watch>("test.mod_watch"),
         state::<Fixed<true, false>>("test.nop"),
         state::<notification::Notification>("test.show_notification"),
         state::<Fixed<true, true>>("test.succeed_with_changes"),
@@ -25,7 +26,9 @@ pub const FAMILY: Family = Family {
     functions: &[
         functions::ARG,
         functions::ECHO,
+        functions::EXCEPTION,
         functions::FALSE,
+        functions::KWARG,
         functions::PING,
         functions::RETCODE,
         functions::SLEEP,
@@ -33,6 +36,28 @@ pub const FAMILY: Family = Family {
         functions::VERSION,
     ],
 };
+
+/// Reports a change that names the watched states that changed.
+#[derive(Params)]
+#[params(lenient)]
+struct Watch {
+    /// Any label.
+    #[param(name = "name")]
+    _name: Value,
+}
+
+impl State for Watch {
+    type Change = Pretence;
+    const AUDITABLE: bool = false;
+
+    fn check(&self, cx: &Context) -> Result<Check<Pretence>> {
+        Ok(Pretence::reaction(cx).unwrap_or_else(|| Check::holds("")))
+    }
+
+    fn apply(&self, pretence: Pretence, _: &Context, _: Writer) -> Result<Report> {
+        pretence.play()
+    }
+}
 
 /// What a test state will claim when it is applied.
 pub struct Pretence {

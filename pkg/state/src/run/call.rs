@@ -5,6 +5,7 @@ use std::rc::Rc;
 use zester_plan::Step;
 use zester_value::Value;
 
+use super::globals::Retry;
 use super::{Frame, Globals, Outcome, Run, guards, redaction, slots};
 use crate::{Arguments, Check, Context, Error, Mode, Result, State, StateFunction, did_you_mean};
 
@@ -96,7 +97,7 @@ impl Call<'_> {
             globals: Globals::of(self.step).map_err(|error| located(self.step, error))?,
             sensitive: redaction::is_sensitive(self.step, cx.registry),
             wants_dimensions: self.wants_dimensions,
-            warnings: Default::default(),
+            warnings: Retry::warnings(self.step).into(),
             dimensions: Default::default(),
         });
         cx.frame.replace(Some(frame.clone()));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use zester_plan::Step;
 use zester_value::{Dict, Value};
 
-use crate::{Arguments, Error, FromArg, Params, Result};
+use crate::{Arguments, Error, FromArg, Params, Result, did_you_mean};
 
 /// The arguments that every state takes.
 #[derive(Default, Params)]
@@ -133,6 +133,19 @@ pub struct Retry {
     pub until: bool,
 }
 
+impl Retry {
+    /// A warning for each key of the step's `retry` that means nothing.
+    pub(super) fn warnings(step: &Step) -> Vec<String> {
+        let Some(Value::Dict(given)) = step.args.get("retry") else { return Vec::new() };
+        let signature = Self::signature();
+        let unknown = given.keys().map(|key| key.to_string()).filter(|key| !signature.names().any(|name| name == key));
+        let warning = |key: String| {
+            format!("'{key}' is not an option of retry and has no effect.{}", did_you_mean(&key, signature.names()))
+        };
+        unknown.map(warning).collect()
+    }
+}
+
 impl FromArg for Retry {
     fn expected() -> String {
         "true, or a mapping of attempts, interval, splay and until".to_owned()
@@ -145,8 +158,7 @@ impl FromArg for Retry {
             // Salt also takes its defaults for a number or a list.
             _ => Dict::new(),
         };
-        let mut arguments = Arguments::new("retry", Vec::new(), given.iter());
-        Self::parse(&mut arguments).ok().filter(|_| arguments.rest().is_empty())
+        Self::parse(&mut Arguments::new("retry", Vec::new(), given.iter())).ok()
     }
 }
 

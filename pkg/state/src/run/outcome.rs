@@ -106,6 +106,9 @@ impl StepResult {
         if outcome.guarded {
             result.insert("skip_watch", true);
         }
+        if outcome.report.is_cosmetic {
+            result.insert("skip_req", true);
+        }
         if outcome.possibly_changed {
             result.insert("possibly_changed", true);
         }

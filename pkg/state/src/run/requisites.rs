@@ -34,10 +34,10 @@ pub(super) fn judge(step: &Step, outcome_of: impl Fn(Kind, usize) -> Option<Rc<O
             failed.extend(failures(kinds));
         }
     }
-    let changed_well = |outcome: &Outcome| outcome.changed() && !outcome.failed();
+    let changed_well = |outcome: &Outcome| outcome.changed() && !outcome.failed() && !outcome.report.is_cosmetic;
     if !failed.is_empty() {
         Verdict::Fail(failed)
-    } else if none_of_some(&[Kind::Prereq], |preview| preview.result.is_none()) {
+    } else if none_of_some(&[Kind::Prereq], |preview| preview.result.is_none() && !preview.report.is_cosmetic) {
         Verdict::Skip("No changes detected")
     } else if none_of_some(&[Kind::Onfail], Outcome::failed)
         || none_of_some(&[Kind::OnfailAny], Outcome::failed)

@@ -152,6 +152,9 @@ impl<'a> Runner<'a> {
             if let Some(result) = self.results.last_mut() {
                 result.step.function = "mod_watch".into();
             }
+            if outcome.failed() && self.stops_at(step) {
+                return;
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! The `file.*` execution functions.
 
 mod content;
+mod edit;
 mod find;
 mod paths;
 mod status;
@@ -16,6 +17,10 @@ pub const ALL: &[Function] = &[
     content::GREP,
     content::READ,
     content::SEARCH,
+    edit::BLOCKREPLACE,
+    edit::COMMENT,
+    edit::LINE,
+    edit::UNCOMMENT,
     find::FIND,
     paths::BASENAME,
     paths::DIRNAME,
@@ -47,6 +52,7 @@ pub const ALL: &[Function] = &[
     write::CHOWN,
     write::COPY,
     write::LCHOWN,
+    write::LINK,
     write::MAKEDIRS,
     write::MKDIR,
     write::MOVE,
@@ -54,6 +60,7 @@ pub const ALL: &[Function] = &[
     write::REMOVE,
     write::RENAME,
     write::REPLACE,
+    write::RMDIR,
     write::SET_MODE,
     write::SYMLINK,
     write::TOUCH,

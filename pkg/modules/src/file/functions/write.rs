@@ -112,6 +112,28 @@ fn remove(cx: &Context, path: String) -> Result<bool> {
     Ok(existed)
 }
 
+/// Removes a directory that is empty.
+#[function("file.rmdir")]
+fn rmdir(cx: &Context, path: String) -> Result<bool> {
+    let folder = absolute(cx, &path)?;
+    if !cx.host.lstat(&folder)?.is_some_and(|found| found.is_dir()) {
+        fail!("A valid directory was not specified: {path}");
+    } else if !cx.host.walk(&folder)?.is_empty() {
+        fail!("Directory not empty: {path}");
+    }
+    Ok(cx.host.writer().remove(folder).map(|()| true)?)
+}
+
+/// Makes `path` a hard link to `src`.
+#[function("file.link")]
+fn link(cx: &Context, src: String, path: String) -> Result<bool> {
+    let link = absolute(cx, &path)?;
+    if cx.host.lstat(&link)?.is_some() {
+        fail!("Could not create '{path}': it exists");
+    }
+    Ok(cx.host.writer().hard_link(link, absolute(cx, &src)?).map(|()| true)?)
+}
+
 /// Makes a directory and those above it.
 #[function("file.mkdir")]
 fn mkdir(cx: &Context, dir_path: String, #[param(flatten)] owners: Owners, mode: Option<Permissions>) -> Result<bool> {

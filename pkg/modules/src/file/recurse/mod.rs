@@ -167,12 +167,20 @@ impl State for Recurse {
         if cx.host.stat(&root)?.is_some_and(|found| !found.is_dir()) {
             fail!("The path {name} exists and is not a directory");
         }
-        let work = self.plan(cx, &root, &access)?;
+        let mut work = self.plan(cx, &root, &access)?;
         work.foresee_failure(cx)?;
         if work.actions.is_empty() {
             return Ok(Check::holds(format!("The directory {name} is in the correct state")));
         }
-        Ok(work.proposed(format!("The directory {name} is set to be changed"), format!("Recursively updated {name}")))
+        let preview = format!("The directory {name} is set to be changed");
+        // As in Salt, making only the empty directory is no change for other states to react to.
+        if let [Action::MakeDirectories(made, _)] = &work.actions[..]
+            && *made == root
+        {
+            let changes = std::mem::take(&mut work.changes);
+            return Ok(work.previewed_as(preview, changes, format!("Created {name}. The source has nothing for it.")));
+        }
+        Ok(work.proposed(preview, format!("Recursively updated {name}")))
     }
 
     fn apply(&self, work: Work, _: &Context, host: Writer) -> Result<Report> {
