@@ -1,5 +1,6 @@
 //! The programs. Each is a module with a `Cli` and a `run`; the files in `bin/` only call them.
 
+pub mod allocator;
 pub mod call;
 pub mod common;
 pub mod key;

@@ -11,7 +11,7 @@ use zester_value::{Dict, Value};
 use zester_wire::client::{Client, JobReader, Session, Subscriber};
 use zester_wire::{Error, Job, Result};
 
-use super::{Daemon, memory};
+use super::Daemon;
 use crate::link;
 use crate::schedule::MINE_UPDATE;
 
@@ -53,7 +53,6 @@ impl Daemon {
         if masters.is_empty() {
             self.refresh_facts().await;
             self.run_startup_states();
-            memory::release_start_up_pages();
             return std::future::pending().await;
         }
         let (mut reader, mut complaints) = (JobReader::default(), HashMap::new());
@@ -111,7 +110,6 @@ impl Daemon {
         });
         _ = timeout(SURVEY_PATIENCE, greeting).await;
         tracing::info!("ready to receive requests");
-        memory::release_start_up_pages();
         loop {
             match connection.next_job(reader).await {
                 Ok(Some(job)) => self.receive(job),
