@@ -35,6 +35,10 @@ pub fn escape(text: &str) -> String {
 }
 
 pub(crate) fn escape_with(text: &str, spell: impl Fn(u32) -> String) -> String {
+    // Without an early exit, the compiler checks many bytes at once.
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return text.to_owned();
+    }
     let mut out = String::with_capacity(text.len());
     for letter in text.chars() {
         let reorders_text = matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

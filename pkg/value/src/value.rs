@@ -160,6 +160,9 @@ impl Value {
 
     /// A copy that shares no container with the original. What was shared within it stays shared.
     pub fn deep_copy(&self) -> Self {
+        if !matches!(self, Self::List(_) | Self::Dict(_) | Self::Tuple(_)) {
+            return self.clone();
+        }
         self.copy_within(&mut foldhash::HashMap::default(), 0)
     }
 

@@ -19,7 +19,10 @@ impl Deferred for Facts {
 /// The machine's facts, overridden by the grains in the settings.
 pub fn grains(settings: &MinionSettings) -> Dict {
     let grains = Dict::deferred(Arc::new(Facts(GROUPS.iter().map(|_| OnceLock::new()).collect())));
-    let [.., a, b, c, d] = openssl::sha::sha256(settings.id.as_bytes());
+    // The one-call form would first load OpenSSL's providers, which takes longer than a whole small run.
+    let mut hasher = openssl::sha::Sha256::new();
+    hasher.update(settings.id.as_bytes());
+    let [.., a, b, c, d] = hasher.finish();
     let own = dict! {
         "id" => &settings.id,
         "server_id" => u32::from_be_bytes([a, b, c, d]) & 0x7fff_ffff,

@@ -38,7 +38,7 @@ impl Parser<'_> {
     fn calls(&mut self, mut entries: Vec<(String, Value)>) -> Vec<Call> {
         // In Salt's order, `file:` with its function in the list runs before any `pkg.installed:` of the same ID.
         entries.sort_by_key(|(key, _)| key.contains('.'));
-        let mut calls = Vec::<Call>::new();
+        let mut calls = Vec::<Call>::with_capacity(entries.len());
         for (key, items) in entries.iter().filter(|(key, _)| !key.starts_with("__")) {
             let mut call = self.empty_call(key, self.place.child(key));
             let outcome = if calls.iter().any(|other| other.module == call.module) {

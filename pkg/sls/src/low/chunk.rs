@@ -35,7 +35,8 @@ impl Chunk {
     pub fn expand(id: &Arc<str>, state: &State, call: &Call, findings: &mut Findings) -> Vec<Self> {
         let Some(function) = call.function.clone() else { return Vec::new() };
         let is_own = |argument: &&Argument| !matches!(argument.name(), "name" | "names" | "state" | "fun");
-        let arguments: Vec<_> = call.arguments.iter().filter(is_own).cloned().collect();
+        let mut arguments = Vec::with_capacity(call.arguments.len());
+        arguments.extend(call.arguments.iter().filter(is_own).cloned());
         let name = call.get("name").filter(|name| !name.value.is_none()).and_then(|name| {
             let report = |error: Error| match name.value {
                 Value::Float(_) => findings.error(error),

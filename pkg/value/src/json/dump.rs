@@ -122,7 +122,9 @@ impl Dumper<'_> {
 
     fn string(&mut self, text: &str) {
         self.out.push('"');
-        for c in text.chars() {
+        let plain = text.bytes().take_while(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte)).count();
+        self.out.push_str(&text[..plain]);
+        for c in text[plain..].chars() {
             match c {
                 '"' | '\\' => self.out.extend(['\\', c]),
                 ' '..='~' => self.out.push(c),

@@ -170,6 +170,8 @@ impl Loader<'_> {
             items.push(item.value);
             lines.children.push(item.lines);
         }
+        items.shrink_to_fit();
+        lines.children.shrink_to_fit();
         Ok(Node { value: Value::List(items.into()), lines, extent, is_merge_key: false })
     }
 
@@ -192,10 +194,19 @@ impl Loader<'_> {
     }
 }
 
-#[derive(Default)]
 struct Mapping {
     entries: crate::dict::Map,
     lines: Vec<Lines>,
+}
+
+/// Each argument of a state is a mapping of one entry, and room for more would double a tree's memory.
+impl Default for Mapping {
+    fn default() -> Self {
+        Self {
+            entries: crate::dict::Map::with_capacity_and_hasher(1, Default::default()),
+            lines: Vec::with_capacity(1),
+        }
+    }
 }
 
 impl Mapping {
