@@ -96,7 +96,10 @@ fn meter_tag<'a>(mut text: &'a str, out: &mut String) -> &'a str {
     let (name, end) = (tag_name(text), if text.starts_with("{%") { "%}" } else { "}}" });
     copy(&mut text, 2, out);
     let (mut level, mut outer, mut previous, mut opens_range) = (Level::default(), Vec::new(), "", false);
-    while !text.is_empty() && !(outer.is_empty() && text.strip_prefix('-').unwrap_or(text).starts_with(end)) {
+    while !text.is_empty() {
+        if outer.is_empty() && text.strip_prefix('-').unwrap_or(text).starts_with(end) {
+            break;
+        }
         let token = token(text);
         text = &text[token.len()..];
         let (mut before, mut after) = ("", "");

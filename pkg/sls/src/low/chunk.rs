@@ -13,7 +13,7 @@ use crate::high::{Argument, Call, State};
 use crate::place::Place;
 
 /// The modules of Salt's core that react to `watch`. In any other, Salt turns it into `require`.
-const REACTING_MODULES: [&str; 8] = ["at", "cmd", "event", "module", "mount", "pkg", "service", "test"];
+const REACTING_MODULES: [&str; 9] = ["at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test"];
 
 #[derive(Clone)]
 pub struct Chunk {
