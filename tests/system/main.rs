@@ -1,6 +1,4 @@
 //! Commands, packages and services, against real shells, apt, dnf and systemd.
-//!
-//! They need `dpkg-dev`, `dnf`, `rpm`, `createrepo-c`, `gnupg`, `systemd-container` and `curl`.
 #![allow(clippy::unwrap_used, clippy::expect_used)]
 
 mod apt;
