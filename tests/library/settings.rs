@@ -102,3 +102,12 @@ fn a_scanned_host_key_must_have_the_fingerprint() {
         assert_eq!(host.read("/etc/ssh/ssh_known_hosts"), format!("[127.0.0.1]:2222 ssh-ed25519 {key}\n"));
     });
 }
+
+#[test]
+fn a_given_host_key_wins_over_a_fingerprint() {
+    let host = TestHost::new();
+    let key = new_key(&host, "/tmp/key");
+    let sls = format!("box: {{ssh_known_hosts.present: [enc: ssh-ed25519, key: '{key}', fingerprint: 'aa:bb']}}");
+    assert!(host.apply(&sls).expect_changed().says("'fingerprint' has no effect"));
+    assert!(host.read("/etc/ssh/ssh_known_hosts").contains(&key));
+}

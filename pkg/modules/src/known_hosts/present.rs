@@ -31,8 +31,10 @@ impl Present {
 
     fn wanted(&self, cx: &Context, stored: &[Key]) -> Result<Vec<Key>> {
         let matches = |key: &Key| self.fingerprint.as_ref().is_none_or(|wanted| key.has_fingerprint(wanted));
+        if self.key.is_some() && self.fingerprint.is_some() {
+            cx.warn("'fingerprint' has no effect beside 'key'.");
+        }
         match (&self.key, &self.enc) {
-            (Some(_), _) if self.fingerprint.is_some() => fail!("Specify either \"key\" or \"fingerprint\", not both."),
             (Some(_), None) => fail!("Required argument \"enc\" if using \"key\" argument."),
             (Some(key), _) if stored.iter().any(|known| known.base64 == key.trim()) => return Ok(stored.to_vec()),
             (Some(key), Some(enc)) if format!("{enc}{}", key.trim()).contains(char::is_whitespace) => {
