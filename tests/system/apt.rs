@@ -268,3 +268,12 @@ fn under_systemd_apt_runs_outside_our_unit() {
     host.sh("systemd-run --service-type=oneshot $(command -v zester-call) --local pkg.installed ztool");
     assert!(host.exists("/etc/ztool.conf") && host.sh("cat /run/apt-group").ends_with(".scope"));
 }
+
+#[test]
+fn reverting_an_install_that_failed_to_download_leaves_dpkg_alone() {
+    let host = apt_host(APP);
+    host.sh("apt-get -q update; rm /srv/repo/ztool_1.0.deb; echo earlier > /var/lib/dpkg/status-old");
+    host.apply("ztool: pkg.installed").expect_failure("ztool");
+    host.revert().expect_success();
+    assert_eq!(host.read("/var/lib/dpkg/status-old"), "earlier\n");
+}

@@ -73,6 +73,10 @@ impl Undo for Transacted {
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
+        // The transaction was seen to end without touching a package, so there is nothing to recover from either.
+        if self.changes.is_empty() {
+            return Ok(Reverted::Already);
+        }
         let manager = self.manager.manager();
         if !reverting.test {
             // The package manager of a job that was killed may still be at work.
