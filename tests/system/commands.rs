@@ -96,7 +96,8 @@ fn a_stateful_command_reports_its_own_changes_and_previews_with_its_test_name() 
 #[test]
 fn a_script_is_rendered_and_run_from_a_private_copy_even_where_tmp_is_noexec() {
     let host = TestHost::new();
-    host.sh("mount -t tmpfs -o noexec tmp /tmp; useradd wes");
+    // The project may itself be under /tmp.
+    host.sh("cp $(command -v zester-call) /usr/local/bin; mount -t tmpfs -o noexec tmp /tmp; useradd wes");
     host.write("/srv/salt/show.sh", "#!/bin/sh -e\necho $(id -un) $(stat -c %a $0) {{ word }} $# \"$2\"\n");
     let sls = "salt://show.sh one 'two words': {cmd.script: [runas: wes, template: jinja, context: {word: hi}]}";
     assert_eq!(only(&host.apply(sls))["changes"]["stdout"], "wes 500 hi 2 two words");
