@@ -50,7 +50,7 @@ case $1 in
   build) ;;
   demo) install_packages hostname iproute2 passwd util-linux ;;
   bench)
-    install_packages hostname iproute2 passwd util-linux
+    install_packages hostname iproute2 passwd time util-linux
     install_salt
     ;;
   test)

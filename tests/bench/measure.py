@@ -14,6 +14,7 @@ from pathlib import Path
 
 REPEATS = 5
 LARGE_FILE_MIB = 256
+QUIET = {**os.environ, "PYTHONWARNINGS": "ignore"}
 
 
 @dataclass
@@ -23,17 +24,18 @@ class Engine:
 
     def run(self, words: list[str], states: int, changed: int) -> tuple[float, float]:
         """One whole process. A run that does not do exactly what is expected is no measurement."""
-        output = self.work / "output.json"
+        output, peak = self.work / "output.json", self.work / "peak"
+        # A child of this process would start from this process's own peak.
+        command = ["/usr/bin/time", "-f", "%M", "-o", peak, self.program, "-c", self.work, "--local", "--out=json", *words]
         with output.open("w") as sink:
             started = time.perf_counter()
-            process = subprocess.Popen([self.program, "-c", self.work, "--local", "--out=json", *words], stdout=sink)
-            _, _, usage = os.wait4(process.pid, 0)
+            subprocess.run(command, stdout=sink, env=QUIET, check=True)
             seconds = time.perf_counter() - started
         results = json.loads(output.read_text())["local"].values()
         seen = sum(result["result"] is True for result in results), sum(bool(result["changes"]) for result in results)
         if seen != (states, changed):
             sys.exit(f"{self.program} {words}: expected {states} successes and {changed} changes, saw {seen}")
-        return seconds * 1000, usage.ru_maxrss / 1024
+        return seconds * 1000, int(peak.read_text()) / 1024
 
     def report(self, title: str, words: list[str], states: int, changed: int = 0) -> None:
         times, sizes = zip(*(self.run(words, states, changed) for _ in range(1 if changed else REPEATS)))
@@ -57,7 +59,7 @@ def main() -> None:
     prepare(engine.work)
     engine.report("1,000 states, first apply", ["state.apply", "tenants"], 1000, changed=1000)
     engine.report("1,000 states, converged", ["state.apply", "tenants"], 1000)
-    engine.report("one `user.present`, converged", ["state.single", "user.present", "name=tenant0"], 1)
+    engine.report("one `user.present`, converged", ["state.single", "user.present", "name=tenant0", "createhome=False"], 1)
     engine.report("2,000 states with 9,750 requisites", ["state.apply", "requisites"], 2000)
     engine.report(f"a {LARGE_FILE_MIB} MiB file, first apply", ["state.apply", "large"], 1, changed=1)
     engine.report(f"a {LARGE_FILE_MIB} MiB file, converged", ["state.apply", "large"], 1)
