@@ -6,6 +6,7 @@ mod master;
 mod minion;
 mod paths;
 mod reader;
+mod trees;
 mod unsupported;
 
 use std::path::PathBuf;

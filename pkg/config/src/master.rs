@@ -1,11 +1,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use zester_value::{Dict, dict};
+use zester_value::Dict;
 
 use crate::files::Files;
 use crate::paths::Paths;
 use crate::reader::Reader;
+use crate::trees::Trees;
 use crate::{Error, Role, Roots, unsupported};
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
@@ -79,6 +80,7 @@ impl MasterSettings {
         let mut reader = Reader::new(files);
         unsupported::check(&mut reader, Role::Master);
         let paths = Paths::read(&mut reader, Role::Master);
+        let trees = Trees::read(&mut reader);
         let keep_hours: Duration = reader.get("keep_jobs", 24);
         let settings = Self {
             config_dir: reader.files.dir.clone(),
@@ -107,11 +109,11 @@ impl MasterSettings {
             hash_type: reader.get("hash_type", "sha256"),
             mine_get: reader.get("mine_get", ()),
             metrics_address: reader.get("metrics_address", ()),
-            file_roots: reader.get("file_roots", dict! { "base" => vec!["/srv/salt", "/srv/spm/salt"] }),
-            pillar_roots: reader.get("pillar_roots", dict! { "base" => vec!["/srv/pillar", "/srv/spm/pillar"] }),
-            state_top: reader.get("state_top", "top.sls"),
-            renderer: reader.get("renderer", "jinja|yaml"),
-            nodegroups: reader.get("nodegroups", Dict::new()),
+            file_roots: trees.file_roots,
+            pillar_roots: trees.pillar_roots,
+            state_top: trees.state_top,
+            renderer: trees.renderer,
+            nodegroups: trees.nodegroups,
             timeout: reader.get("timeout", 5),
             gather_job_timeout: reader.get("gather_job_timeout", 10),
             raw: reader.raw().clone(),

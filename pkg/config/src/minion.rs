@@ -7,6 +7,7 @@ use zester_value::{Dict, Value, dict};
 use crate::files::Files;
 use crate::paths::{self, Paths};
 use crate::reader::Reader;
+use crate::trees::Trees;
 use crate::{Error, Role, Roots, Setting, identity, unsupported};
 
 /// Whose rules the user and group states follow.
@@ -175,6 +176,7 @@ impl MinionSettings {
     fn read(reader: &mut Reader, grains: Dict) -> Self {
         unsupported::check(reader, Role::Minion);
         let paths = Paths::read(reader, Role::Minion);
+        let trees = Trees::read(reader);
         let (config_dir, uses_salt_config) = (reader.files.dir.clone(), reader.files.is_salts());
         let id_file = config_dir.join("minion_id");
         grains.extend(reader.get::<Dict>("grains", Dict::new()).iter());
@@ -193,15 +195,15 @@ impl MinionSettings {
             },
             log_level: reader.get("log_level", "warning"),
             file_client: reader.get("file_client", "remote"),
-            file_roots: reader.get("file_roots", dict! { "base" => vec!["/srv/salt", "/srv/spm/salt"] }),
-            pillar_roots: reader.get("pillar_roots", dict! { "base" => vec!["/srv/pillar", "/srv/spm/pillar"] }),
+            file_roots: trees.file_roots,
+            pillar_roots: trees.pillar_roots,
             saltenv: reader.get("saltenv", environment),
             pillarenv: reader.get("pillarenv", ()),
-            state_top: reader.get("state_top", "top.sls"),
-            renderer: reader.get("renderer", "jinja|yaml"),
+            state_top: trees.state_top,
+            renderer: trees.renderer,
             failhard: reader.get("failhard", false),
             test: reader.get("test", false),
-            nodegroups: reader.get("nodegroups", Dict::new()),
+            nodegroups: trees.nodegroups,
             account_mode: reader.get("account_mode", uses_salt_config.then_some("salt")),
             age_identity: config_dir.join(reader.get::<PathBuf>("age_identity", std::path::absolute(identity).ok())),
             masters: masters(reader),
