@@ -82,6 +82,24 @@ fn a_given_host_key_is_trusted_replaced_and_removed() {
 }
 
 #[test]
+fn a_given_host_key_hashes_the_whole_file_as_ssh_keygen_does() {
+    let host = TestHost::new();
+    let key = new_key(&host, "/tmp/key");
+    let kept = format!("# ours\n*.example.test ssh-ed25519 {key}\n@cert-authority ca ssh-ed25519 {key}\n");
+    let before = format!("{kept}one,192.0.2.1 ssh-ed25519 {key} old\n");
+    host.write("/etc/ssh/ssh_known_hosts", &before);
+    host.round_trip(&format!("Box: {{ssh_known_hosts.present: [enc: ssh-ed25519, key: '{key}']}}"), |host| {
+        assert_eq!(host.read("/etc/ssh/ssh_known_hosts.old"), format!("{before}Box ssh-ed25519 {key}\n"));
+        host.sh("cp /etc/ssh/ssh_known_hosts.old /tmp/theirs; ssh-keygen -H -f /tmp/theirs");
+        let unsalted = |path| host.sh(&format!("sed 's/^|1|[^ ]*/hashed/' {path}"));
+        assert_eq!(unsalted("/etc/ssh/ssh_known_hosts"), unsalted("/tmp/theirs"));
+        for name in ["one", "192.0.2.1", "box"] {
+            assert!(host.sh(&format!("ssh-keygen -F {name} -f /etc/ssh/ssh_known_hosts")).contains("|1|"));
+        }
+    });
+}
+
+#[test]
 fn a_scanned_host_key_must_have_the_fingerprint() {
     let host = TestHost::new();
     let key = new_key(&host, "/tmp/key");

@@ -1,3 +1,4 @@
+use zester_host::files::Content;
 use zester_state::prelude::*;
 
 use super::file::Listing;
@@ -25,7 +26,7 @@ impl State for Absent {
     }
 
     fn apply(&self, (edit, changes): Self::Change, _: &Context, host: Writer) -> Result<Report> {
-        self.listing.back_up(host, &edit)?;
+        self.listing.back_up(host, &edit.path, Content::File(&edit.path))?;
         self.listing.write(host, &edit)?;
         Ok(Report::new(
             format!("{} was removed from {}", self.listing.name, self.listing.shown_file().display()),

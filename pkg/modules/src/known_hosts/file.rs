@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use openssl::base64::{decode_block, encode_block};
 use openssl::hash::MessageDigest;
@@ -27,6 +27,29 @@ pub struct Listing {
 fn hashed(host: &str, salt: &[u8]) -> Result<String> {
     let mac = Signer::new(MessageDigest::sha1(), &*PKey::hmac(salt)?)?.sign_oneshot_to_vec(host.as_bytes())?;
     Ok(format!("|1|{}|{}", encode_block(salt), encode_block(&mac)))
+}
+
+fn hashed_afresh(host: &str) -> Result<String> {
+    let mut salt = [0; 20];
+    openssl::rand::rand_bytes(&mut salt)?;
+    hashed(host, &salt)
+}
+
+/// A line for each name, hashed, as `ssh-keygen -H` leaves a file. Patterns cannot be hashed, and stay.
+pub fn with_names_hashed(text: &str) -> Result<String> {
+    let mut out = String::new();
+    for line in text.split_inclusive('\n') {
+        match Key::parse(line).filter(|(hosts, _)| !hosts.contains(['|', '*', '?', '!'])) {
+            None => out.push_str(line),
+            Some((hosts, _)) => {
+                let key = line.trim_start().trim_start_matches(hosts).trim_start();
+                for host in hosts.split(',').filter(|host| !host.is_empty()) {
+                    out += &format!("{} {key}", hashed_afresh(&host.to_lowercase())?);
+                }
+            }
+        }
+    }
+    Ok(out)
 }
 
 impl Listing {
@@ -60,15 +83,13 @@ impl Listing {
         let salt = hosts.strip_prefix("|1|").and_then(|rest| decode_block(rest.split('|').next()?).ok());
         let is_ours = salt.map_or_else(
             || hosts.split(',').any(|it| it == host),
-            |salt| hashed(&host, &salt).is_ok_and(|it| it == hosts),
+            |salt| [&host, &host.to_lowercase()].iter().any(|host| hashed(host, &salt).is_ok_and(|it| it == hosts)),
         );
         is_ours.then_some(key)
     }
 
     pub fn line_for(&self, key: &Key, hides_host: bool) -> Result<String> {
-        let mut salt = [0; 20];
-        openssl::rand::rand_bytes(&mut salt)?;
-        let host = if hides_host { hashed(&self.host(), &salt)? } else { self.host() };
+        let host = if hides_host { hashed_afresh(&self.host())? } else { self.host() };
         Ok(format!("{host} {} {}\n", key.enc, key.base64))
     }
 
@@ -76,16 +97,11 @@ impl Listing {
         (!keys.is_empty()).then(|| keys.iter().map(|key| key.described(&self.name)).collect())
     }
 
-    /// Keeps what the file holds in `known_hosts.old`, as `ssh-keygen -R` does.
-    pub fn back_up(&self, host: Writer, edit: &Edit) -> Result<()> {
-        let Some(found) = host.stat(&edit.path)? else { return Ok(()) };
+    /// Writes `known_hosts.old` with the file's own owner and mode, as `ssh-keygen` does.
+    pub fn back_up(&self, host: Writer, path: &Path, content: Content) -> Result<()> {
+        let Some(found) = host.stat(path)? else { return Ok(()) };
         let attributes = Attributes { uid: Some(found.uid), gid: Some(found.gid), mode: Some(found.mode) };
-        Ok(host.write_with(
-            edit.path.with_added_extension("old"),
-            Links::NoFollow,
-            Content::File(&edit.path),
-            attributes,
-        )?)
+        Ok(host.write_with(path.with_added_extension("old"), Links::NoFollow, content, attributes)?)
     }
 
     pub fn write(&self, host: Writer, edit: &Edit) -> Result<()> {

@@ -1,6 +1,7 @@
+use zester_host::files::Content;
 use zester_state::prelude::*;
 
-use super::file::Listing;
+use super::file::{Listing, with_names_hashed};
 use super::key::{Key, scan};
 use crate::edit::{Edit, close_last_line};
 
@@ -16,7 +17,7 @@ pub struct Present {
     enc: Option<String>,
     /// The fingerprint that the host's key must have.
     fingerprint: Option<String>,
-    /// Write the host's name hashed.
+    /// Write the host's name hashed. With `key`, hash every name in the file and keep a copy in `known_hosts.old`.
     #[param(default = true)]
     hash_known_hosts: bool,
     /// Seconds to wait for the host.
@@ -58,8 +59,15 @@ impl Present {
     }
 }
 
+pub struct Trusting {
+    edit: Option<Edit>,
+    /// The file before its names were hashed.
+    readable: Option<Edit>,
+    changes: Dict,
+}
+
 impl State for Present {
-    type Change = (Option<Edit>, Dict);
+    type Change = Trusting;
 
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>> {
         let (listing, file) = (&self.listing, self.listing.read(cx)?);
@@ -73,20 +81,24 @@ impl State for Present {
         }
         let mut text: String = file.text.split_inclusive('\n').filter(|line| ours(line).is_none()).collect();
         close_last_line(&mut text);
+        let hashes_all = self.hash_known_hosts && self.key.is_some();
         for key in &wanted {
-            text.push_str(&listing.line_for(key, self.hash_known_hosts)?);
+            text.push_str(&listing.line_for(key, self.hash_known_hosts && !hashes_all)?);
         }
+        let edit = file.edit(&text)?;
+        let (edit, readable) = if hashes_all { (file.edit(&with_names_hashed(&text)?)?, edit) } else { (edit, None) };
         let comment = format!(
             "Key for {name} is set to be {} {}",
             if old.is_some() { "updated in" } else { "added to" },
             shown.display()
         );
         let changes = dict! { "old" => old, "new" => new };
-        Ok(Check::differs((file.edit(&text)?, changes.clone()), comment, changes))
+        Ok(Check::differs(Trusting { edit, readable, changes: changes.clone() }, comment, changes))
     }
 
-    fn apply(&self, (edit, changes): Self::Change, _: &Context, host: Writer) -> Result<Report> {
+    fn apply(&self, Trusting { edit, readable, changes }: Trusting, _: &Context, host: Writer) -> Result<Report> {
         edit.iter().try_for_each(|edit| self.listing.write(host, edit))?;
+        readable.iter().try_for_each(|old| self.listing.back_up(host, &old.path, Content::Bytes(&old.bytes)))?;
         Ok(Report::new(
             format!("{}'s key saved to {}", self.listing.name, self.listing.shown_file().display()),
             changes,
