@@ -150,3 +150,17 @@ fn a_template_keeps_its_byte_order_mark_and_gets_accumulated_mappings_plain() {
         .expect_changed();
     assert_eq!(host.read("/t/out"), "\u{feff}[{'k': 'v'}]\n");
 }
+
+#[test]
+fn content_that_differs_is_found_whatever_the_size_and_the_time() {
+    let host = host_with("");
+    let sls = "/t/f: {file.managed: [contents: 'port 80']}";
+    host.apply(sls).expect_changed();
+    for drifted in ["port 81\n", "port 80\nmore\n", "port 80", ""] {
+        host.sh("touch -r /t/f /tmp/time");
+        host.write("/t/f", drifted).sh("touch -r /tmp/time /t/f");
+        host.apply(sls).expect_changed();
+        assert_eq!(host.read("/t/f"), "port 80\n");
+    }
+    host.preview("/proc/version: {file.managed: [contents: '', contents_newline: false]}").expect_pending();
+}

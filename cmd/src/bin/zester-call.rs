@@ -1,4 +1,9 @@
+use zester_cmd::allocator::{self, Pools};
+
+#[global_allocator]
+static ALLOCATOR: Pools = Pools;
+
 fn main() -> std::process::ExitCode {
-    zester_cmd::allocator::share_one_heap();
+    allocator::share_one_heap();
     zester_cmd::common::main(zester_cmd::call::run)
 }

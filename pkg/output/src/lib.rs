@@ -122,7 +122,7 @@ fn json_text(data: &Value, indent: Option<i32>) -> String {
     let indent = usize::try_from(indent.unwrap_or(4)).ok();
     let options = json::DumpOptions { indent, ensure_ascii: false, repr_fallback: true, ..Default::default() };
     let text = json::dump(data, &options).or_else(|error| json::dump(&unprintable(data, error), &options));
-    screen::escape_with(&text.unwrap_or_default(), |code| format!("\\u{code:04x}")) + "\n"
+    screen::escape_with(text.unwrap_or_default(), |code| format!("\\u{code:04x}")) + "\n"
 }
 
 fn yaml_text(data: &Value, indent: Option<i32>) -> String {

@@ -29,15 +29,15 @@ impl Color {
 
 /// Writes out the characters that a terminal would obey, such as `\x1b`. Newlines and tabs stay.
 pub fn escape(text: &str) -> String {
-    escape_with(&text.replace("\r\n", "\n"), |code| {
+    escape_with(text.replace("\r\n", "\n"), |code| {
         if code > 0xff { format!("\\u{code:04x}") } else { format!("\\x{code:02x}") }
     })
 }
 
-pub(crate) fn escape_with(text: &str, spell: impl Fn(u32) -> String) -> String {
+pub(crate) fn escape_with(text: String, spell: impl Fn(u32) -> String) -> String {
     // Without an early exit, the compiler checks many bytes at once.
     if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
-        return text.to_owned();
+        return text;
     }
     let mut out = String::with_capacity(text.len());
     for letter in text.chars() {

@@ -2,7 +2,7 @@
 
 /// Whether `pattern` can match anything other than itself.
 pub fn has_wildcard(pattern: &str) -> bool {
-    pattern.contains(['*', '?', '['])
+    pattern.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
 pub fn matches(mut pattern: &str, mut text: &str) -> bool {

@@ -51,11 +51,11 @@ impl Step {
 
     /// The key of this step's result.
     pub fn tag(&self) -> String {
-        format!("{}_|-{}_|-{}_|-{}", self.module, self.id, self.name, self.function)
+        [&*self.module, &self.id.to_text(), &self.name.to_text(), &self.function].join("_|-")
     }
 
     pub fn qualified_function(&self) -> String {
-        format!("{}.{}", self.module, self.function)
+        [&*self.module, &self.function].join(".")
     }
 
     /// The indexes of the steps that this one names with a requisite of this kind.
@@ -110,6 +110,7 @@ pub enum RequisiteKind {
 
 impl RequisiteKind {
     /// The spelling in an SLS file.
+    #[inline]
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Require => "require",

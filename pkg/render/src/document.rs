@@ -40,7 +40,9 @@ impl Document {
         let line = keys.marked.line_of(path)?;
         let Some(rendered) = &keys.rendered else { return Some(line) };
         let starts = keys.line_starts.get_or_init(|| {
-            std::iter::once(0).chain(rendered.text.match_indices('\n').map(|(offset, _)| offset + 1)).collect()
+            std::iter::once(0)
+                .chain(memchr::memchr_iter(b'\n', rendered.text.as_bytes()).map(|offset| offset + 1))
+                .collect()
         });
         Some(rendered.origin_at(*starts.get((line as usize).checked_sub(1)?)?)?.outermost_line())
     }

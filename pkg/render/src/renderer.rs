@@ -109,7 +109,8 @@ impl Renderer {
         let without_header = take_header(source, &mut syntax)?;
         let template = self.cache.parsed(source.name, source.text, without_header.as_deref(), &syntax)?;
         let setting = Setting { renderer: self, env, saltenv: source.saltenv, syntax: &syntax, variables };
-        let out = if traced { Output::traced(&template) } else { Output::default() };
+        let mut out = if traced { Output::traced(&template) } else { Output::default() };
+        out.text.reserve(source.text.len());
 
         let outer = RENDERS_UNDER_WAY.replace(RENDERS_UNDER_WAY.get() + 1);
         let rendered = if outer < MAX_REENTRY {

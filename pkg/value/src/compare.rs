@@ -56,12 +56,12 @@ fn equal_items(left: &[Value], right: &[Value], depth: usize) -> Option<bool> {
 }
 
 fn equal_entries(left: &Dict, right: &Dict, depth: usize) -> Option<bool> {
-    let (left, right) = (left.entries(), right.entries());
+    let (left, right) = (left.table(), right.table());
     if left.len() != right.len() {
         return Some(false);
     }
     left.iter()
-        .map(|(key, a)| right.get(key).map_or(Some(false), |b| equal(a, b, depth + 1)))
+        .map(|(key, a)| right.find(key).map_or(Some(false), |(_, b)| equal(a, b, depth + 1)))
         .find(|same| *same != Some(true))
         .unwrap_or(Some(true))
 }
@@ -87,12 +87,14 @@ impl PartialEq for List {
 }
 
 impl PartialEq<str> for Value {
+    #[inline]
     fn eq(&self, other: &str) -> bool {
         self.as_str() == Some(other)
     }
 }
 
 impl PartialEq<&str> for Value {
+    #[inline]
     fn eq(&self, other: &&str) -> bool {
         self == *other
     }

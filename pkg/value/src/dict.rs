@@ -1,14 +1,7 @@
-use std::hash::{Hash, Hasher};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use indexmap::{Equivalent, IndexMap};
-
-use crate::Value;
-
-pub(crate) type Map = IndexMap<Value, Value, foldhash::fast::RandomState>;
-
-/// A dict's entries at one moment. Later changes to the dict do not show in it.
-pub type Entries = Arc<Map>;
+use crate::table::TextKey;
+use crate::{Entries, Table, Value};
 
 /// Entries that cost something to find out, so a dict asks for them only when they are read.
 pub trait Deferred: Send + Sync {
@@ -22,24 +15,9 @@ pub struct Dict(Arc<Mutex<Inner>>);
 
 #[derive(Default)]
 struct Inner {
-    entries: Entries,
+    entries: Table,
     ordered: bool,
     deferred: Option<Arc<dyn Deferred>>,
-}
-
-/// Looks up a string key without making a `Value` of it.
-struct TextKey<'a>(&'a str);
-
-impl Hash for TextKey<'_> {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.0.hash(hasher);
-    }
-}
-
-impl Equivalent<Value> for TextKey<'_> {
-    fn equivalent(&self, key: &Value) -> bool {
-        key.as_str() == Some(self.0)
-    }
 }
 
 impl Dict {
@@ -57,8 +35,8 @@ impl Dict {
         Self::holding(Inner { deferred: Some(source), ..Inner::default() })
     }
 
-    pub(crate) fn from_map(entries: Map, ordered: bool) -> Self {
-        Self::holding(Inner { entries: Arc::new(entries), ordered, deferred: None })
+    pub(crate) fn from_table(entries: Table, ordered: bool) -> Self {
+        Self::holding(Inner { entries, ordered, deferred: None })
     }
 
     fn holding(inner: Inner) -> Self {
@@ -72,9 +50,10 @@ impl Dict {
     fn load(&self, source: &dyn Deferred, key: Option<&str>) -> MutexGuard<'_, Inner> {
         let found = source.load(key);
         let mut inner = self.lock();
-        let entries = Arc::make_mut(&mut inner.entries);
         for (key, value) in found {
-            entries.entry(key).or_insert(value);
+            if inner.entries.find(&key).is_none() {
+                inner.entries.insert(key, value);
+            }
         }
         inner
     }
@@ -96,19 +75,19 @@ impl Dict {
 
     pub fn get(&self, key: &str) -> Option<Value> {
         let inner = self.lock();
-        if let Some(value) = inner.entries.get(&TextKey(key)) {
+        if let Some((_, value)) = inner.entries.find(&TextKey(key)) {
             return Some(value.clone());
         }
         let source = inner.deferred.clone()?;
         drop(inner);
-        self.load(&*source, Some(key)).entries.get(&TextKey(key)).cloned()
+        self.load(&*source, Some(key)).entries.find(&TextKey(key)).map(|(_, value)| value.clone())
     }
 
     /// As [`get`](Self::get), for a key of any type.
     pub fn lookup(&self, key: &Value) -> Option<Value> {
         match key.as_str() {
             Some(text) => self.get(text),
-            None => self.lock().entries.clone().get(key).cloned(),
+            None => self.lock().entries.clone().find(key).map(|(_, value)| value.clone()),
         }
     }
 
@@ -119,23 +98,21 @@ impl Dict {
     /// Sets an entry and returns the earlier value. The key must be [hashable](Value::is_hashable).
     pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
         let (key, value) = (key.into(), value.into());
-        Arc::make_mut(&mut self.lock().entries).insert(key, value)
+        self.lock().entries.insert(key, value).1
     }
 
     pub fn extend(&self, entries: impl IntoIterator<Item = (Value, Value)>) {
         let entries: Vec<_> = entries.into_iter().collect();
-        Arc::make_mut(&mut self.lock().entries).extend(entries);
+        self.lock().entries.extend(entries);
     }
 
     pub fn remove(&self, key: &str) -> Option<Value> {
-        let mut inner = self.complete();
-        let index = inner.entries.get_index_of(&TextKey(key))?;
-        Arc::make_mut(&mut inner.entries).shift_remove_index(index).map(|(_, value)| value)
+        self.complete().entries.remove(&TextKey(key))
     }
 
     /// As [`remove`](Self::remove), for a key of any type.
     pub fn take(&self, key: &Value) -> Option<Value> {
-        Arc::make_mut(&mut self.complete().entries).shift_remove(key)
+        self.complete().entries.remove(key)
     }
 
     pub fn clear(&self) {
@@ -144,13 +121,21 @@ impl Dict {
     }
 
     /// Costs no copy, unless the dict changes while the result is held.
-    pub fn entries(&self) -> Entries {
+    pub fn table(&self) -> Table {
         self.complete().entries.clone()
     }
 
+    /// As [`table`](Self::table), with all that a map can do.
+    pub fn entries(&self) -> Entries {
+        self.complete().entries.entries()
+    }
+
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Value, Value)> + use<> {
-        let entries = self.entries();
-        (0..entries.len()).filter_map(move |at| entries.get_index(at).map(|(key, value)| (key.clone(), value.clone())))
+        let table = self.table();
+        (0..table.len()).map(move |index| {
+            let (key, value) = table.entry(index);
+            (key.clone(), value.clone())
+        })
     }
 
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = Value> + use<> {
@@ -188,8 +173,9 @@ impl Dict {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let entries = entries.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
-        Self::holding(Inner { entries: Arc::new(entries), ..Inner::default() })
+        let mut table = Table::default();
+        table.extend(entries.into_iter().map(|(key, value)| (key.into(), value.into())));
+        Self::from_table(table, false)
     }
 }
 

@@ -12,14 +12,16 @@ pub mod merge;
 pub mod msgpack;
 mod repr;
 mod serde_support;
+mod table;
 pub mod text;
 mod traverse;
 mod value;
 pub mod yaml;
 
-pub use dict::{Deferred, Dict, Entries};
+pub use dict::{Deferred, Dict};
 pub use list::{Items, List};
 pub use repr::{float_repr, string_repr};
+pub use table::{Entries, Table};
 pub use value::{Object, Undefined, Value};
 
 /// How deep data may nest. Recursive operations stop here, which also ends a container that holds itself.

@@ -95,7 +95,7 @@ impl Writer {
     }
 
     fn entries(&mut self, dict: &Dict) {
-        let entries = dict.entries();
+        let entries = dict.table();
         _ = encode::write_map_len(&mut self.out, entries.len() as u32);
         for (key, value) in entries.iter() {
             self.value(key);

@@ -1,5 +1,6 @@
 //! Values as Python prints them: `Display` is `str()` and `Debug` is `repr()`.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use crate::{Dict, List, MAX_DEPTH, Value};
@@ -9,13 +10,12 @@ pub fn float_repr(number: f64) -> String {
     if !number.is_finite() {
         return number.to_string().to_lowercase();
     }
+    if number == 0.0 || (1e-4..1e16).contains(&number.abs()) {
+        return if number.fract() == 0.0 { format!("{number:.1}") } else { number.to_string() };
+    }
     let scientific = format!("{number:e}");
     let (digits, exponent) = scientific.split_once('e').unwrap_or((&scientific, "0"));
-    match exponent.parse::<i32>().unwrap_or(0) {
-        -4..16 if number.fract() == 0.0 => format!("{number:.1}"),
-        -4..16 => number.to_string(),
-        exponent => format!("{digits}e{exponent:+03}"),
-    }
+    format!("{digits}e{:+03}", exponent.parse::<i32>().unwrap_or(0))
 }
 
 /// Text in quotes, as Python's `repr` writes it.
@@ -58,7 +58,7 @@ impl Printer<'_, '_> {
         match value {
             Value::None => self.out.write_str("None"),
             Value::Bool(flag) => self.out.write_str(if *flag { "True" } else { "False" }),
-            Value::Int(number) => write!(self.out, "{number}"),
+            Value::Int(number) => self.out.write_str(itoa::Buffer::new().format(*number)),
             Value::Float(number) => self.out.write_str(&float_repr(*number)),
             Value::Str(text) => self.out.write_str(&string_repr(text)),
             Value::Markup(text) => write!(self.out, "Markup({})", string_repr(text)),
@@ -106,6 +106,17 @@ impl Printer<'_, '_> {
         }
         self.open.pop();
         self.out.write_str(close)
+    }
+}
+
+impl Value {
+    /// What `Display` writes, without a copy if it is text already.
+    pub fn to_text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Str(text) | Self::Markup(text) => Cow::Borrowed(text),
+            Self::Int(number) => itoa::Buffer::new().format(*number).to_owned().into(),
+            _ => self.to_string().into(),
+        }
     }
 }
 

@@ -29,7 +29,7 @@ impl Serialize for Nested<'_> {
             Value::List(list) => out.collect_seq(list.items().iter().map(|item| Nested(item, depth + 1))),
             Value::Tuple(items) => out.collect_seq(items.iter().map(nested)),
             Value::Dict(dict) => {
-                out.collect_map(dict.entries().iter().map(|(key, value)| (key, Nested(value, depth + 1))))
+                out.collect_map(dict.table().iter().map(|(key, value)| (key, Nested(value, depth + 1))))
             }
             Value::Object(object) => out.collect_str(object),
         }

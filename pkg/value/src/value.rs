@@ -76,6 +76,7 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn as_str(&self) -> Option<&str> {
         if let Self::Str(text) | Self::Markup(text) = self { Some(text) } else { None }
     }

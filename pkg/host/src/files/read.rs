@@ -89,7 +89,18 @@ impl Host {
 
     /// Whether a file holds exactly this, found without reading all of it into memory.
     pub fn holds(&self, path: impl AsRef<Path>, content: Content) -> Result<bool> {
-        same_bytes(self.open(&path)?, content.open(self)?).on("compare", path)
+        same_bytes(BufReader::new(self.open(&path)?), BufReader::new(content.open(self)?)).on("compare", path)
+    }
+
+    /// As [`Self::holds`], for a file that was just `found`. If its size is right, that spares the read at its end.
+    pub fn found_holds(&self, path: &Path, found: &Stat, content: Content) -> Result<bool> {
+        match content {
+            // The files under /proc have a size of 0, whatever they hold.
+            Content::Bytes(bytes) if found.size > 0 && found.size == bytes.len() as u64 => {
+                same_bytes(BufReader::new(self.open(path)?.take(found.size)), bytes).on("compare", path)
+            }
+            _ => self.holds(path, content),
+        }
     }
 
     pub fn read_link(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
@@ -128,8 +139,7 @@ impl Host {
     }
 }
 
-fn same_bytes(left: impl Read, right: impl Read) -> io::Result<bool> {
-    let (mut left, mut right) = (BufReader::new(left), BufReader::new(right));
+fn same_bytes(mut left: impl BufRead, mut right: impl BufRead) -> io::Result<bool> {
     loop {
         let (ours, theirs) = (left.fill_buf()?, right.fill_buf()?);
         let length = ours.len().min(theirs.len());

@@ -94,7 +94,7 @@ impl<'a> Regular<'a> {
         let kept = keeps_mode.then(|| access.with_mode(Some(Permissions(found.mode))));
         let access = kept.as_ref().unwrap_or(access);
         let Some(body) = body else { return Ok(access.enforce(self.path, found, self.links())) };
-        let differs = !found.is_file() || !cx.host.holds(self.path, body.content())?;
+        let differs = !found.is_file() || !cx.host.found_holds(self.path, found, body.content())?;
         cx.note("content", differs, || (if differs { "differs" } else { "as declared" }.into(), "as declared".into()));
         if !differs {
             return Ok(access.enforce(self.path, found, self.links()));

@@ -86,13 +86,19 @@ pub fn render(setting: Setting, template: &Arc<Template>, out: Output) -> Result
 }
 
 impl Run<'_> {
+    #[inline]
     pub fn spend(&mut self, steps: usize) -> Result<()> {
         let Some(left) = self.steps_left.checked_sub(steps as u64) else {
-            self.steps_left = 0;
-            fail!("the template does more than {} steps of work", self.setting.renderer.options.max_steps);
+            return self.exhausted();
         };
         self.steps_left = left;
         Ok(())
+    }
+
+    #[cold]
+    fn exhausted(&mut self) -> Result<()> {
+        self.steps_left = 0;
+        fail!("the template does more than {} steps of work", self.setting.renderer.options.max_steps)
     }
 
     pub fn spend_on_text(&mut self, bytes: usize) -> Result<()> {
@@ -140,7 +146,7 @@ impl Run<'_> {
             Value::List(list) => list.items().iter().try_for_each(weigh),
             Value::Tuple(items) => items.iter().try_for_each(weigh),
             Value::Dict(dict) if Some(dict.identity()) != skipped => {
-                dict.entries().iter().try_for_each(|(key, item)| weigh(key).and_then(|()| weigh(item)))
+                dict.table().iter().try_for_each(|(key, item)| weigh(key).and_then(|()| weigh(item)))
             }
             _ => Ok(()),
         }

@@ -42,8 +42,7 @@ pub fn repr(value: &Value) -> Result<String> {
 /// `str(value)`.
 pub fn text(value: &Value) -> Result<Cow<'_, str>> {
     Ok(match defined(value)? {
-        Value::Str(text) | Value::Markup(text) => (&**text).into(),
-        Value::Undefined(_) => "".into(),
+        Value::Str(_) | Value::Markup(_) | Value::Int(_) | Value::Undefined(_) => value.to_text(),
         _ if let Some(module) = value.as_object::<Module>() => module.out.text.as_str().into(),
         _ => repr(value)?.into(),
     })
@@ -84,7 +83,7 @@ fn print_items(out: &mut Bounded, items: &[Value], [open, close]: [&str; 2], dep
 
 fn print_entries(out: &mut Bounded, dict: &Dict, is_str: bool, depth: usize) -> Result<()> {
     out.0.push('{');
-    for (index, (key, value)) in dict.entries().iter().enumerate() {
+    for (index, (key, value)) in dict.table().iter().enumerate() {
         out.put(format_args!("{}{key:?}: ", if index > 0 { ", " } else { "" }))?;
         match value.as_str() {
             Some(text) if text.contains(['\n', '\r', '\t']) => {

@@ -21,7 +21,7 @@ impl Parser<'_> {
     pub fn state(mut self, body: &Value) -> State {
         let calls = match body {
             Value::Str(short) if short.contains('.') => vec![self.empty_call(short, self.place.clone())],
-            Value::Dict(body) => self.calls(body.iter().map(|(key, items)| (key.to_string(), items)).collect()),
+            Value::Dict(body) => self.calls(body.iter().map(|(key, items)| (key.to_text().into(), items)).collect()),
             _ => {
                 let message = format!("ID {} in SLS {} is not a dictionary", self.id, self.place.sls());
                 self.findings.error(Error::new(message).at(&self.place).note(format!("it is {}", body.kind())));
@@ -77,6 +77,8 @@ impl Parser<'_> {
             }
         };
         let is_dotted = call.function.is_some();
+        // One more for the `order` that most calls are given.
+        call.arguments.reserve_exact(items.len() + 1);
         items.iter().enumerate().try_for_each(|(index, item)| self.item(call, item, index))?;
         if is_dotted {
             call.function_at = call.arguments.len();
@@ -104,6 +106,7 @@ impl Parser<'_> {
                 call.function_at = call.arguments.len();
             }
             Value::Dict(entries) => {
+                let entries = entries.table();
                 for (position, (key, value)) in entries.iter().enumerate() {
                     let argument = Argument::new(key, value, &call.place, index);
                     self.check(call, &argument, position == 0 && entries.len() > 1)?;

@@ -9,7 +9,7 @@ use zester_value::{Dict, Value, dict};
 use super::needs_compiler;
 use crate::Error;
 use crate::error::Findings;
-use crate::high::{Argument, Call, State};
+use crate::high::{Argument, Call};
 use crate::place::Place;
 
 /// The modules of Salt's core that react to `watch`. In any other, Salt turns it into `require`.
@@ -32,11 +32,8 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    pub fn expand(id: &Arc<str>, state: &State, call: &Call, findings: &mut Findings) -> Vec<Self> {
+    pub fn expand(id: &Arc<str>, place: &Place, mut call: Call, findings: &mut Findings) -> Vec<Self> {
         let Some(function) = call.function.clone() else { return Vec::new() };
-        let is_own = |argument: &&Argument| !matches!(argument.name(), "name" | "names" | "state" | "fun");
-        let mut arguments = Vec::with_capacity(call.arguments.len());
-        arguments.extend(call.arguments.iter().filter(is_own).cloned());
         let name = call.get("name").filter(|name| !name.value.is_none()).and_then(|name| {
             let report = |error: Error| match name.value {
                 Value::Float(_) => findings.error(error),
@@ -48,11 +45,14 @@ impl Chunk {
             let message = format!("The argument '{}' of state '{id}' is reserved, and is skipped", dropped.key);
             findings.warn(Error::new(message).at(&dropped.place()));
         }
+        let is_reserved = |argument: &mut Argument| matches!(argument.name(), "name" | "names" | "state" | "fun");
+        let reserved: Vec<_> = call.arguments.extract_if(.., is_reserved).collect();
         let (id, name) = (id.clone(), name.unwrap_or_else(|| id.clone()));
-        let (module, place, shared) = (call.module.clone(), state.place.clone(), arguments.len());
+        let (Call { module, arguments, .. }, place) = (call, place.clone());
+        let shared = arguments.len();
         let chunk = Self { id, name, module, function, arguments, shared, name_order: 0, place };
         let mut named = IndexMap::new();
-        for names in call.arguments.iter().filter(|argument| argument.key == "names") {
+        for names in reserved.iter().filter(|argument| argument.key == "names") {
             for (index, entry) in names.value.to_vec().unwrap_or_default().iter().enumerate() {
                 match chunk.for_entry(entry, &names.place().child(index), named.len() + 1) {
                     Ok(plain) if plain.arguments.len() == shared && named.contains_key(&plain.name) => {}

@@ -1,7 +1,6 @@
 //! Finds the chunks that a reference names, without a search through all of them.
 
-use std::collections::BTreeMap;
-use std::ops::Bound;
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
@@ -10,22 +9,26 @@ use zester_pattern::glob;
 use super::{Chunk, Reference};
 use crate::Error;
 
-/// Sorted, so that a glob looks only at the keys that start as it does.
 #[derive(Default)]
-struct Table(BTreeMap<Arc<str>, Vec<usize>>);
+struct Table<'a> {
+    chunks: HashMap<&'a str, Vec<usize>>,
+    /// Sorted at the first glob, which then looks only at the keys that start as it does.
+    keys: OnceCell<Vec<&'a str>>,
+}
 
-impl Table {
-    fn add(&mut self, key: &Arc<str>, chunk: usize) {
-        self.0.entry(key.clone()).or_default().push(chunk);
+impl<'a> Table<'a> {
+    fn add(&mut self, key: &'a str, chunk: usize) {
+        self.chunks.entry(key).or_default().push(chunk);
     }
 
     fn find(&self, pattern: &str) -> Vec<usize> {
-        let mut found = self.0.get(pattern).cloned().unwrap_or_default();
+        let mut found = self.chunks.get(pattern).cloned().unwrap_or_default();
         if glob::has_wildcard(pattern) {
             let prefix = pattern.split(['*', '?', '[']).next().unwrap_or_default();
-            let range = self.0.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
-            let candidates = range.take_while(|(key, _)| key.starts_with(prefix));
-            found.extend(candidates.filter(|(key, _)| glob::matches(pattern, key)).flat_map(|(_, chunks)| chunks));
+            let keys = self.keys.get_or_init(|| sorted(self.chunks.keys().copied().collect()));
+            let candidates = keys[keys.partition_point(|key| *key < prefix)..].iter();
+            let candidates = candidates.take_while(|key| key.starts_with(prefix));
+            found.extend(candidates.filter(|key| glob::matches(pattern, key)).flat_map(|key| &self.chunks[key]));
         }
         found
     }
@@ -34,13 +37,13 @@ impl Table {
 pub struct Index<'a> {
     chunks: &'a [Chunk],
     includes: &'a HashMap<Arc<str>, Vec<Arc<str>>>,
-    ids: Table,
+    ids: Table<'a>,
     /// Names that differ from their chunk's ID.
-    names: Table,
+    names: Table<'a>,
     /// By the file that declares them.
-    files: Table,
+    files: Table<'a>,
     /// By each file on the chain of includes that first led to them.
-    includers: Table,
+    includers: Table<'a>,
 }
 
 impl<'a> Index<'a> {
@@ -139,8 +142,8 @@ impl<'a> Index<'a> {
     }
 }
 
-fn sorted(mut chunks: Vec<usize>) -> Vec<usize> {
-    chunks.sort_unstable();
-    chunks.dedup();
-    chunks
+fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort_unstable();
+    items.dedup();
+    items
 }

@@ -6,7 +6,7 @@ use zester_value::dict;
 
 use super::index::Index;
 use super::reference::reverse_kind;
-use super::{Chunk, DIRECT, Reference};
+use super::{Chunk, DIRECT, Reference, direct_kind};
 use crate::Error;
 use crate::error::Findings;
 use crate::high::Argument;
@@ -77,7 +77,9 @@ impl Linker<'_> {
     pub fn requisites(&mut self, at: usize, with_listen: bool) -> Vec<Requisite> {
         let chunk = &self.chunks[at];
         let mut requisites = Vec::new();
-        for kind in DIRECT.into_iter().filter(|kind| with_listen || *kind != RequisiteKind::Listen) {
+        let written: Vec<_> = chunk.arguments.iter().filter_map(|argument| direct_kind(argument.name())).collect();
+        let counts = |kind: &RequisiteKind| written.contains(kind) && (with_listen || *kind != RequisiteKind::Listen);
+        for kind in DIRECT.into_iter().filter(counts) {
             let mut targets: Vec<_> = chunk.lists(kind).flat_map(|list| self.resolve(at, kind, list)).collect();
             targets.sort_unstable();
             targets.dedup();

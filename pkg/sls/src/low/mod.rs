@@ -57,16 +57,16 @@ impl High {
         Ok(low.to_value())
     }
 
-    /// Each chunk, and whether it is excluded.
+    /// Turns the states into chunks, each with whether it is excluded.
     fn chunks(&mut self) -> Vec<(Chunk, bool)> {
-        let (mut chunks, mut findings) = (Vec::with_capacity(self.states.len()), std::mem::take(&mut self.findings));
-        for (id, state) in &self.states {
-            let is_excluded = self.excludes(id, state);
-            for call in &state.calls {
-                chunks.extend(Chunk::expand(id, state, call, &mut findings).into_iter().map(|it| (it, is_excluded)));
+        let mut chunks = Vec::with_capacity(self.states.len());
+        for (id, state) in std::mem::take(&mut self.states) {
+            let is_excluded = self.excludes(&id, &state);
+            for call in state.calls {
+                let expanded = Chunk::expand(&id, &state.place, call, &mut self.findings);
+                chunks.extend(expanded.into_iter().map(|it| (it, is_excluded)));
             }
         }
-        self.findings = findings;
         chunks
     }
 

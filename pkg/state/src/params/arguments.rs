@@ -10,22 +10,34 @@ pub struct Arguments {
     function: &'static str,
     positional: VecDeque<Value>,
     named: Vec<(Value, Value)>,
+    /// A bit for the length of each name. Most parameters are not given, and this shows it without a search.
+    lengths: u64,
     /// Names that someone other than the function reads, such as the runner.
     is_shared: fn(&str) -> bool,
 }
 
+fn length_bit(name: &str) -> u64 {
+    1 << (name.len() % 64)
+}
+
 impl Arguments {
     pub fn new(function: &'static str, positional: Vec<Value>, named: impl Iterator<Item = (Value, Value)>) -> Self {
+        let named: Vec<_> = named.collect();
         Self {
             function,
             positional: positional.into(),
-            named: named.collect(),
+            lengths: named.iter().filter_map(|(key, _)| key.as_str()).fold(0, |bits, name| bits | length_bit(name)),
+            named,
             is_shared: |name| name.starts_with("__"),
         }
     }
 
     pub(crate) fn sharing(self, is_shared: fn(&str) -> bool) -> Self {
         Self { is_shared, ..self }
+    }
+
+    fn may_have(&self, names: &[&'static str]) -> bool {
+        !self.positional.is_empty() || names.iter().any(|name| self.lengths & length_bit(name) != 0)
     }
 
     /// The last spelling given wins, so an alias beats the `name` that a state takes from its ID.
@@ -44,6 +56,9 @@ impl Arguments {
     }
 
     pub fn optional<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Option<T>> {
+        if !self.may_have(names) {
+            return Ok(None);
+        }
         match self.take(names)? {
             None => Ok(None),
             Some((_, Value::None)) => Ok(T::null()),

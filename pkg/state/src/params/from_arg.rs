@@ -47,8 +47,7 @@ macro_rules! arguments {
 
 arguments! {
     String: "a string", |value| match value {
-        Value::Str(text) | Value::Markup(text) => Some(text.to_string()),
-        Value::Int(_) | Value::Float(_) | Value::Bool(_) => Some(value.to_string()),
+        Value::Str(_) | Value::Markup(_) | Value::Int(_) | Value::Float(_) | Value::Bool(_) => Some(value.to_text().into()),
         Value::Bytes(bytes) => String::from_utf8(bytes.to_vec()).ok(),
         _ => None,
     };

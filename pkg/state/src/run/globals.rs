@@ -88,7 +88,12 @@ fn is_global(name: &str) -> bool {
 
 impl Globals {
     pub(super) fn of(step: &Step) -> Result<Self> {
-        let given = step.args.iter().filter(|(key, _)| key.as_str().is_some_and(is_global));
+        let arguments = step.args.table();
+        let given = arguments.iter().filter(|(key, _)| key.as_str().is_some_and(is_global));
+        let mut given = given.map(|(key, value)| (key.clone(), value.clone())).peekable();
+        if given.peek().is_none() {
+            return Ok(Self::default());
+        }
         let globals = Self::parse(&mut Arguments::new("a state", Vec::new(), given))?;
         if &*step.module != "cmd" && globals.revert.as_ref().is_some_and(|revert| bool::from_arg(revert).is_none()) {
             return Err(Error::public(

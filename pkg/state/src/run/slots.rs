@@ -13,7 +13,7 @@ fn has_slot(value: &Value, depth: usize) -> bool {
     match value {
         Value::Str(text) => text.starts_with(PREFIX),
         Value::List(list) => depth > 0 && list.items().iter().any(|item| has_slot(item, depth - 1)),
-        Value::Dict(dict) => depth > 0 && dict.entries().values().any(|item| has_slot(item, depth - 1)),
+        Value::Dict(dict) => depth > 0 && dict.table().iter().any(|(_, item)| has_slot(item, depth - 1)),
         _ => false,
     }
 }

@@ -36,47 +36,42 @@ struct Dumper<'a> {
     separators: (&'a str, &'a str),
 }
 
-/// The text of a scalar that needs no quotes.
-fn bare(value: &Value) -> Option<String> {
-    Some(match value {
-        Value::None => "null".to_owned(),
-        Value::Bool(flag) => flag.to_string(),
-        Value::Int(number) => number.to_string(),
-        Value::Float(number) => float_repr(*number).replace("inf", "Infinity").replace("nan", "NaN"),
-        _ => return None,
-    })
-}
-
 impl Dumper<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Result<(), String> {
         if depth > MAX_DEPTH {
             return Err(format!("the data holds itself, or nests more than {MAX_DEPTH} levels deep"));
         }
         match value {
-            Value::List(list) => self.container(['[', ']'], &list.items(), depth, Self::value),
-            Value::Tuple(items) => self.container(['[', ']'], items, depth, Self::value),
-            Value::Dict(dict) => {
+            Value::List(list) => self.container(['[', ']'], list.items().iter(), depth, Self::value),
+            Value::Tuple(items) => self.container(['[', ']'], items.iter(), depth, Self::value),
+            Value::Dict(dict) if self.options.sort_keys => {
                 let mut entries: Vec<_> = dict.iter().collect();
-                if self.options.sort_keys && !sort_by_keys(&mut entries) {
+                if !sort_by_keys(&mut entries) {
                     entries.sort_by_cached_key(|(key, _)| key.to_string());
                 }
-                self.container(['{', '}'], &entries, depth, Self::entry)
+                self.container(['{', '}'], entries.iter().map(|(key, value)| (key, value)), depth, Self::entry)
             }
-            _ => match bare(value) {
-                Some(text) => {
-                    self.out.push_str(&text);
-                    Ok(())
-                }
-                None => self.text(value),
-            },
+            Value::Dict(dict) => self.container(['{', '}'], dict.table().iter(), depth, Self::entry),
+            _ => self.scalar(value, ""),
         }
     }
 
-    fn entry(&mut self, (key, value): &(Value, Value), depth: usize) -> Result<(), String> {
-        match bare(key) {
-            Some(text) => self.string(&text),
-            None => self.text(key)?,
+    /// `quote` goes around what otherwise needs none.
+    fn scalar(&mut self, value: &Value, quote: &str) -> Result<(), String> {
+        let mut bare = |text: &str| self.out.extend([quote, text, quote]);
+        match value {
+            Value::None => bare("null"),
+            Value::Bool(flag) => bare(if *flag { "true" } else { "false" }),
+            Value::Int(number) => bare(itoa::Buffer::new().format(*number)),
+            Value::Float(number) if number.is_finite() => bare(&float_repr(*number)),
+            Value::Float(number) => bare(&float_repr(*number).replace("inf", "Infinity").replace("nan", "NaN")),
+            _ => return self.text(value),
         }
+        Ok(())
+    }
+
+    fn entry(&mut self, (key, value): (&Value, &Value), depth: usize) -> Result<(), String> {
+        self.scalar(key, "\"")?;
         self.out.push_str(self.separators.1);
         self.value(value, depth)
     }
@@ -84,19 +79,20 @@ impl Dumper<'_> {
     fn container<T>(
         &mut self,
         [open, close]: [char; 2],
-        items: &[T],
+        items: impl ExactSizeIterator<Item = T>,
         depth: usize,
-        write: impl Fn(&mut Self, &T, usize) -> Result<(), String>,
+        write: impl Fn(&mut Self, T, usize) -> Result<(), String>,
     ) -> Result<(), String> {
+        let is_empty = items.len() == 0;
         self.out.push(open);
-        for (index, item) in items.iter().enumerate() {
+        for (index, item) in items.enumerate() {
             if index > 0 {
                 self.out.push_str(self.separators.0);
             }
             self.new_line(depth + 1);
             write(self, item, depth + 1)?;
         }
-        if !items.is_empty() {
+        if !is_empty {
             self.new_line(depth);
         }
         self.out.push(close);
@@ -105,8 +101,11 @@ impl Dumper<'_> {
 
     fn new_line(&mut self, depth: usize) {
         if let Some(indent) = self.options.indent {
+            const SPACES: &str = "                                ";
+            let width = indent.min(MAX_INDENT) * depth;
             self.out.push('\n');
-            self.out.extend(std::iter::repeat_n(' ', indent.min(MAX_INDENT) * depth));
+            self.out.extend(std::iter::repeat_n(SPACES, width / SPACES.len()));
+            self.out.push_str(&SPACES[..width % SPACES.len()]);
         }
     }
 
@@ -122,9 +121,17 @@ impl Dumper<'_> {
 
     fn string(&mut self, text: &str) {
         self.out.push('"');
-        let plain = text.bytes().take_while(|byte| matches!(byte, b' '..=b'~') && !b"\"\\".contains(byte)).count();
-        self.out.push_str(&text[..plain]);
-        for c in text[plain..].chars() {
+        // Without an early exit, the compiler checks many bytes at once.
+        if text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\')) {
+            self.out.push_str(text);
+        } else {
+            self.escaped(text);
+        }
+        self.out.push('"');
+    }
+
+    fn escaped(&mut self, text: &str) {
+        for c in text.chars() {
             match c {
                 '"' | '\\' => self.out.extend(['\\', c]),
                 ' '..='~' => self.out.push(c),
@@ -137,6 +144,5 @@ impl Dumper<'_> {
                 _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| _ = write!(self.out, "\\u{unit:04x}")),
             }
         }
-        self.out.push('"');
     }
 }

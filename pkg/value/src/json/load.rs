@@ -1,6 +1,5 @@
 use super::Error;
-use crate::dict::Map;
-use crate::{Dict, MAX_DEPTH, Value, text};
+use crate::{Dict, MAX_DEPTH, Table, Value, text};
 
 /// Of two equal keys the later one wins.
 pub fn load(text: &str) -> Result<Value, Error> {
@@ -66,9 +65,9 @@ impl<'a> Parser<'a> {
             return Ok(Value::List(items.into()));
         }
         if self.take("{") {
-            let mut entries = Map::default();
+            let mut entries = Table::default();
             self.members("}", |parser| parser.entry(depth + 1).map(|(key, value)| _ = entries.insert(key, value)))?;
-            return Ok(Dict::from_map(entries, self.ordered).into());
+            return Ok(Dict::from_table(entries, self.ordered).into());
         }
         let words = [
             ("null", Value::None),

@@ -1,3 +1,11 @@
+use super::Error;
+
+/// A reader of YAML text.
+pub(super) trait Events {
+    /// The next event and its line.
+    fn next(&mut self) -> Result<(Event<'_>, u32), Error>;
+}
+
 /// One step through a YAML stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Event<'a> {

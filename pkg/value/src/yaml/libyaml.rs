@@ -8,6 +8,7 @@ use std::{slice, str};
 
 use libyaml_rs as sys;
 
+use super::event::Events;
 use super::{DumpOptions, Error, Event, Properties, Style};
 
 /// Memory that libyaml may point into, so it never moves and no `Box` claims it as unique.
@@ -103,6 +104,12 @@ impl<'text> Reader<'text> {
             Some(context) => Error::new(line, format!("{problem} {context}")),
             None => Error::new(line, problem),
         }
+    }
+}
+
+impl Events for Reader<'_> {
+    fn next(&mut self) -> Result<(Event<'_>, u32), Error> {
+        self.next_event()
     }
 }
 

@@ -1,8 +1,10 @@
 use foldhash::HashMap;
 
+use super::event::Events;
+use super::quick::Quick;
 use super::scalar::{Kind, TAG_PREFIX};
-use super::{Error, Event, Reader, Style};
-use crate::{Dict, MAX_DEPTH, Value};
+use super::{Error, Event, Properties, Reader, Style};
+use crate::{Dict, MAX_DEPTH, Table, Value};
 
 const MAX_BYTES: usize = 128 << 20;
 /// How much aliases may add to a document, counting a node as `NODE_WEIGHT` bytes plus its text.
@@ -24,13 +26,18 @@ pub fn load_marked(text: &str, ordered: bool) -> Result<Marked, Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::new(1, format!("the document is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let mut loader = Loader { reader: Reader::new(text), ordered, anchors: HashMap::default(), expansion: 0 };
-    if loader.reader.next_event()?.0 == Event::StreamEnd {
+    // libyaml reads what the quick reader does not, and has the last word on every error.
+    document(Quick::new(text), ordered).or_else(|_| document(Reader::new(text), ordered))
+}
+
+fn document(reader: impl Events, ordered: bool) -> Result<Marked, Error> {
+    let mut loader = Loader { reader, ordered, anchors: HashMap::default(), expansion: 0 };
+    if loader.reader.next()?.0 == Event::StreamEnd {
         return Ok(Marked::default());
     }
     let root = loader.required_node(0)?;
-    loader.reader.next_event()?;
-    match loader.reader.next_event()? {
+    loader.reader.next()?;
+    match loader.reader.next()? {
         (Event::StreamEnd, _) => Ok(Marked { value: root.value, lines: root.lines }),
         (_, line) => Err(Error::new(line, "expected a single document in the stream, but found another")),
     }
@@ -66,7 +73,7 @@ impl Lines {
         let below = || {
             let (step, rest) = path.split_first()?;
             let (index, child) = match value {
-                Value::Dict(dict) => dict.entries().get_full(*step).map(|(index, _, child)| (index, child.clone()))?,
+                Value::Dict(dict) => dict.table().find(*step).map(|(index, child)| (index, child.clone()))?,
                 _ => {
                     let index = usize::try_from(step.as_i64()?).ok()?;
                     (index, value.as_list()?.get(index)?)
@@ -101,23 +108,26 @@ struct Node {
     is_merge_key: bool,
 }
 
-struct Loader<'text> {
-    reader: Reader<'text>,
+struct Loader<R> {
+    reader: R,
     ordered: bool,
     /// The line of each anchor, and its node once that has ended.
     anchors: HashMap<String, (u32, Option<(Value, Extent)>)>,
     expansion: usize,
 }
 
-impl Loader<'_> {
+impl<R: Events> Loader<R> {
     fn required_node(&mut self, depth: usize) -> Result<Node, Error> {
         self.node(depth, false)?.ok_or_else(|| Error::new(1, "expected a value"))
     }
 
     /// The next node, or `None` where the enclosing list or mapping ends.
     fn node(&mut self, depth: usize, is_key: bool) -> Result<Option<Node>, Error> {
-        let (event, line) = self.reader.next_event()?;
+        let (event, line) = self.reader.next()?;
         let (properties, is_mapping, scalar) = match event {
+            Event::Scalar { text, style, properties: Properties { anchor: None, tag } } => {
+                return scalar(text, style, tag, is_key, line).map(Some);
+            }
             Event::Scalar { text, style, properties } => {
                 (properties, false, Some(scalar(text, style, properties.tag, is_key, line)?))
             }
@@ -189,23 +199,20 @@ impl Loader<'_> {
             }
         }
         let Mapping { entries, lines } = if merged.is_empty() { own } else { own.after(merged)? };
-        let dict = Dict::from_map(entries, self.ordered);
+        let dict = Dict::from_table(entries, self.ordered);
         Ok(Node { value: dict.into(), lines: Lines { line, children: lines }, extent, is_merge_key: false })
     }
 }
 
 struct Mapping {
-    entries: crate::dict::Map,
+    entries: Table,
     lines: Vec<Lines>,
 }
 
 /// Each argument of a state is a mapping of one entry, and room for more would double a tree's memory.
 impl Default for Mapping {
     fn default() -> Self {
-        Self {
-            entries: crate::dict::Map::with_capacity_and_hasher(1, Default::default()),
-            lines: Vec::with_capacity(1),
-        }
+        Self { entries: Table::default(), lines: Vec::with_capacity(1) }
     }
 }
 
@@ -215,7 +222,7 @@ impl Mapping {
             let message = format!("found {} as a key: quote a value that starts with `{{{{` or `[`", key.kind());
             return Err(Error::new(lines.line, message));
         }
-        if let (first, Some(_)) = self.entries.insert_full(key.clone(), value) {
+        if let (first, Some(_)) = self.entries.insert(key.clone(), value) {
             let first = self.lines.get(first).map_or(0, |first| first.line);
             return Err(Error::new(lines.line, format!("found conflicting ID '{key}', first used on line {first}")));
         }
@@ -227,11 +234,11 @@ impl Mapping {
     fn after(self, merged: Vec<(Dict, u32)>) -> Result<Self, Error> {
         let mut all = Self::default();
         for (source, line) in merged {
-            for (key, value) in source.iter().filter(|(key, _)| !self.entries.contains_key(key)) {
+            for (key, value) in source.iter().filter(|(key, _)| self.entries.find(key).is_none()) {
                 all.add(key, value, Lines::at(line))?;
             }
         }
-        all.entries.extend(self.entries);
+        all.entries.extend(self.entries.iter().map(|(key, value)| (key.clone(), value.clone())));
         all.lines.extend(self.lines);
         Ok(all)
     }

@@ -5,6 +5,7 @@ mod event;
 #[allow(unsafe_code)]
 mod libyaml;
 mod load;
+mod quick;
 mod scalar;
 
 pub use dump::{DumpOptions, Flow, SortKeys, dump};
