@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench, hot-code or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/.." && pwd)/target/tools
 salt_release=3008.4
@@ -31,14 +31,14 @@ install_salt() {
 
 # Servers that tests install on their disposable hosts, and that this machine should not run.
 download_servers() {
-  [[ ! -e $tools/debs.complete ]] || return 0
+  [[ $(cat "$tools/debs.complete" 2>/dev/null) != "$*" ]] || return 0
   echo "Downloading $* into $tools/debs"
   mkdir -p "$tools/debs"
   as_root apt-get update -qq
   local lacking
   mapfile -t lacking < <(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
   (cd "$tools/debs" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" "${lacking[@]}")
-  touch "$tools/debs.complete"
+  echo "$*" >"$tools/debs.complete"
 }
 
 if ! command -v dpkg-query >/dev/null; then
@@ -49,6 +49,7 @@ install_packages gcc libc6-dev libssl-dev pkg-config
 case $1 in
   build) ;;
   demo) install_packages hostname iproute2 passwd util-linux ;;
+  hot-code) install_packages hostname iproute2 passwd util-linux valgrind ;;
   bench)
     install_packages hostname iproute2 passwd time util-linux
     install_salt
@@ -58,10 +59,10 @@ case $1 in
       libnss-extrausers locales nftables openssh-client openssl passwd procps rpm strace systemd systemd-container \
       tzdata unzip util-linux xz-utils zip
     install_salt
-    download_servers nginx openssh-server
+    download_servers nginx openssh-server postgresql
     ;;
   *)
-    echo "usage: $0 build|demo|bench|test" >&2
+    echo "usage: $0 build|demo|bench|hot-code|test" >&2
     exit 2
     ;;
 esac

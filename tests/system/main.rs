@@ -7,6 +7,7 @@ mod debconf;
 mod dnf;
 mod modules;
 mod nginx;
+mod postgres;
 mod repositories;
 mod services;
 mod support;

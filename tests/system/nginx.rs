@@ -1,6 +1,6 @@
 use zester_testhost::TestHost;
 
-use crate::support::{assert_says, build_debs, use_local_repository};
+use crate::support::{assert_says, offer_servers};
 
 const SITE: &str = r#"
 nginx:
@@ -20,17 +20,8 @@ site:
 
 #[test]
 fn nginx_is_installed_and_keeps_serving_through_a_bad_configuration() {
-    let debs =
-        std::env::var("ZESTER_TEST_DEBS").expect("ZESTER_TEST_DEBS must name the folder with nginx's .deb files");
     let host = TestHost::booted();
-    use_local_repository(&host);
-    for deb in std::fs::read_dir(debs).unwrap().flatten().filter(|deb| deb.path().is_file()) {
-        host.write(
-            &format!("/srv/repo/{}", deb.file_name().display()).replace('%', "_"),
-            std::fs::read(deb.path()).unwrap(),
-        );
-    }
-    build_debs(&host, "");
+    offer_servers(&host);
     // The machine may have an nginx of its own.
     host.sh("dpkg --purge --force-depends nginx nginx-core nginx-common 2>/dev/null");
     let page = || host.sh("curl --silent --show-error 127.0.0.1:8080");

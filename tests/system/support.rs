@@ -1,5 +1,5 @@
 pub use zester_testhost::debs::{apt_host, build_debs, use_local_repository};
-use zester_testhost::{Json, Reply};
+use zester_testhost::{Json, Reply, TestHost};
 
 /// The one result of a run.
 #[track_caller]
@@ -11,4 +11,17 @@ pub fn only(reply: &Reply) -> Json {
 #[track_caller]
 pub fn assert_says(reply: &Reply, text: &str) {
     assert!(reply.says(text), "expected {text:?}: {reply}");
+}
+
+/// Lets apt install the servers that `make test` has downloaded.
+pub fn offer_servers(host: &TestHost) {
+    let debs = std::env::var("ZESTER_TEST_DEBS").expect("`make test` sets ZESTER_TEST_DEBS");
+    use_local_repository(host);
+    for deb in std::fs::read_dir(debs).unwrap().flatten().filter(|deb| deb.path().is_file()) {
+        host.write(
+            &format!("/srv/repo/{}", deb.file_name().display()).replace('%', "_"),
+            std::fs::read(deb.path()).unwrap(),
+        );
+    }
+    build_debs(host, "");
 }

@@ -17,7 +17,9 @@ pub use stack::{STACK_SIZE, on_large_stack};
 
 /// Every state function and execution function.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> =
-        LazyLock::new(|| Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied()));
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+        Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied())
+            .with_needs(zester_modules::NEEDS)
+    });
     &REGISTRY
 }

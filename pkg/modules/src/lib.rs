@@ -1,6 +1,7 @@
 //! The state functions and execution functions: a folder for each family, a file for each state function.
 
-use zester_state::Family;
+use zester_host::process::which;
+use zester_state::{Family, Need};
 
 pub mod accounts;
 mod aliases;
@@ -32,6 +33,7 @@ mod network;
 mod pillar;
 mod pkg;
 mod pkgrepo;
+mod postgres;
 mod python;
 mod random;
 mod resource;
@@ -50,6 +52,12 @@ mod user;
 mod waiting;
 
 pub use grains::grains;
+
+pub const NEEDS: &[Need] = &[
+    Need { module: "git", is_met: |_| which("git").is_some() },
+    Need { module: "postgres", is_met: |cx| postgres::psql(cx).is_some() },
+    Need { module: "ssh", is_met: |_| which("ssh-keyscan").is_some() },
+];
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
@@ -80,6 +88,7 @@ pub const FAMILIES: &[&Family] = &[
     &pillar::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
+    &postgres::FAMILY,
     &python::FAMILY,
     &resource::FAMILY,
     &random::FAMILY,

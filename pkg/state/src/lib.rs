@@ -15,7 +15,7 @@ pub use context::{Context, Mode, Sources};
 pub use error::{Error, Result};
 pub use link::MasterLink;
 pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_you_mean};
-pub use registry::{Family, Function, Registry, StateFunction, state};
+pub use registry::{Family, Function, Need, Registry, StateFunction, state};
 pub use state::{Check, Report, State};
 pub use zester_derive::{Params, function};
 

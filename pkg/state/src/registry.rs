@@ -46,7 +46,15 @@ pub struct Family {
     pub functions: &'static [Function],
 }
 
+/// What a module's execution functions cannot work without. Templates test for a function to learn whether a tool is
+/// installed, so while this is not met they see none of the module's.
+pub struct Need {
+    pub module: &'static str,
+    pub is_met: fn(&Context) -> bool,
+}
+
 pub struct Registry {
+    needs: &'static [Need],
     states: HashMap<&'static str, &'static StateFunction>,
     functions: HashMap<&'static str, &'static Function>,
 }
@@ -54,9 +62,20 @@ pub struct Registry {
 impl Registry {
     pub fn new(families: impl Iterator<Item = &'static Family> + Clone) -> Self {
         Self {
+            needs: &[],
             states: families.clone().flat_map(|family| family.states).map(|state| (state.name, state)).collect(),
             functions: families.flat_map(|family| family.functions).map(|function| (function.name, function)).collect(),
         }
+    }
+
+    pub fn with_needs(self, needs: &'static [Need]) -> Self {
+        Self { needs, ..self }
+    }
+
+    /// Whether the execution function exists, and this host has what it needs.
+    pub(crate) fn is_usable(&self, cx: &Context, name: &str) -> bool {
+        let module = name.split_once('.').map_or(name, |(module, _)| module);
+        self.functions.contains_key(name) && self.needs.iter().all(|need| need.module != module || (need.is_met)(cx))
     }
 
     pub fn state(&self, name: &str) -> Option<&'static StateFunction> {

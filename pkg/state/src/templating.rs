@@ -13,11 +13,11 @@ impl Environment for Context {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        self.registry.function(name).is_some()
+        self.registry.is_usable(self, name)
     }
 
     fn function_names(&self) -> Vec<String> {
-        self.registry.function_names().into_iter().map(str::to_owned).collect()
+        self.registry.function_names().into_iter().filter(|name| self.has_function(name)).map(str::to_owned).collect()
     }
 
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
