@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use zester_testhost::{Reply, TestHost};
 
-use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, kept, populate};
+use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, kept, managed, populate};
 
 /// Every call that writes to the journal or to a file, or syncs one.
 const WRITING: &str = "pwrite64,fdatasync,fsync,syncfs,ftruncate,renameat,renameat2,unlinkat,mkdirat,symlinkat,linkat,\
@@ -118,7 +118,7 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
         "/srv/salt/case.sls",
         [ACCOUNTS, &FILES.replacen("/srv/site/app.conf", "/srv/site/other.conf", 1)].concat(),
     );
-    traced(&host, &["-y", "-s", "60", "-e", &format!("trace={WRITING},execve")], APPLY).expect_changed();
+    traced(&host, &["-y", "-s", "100", "-e", &format!("trace={WRITING},execve")], APPLY).expect_changed();
     let (mut under_way, mut log_unsynced, mut data_unsynced, mut changes) = (0, false, false, 0);
     for line in host.read("/tmp/trace").lines().skip(1).filter(|line| line.contains('(') && !line.contains("resumed>"))
     {
@@ -126,7 +126,7 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
         if line.contains("/log>") && line.contains(JOURNAL) {
             if line.contains(r#"{\"intent\""#) {
                 assert!(!data_unsynced, "a record went ahead of its data: {line}");
-                (under_way, log_unsynced) = (under_way + 1, true);
+                (under_way, log_unsynced) = (under_way + 1, !line.contains(r#"\"covered\":true"#));
             }
             under_way -= i32::from(line.contains(r#"{\"outcome\""#));
             log_unsynced &= !is_sync;
@@ -138,6 +138,24 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
         }
     }
     assert!(changes > 30, "the trace shows only {changes} changes");
+}
+
+#[test]
+fn only_small_new_files_in_the_directory_just_made_share_its_sync() {
+    let host = TestHost::new();
+    let file = |path: &str| managed(&format!("/srv/{path}"), "new");
+    let directory = |path: &str| format!("/srv/{path}: file.directory\n");
+    let steps = [
+        [directory("a"), file("a/shares"), file("a/shares-too"), file("outside"), file("a/after-another")].concat(),
+        [directory("b"), managed("/srv/b/large", &"x".repeat(5000))].concat(),
+        [directory("c"), "wait: {test.nop: [onlyif: sleep 1]}\n".into(), file("c/late")].concat(),
+        ["/srv/d: {file.directory: [revert: false]}\n".into(), file("d/in-unrecorded")].concat(),
+        [directory("e"), file("e/shares"), "again: {file.append: [name: /srv/e/shares, text: more]}".into()].concat(),
+    ];
+    host.apply(&steps.concat()).expect_changed();
+    let covered = host.sh(&format!(r#"grep '"covered":true' {JOURNAL}/*/log | grep -o '"path":"[^"]*' | cut -c9-"#));
+    // On a busy machine, one that may share comes too late.
+    assert!(covered.lines().count() > 0 && covered.lines().all(|path| path.contains("shares")), "{covered}");
 }
 
 #[test]

@@ -16,3 +16,14 @@ fn a_run_recorded_in_format_1_is_undone() {
     assert!(host.revert().expect_changed().says("not revertible"));
     host.assert_is(&before);
 }
+
+#[test]
+fn a_covered_record_in_format_1_is_undone() {
+    let host = TestHost::new();
+    let before = host.snapshot();
+    let sls = "/srv/fresh/file: {file.managed: [contents: new, makedirs: true, mode: '0644', dir_mode: '0755']}";
+    host.apply(sls).expect_changed();
+    host.sh(&format!("cp '{}/tests/revert/format-1/covered.log' {JOURNAL}/*/log", project().display()));
+    host.revert().expect_changed();
+    host.assert_is(&before);
+}

@@ -2,7 +2,7 @@
 
 use zester_testhost::TestHost;
 
-use crate::scenes::{JOURNAL, latest, managed, statuses};
+use crate::scenes::{JOURNAL, kept, latest, managed, statuses};
 
 fn log_path(host: &TestHost) -> String {
     host.sh(&format!("ls {JOURNAL}/*/log"))
@@ -70,4 +70,49 @@ fn a_new_file_that_a_loss_of_power_left_blank_is_no_conflict() {
         : > /srv/emptied; touch -d tomorrow /srv/emptied");
     host.revert().expect_failure("/srv/emptied has been changed");
     assert!(!host.exists("/srv/lost") && host.exists("/srv/emptied"));
+}
+
+/// Makes `/srv/new` with three files and runs `more`, then cuts the log before the record of the step `lost`.
+fn lose_records(host: &TestHost, more: &str, lost: &str) {
+    let files = ["a", "b", "c"].map(|name| managed(&format!("/srv/new/{name}"), &format!("text-{name}"))).concat();
+    host.apply(&format!("/srv/new: file.directory\n{files}{more}")).expect_changed();
+    host.sh(&format!(r#"sed -i '\|"id":"{lost}"|,$d' {}"#, log_path(host)));
+}
+
+fn reboot(host: &TestHost) {
+    host.sh("echo another-boot > /run/boot_id; mount --bind /run/boot_id /proc/sys/kernel/random/boot_id");
+}
+
+#[test]
+fn files_whose_records_a_loss_of_power_took_go_with_their_directory_and_are_kept() {
+    let host = TestHost::new();
+    let original = host.snapshot();
+    lose_records(&host, "", "/srv/new/b");
+    // Until a reboot, the log has every record: these would be someone else's files.
+    host.revert().expect_failure("/srv/new is not empty");
+    reboot(&host);
+    host.call(&["state.revert", "test=True"]).expect_pending();
+    assert_eq!(host.sh("ls /srv/new"), "b\nc");
+    assert!(host.revert().expect_changed().says("/kept/"));
+    host.assert_is(&original);
+    assert!(["text-b", "text-c"].iter().all(|text| kept(&host).contains(text)));
+}
+
+#[test]
+fn a_file_that_was_touched_after_the_loss_of_power_is_a_conflict() {
+    let host = TestHost::new();
+    lose_records(&host, "", "/srv/new/a");
+    reboot(&host);
+    host.sh("sleep 3; touch -r /srv/new/b /tmp/time; echo theirs > /srv/new/b; touch -r /tmp/time /srv/new/b");
+    host.revert().expect_failure("/srv/new is not empty");
+    assert_eq!(host.sh("cat /srv/new/*"), "text-a\ntheirs\ntext-c");
+}
+
+#[test]
+fn a_directory_vouches_for_nothing_once_a_later_record_is_synced() {
+    let host = TestHost::new();
+    lose_records(&host, "echo data > /srv/new/theirs: cmd.run\n'true': cmd.run", "true");
+    reboot(&host);
+    host.revert().expect_failure("/srv/new is not empty");
+    assert_eq!(host.sh("ls /srv/new"), "theirs");
 }

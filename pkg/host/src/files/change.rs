@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::fresh::Birth;
 use super::name::Name;
 use super::node::Node;
 use super::publish::staging_name;
@@ -24,6 +25,9 @@ pub(crate) struct Files {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) unobserved: bool,
     pub(super) staging: String,
+    /// The one change makes a directory, which then covers new files in it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) birth: Option<Birth>,
 }
 
 /// What a record answers for.
@@ -65,7 +69,7 @@ pub(super) fn alike(left: Option<&Node>, right: Option<&Node>) -> bool {
 
 impl Files {
     pub(super) fn new(tops: Vec<Name>, changes: Vec<Change>, extent: Extent) -> Self {
-        Self { tops, changes, extent, unobserved: false, staging: staging_name() }
+        Self { tops, changes, extent, unobserved: false, staging: staging_name(), birth: None }
     }
 
     pub(super) fn before(&self) -> Nodes {

@@ -6,6 +6,7 @@
 mod change;
 mod content;
 mod describe;
+mod fresh;
 mod guard;
 mod keep;
 mod name;
@@ -26,6 +27,7 @@ mod write;
 pub(crate) use change::Files;
 pub use content::{Content, Staged};
 pub use describe::unified_diff;
+pub(crate) use fresh::Fresh;
 pub(crate) use keep::CreatedTree;
 pub(crate) use name::Name;
 pub use node::Attributes;

@@ -55,7 +55,11 @@ impl Restoration<'_> {
         let Self { files, reverting } = self;
         let swept = self.sweep()?;
         let observed = files.unobserved.then(|| files.observe()).transpose()?;
-        let mut items = self.judge(observed.as_ref().unwrap_or(&files.changes))?;
+        let unrecorded = self.unrecorded()?;
+        let recorded = observed.as_ref().unwrap_or(&files.changes);
+        let mut items = self.judge(recorded.iter().chain(&unrecorded))?;
+        // Nothing proves that these are the run's.
+        items.iter_mut().skip(recorded.len()).for_each(|item| item.keep = true);
         let is_impossible = |item: &Item| matches!(item.verdict.action, Action::Impossible);
         let blocks = |item: &&Item| item.verdict.drift.is_some() && (!reverting.force || is_impossible(item));
         let conflicts = describe::conflicts(items.iter().filter(blocks));
@@ -70,6 +74,11 @@ impl Restoration<'_> {
         let diff = describe::diff(reverting, &items);
         let kept = if reverting.test { self.pretend(&items) } else { self.carry_out(&items)? };
         Ok(Reverted::Restored { description: describe::restoration(&items, &kept), diff })
+    }
+
+    fn unrecorded(&self) -> Result<Vec<Change>> {
+        let made = self.files.birth.as_ref().zip(self.files.tops.first());
+        made.map_or(Ok(Vec::new()), |(birth, directory)| birth.unrecorded_in(directory.path(), self.reverting))
     }
 
     fn was_cut_short(&self) -> bool {
@@ -97,7 +106,7 @@ impl Restoration<'_> {
         Ok(swept)
     }
 
-    fn judge<'c>(&self, changes: &'c [Change]) -> Result<Vec<Item<'c>>> {
+    fn judge<'c>(&self, changes: impl Iterator<Item = &'c Change>) -> Result<Vec<Item<'c>>> {
         let (mut items, mut new_directories) = (Vec::new(), HashSet::new());
         let mut cleared: HashSet<&Path> = HashSet::new();
         for change in changes {

@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::io::{self, Read};
 use std::path::Path;
+use std::time::Instant;
 
 use rustix::io::Errno;
 
 use super::change::{Change, Extent, Files};
 use super::content::Hashing;
+use super::fresh::{Birth, Fresh};
 use super::name::Name;
 use super::node::{Depth, Node};
 use super::place::{Entry, Place};
@@ -177,18 +179,24 @@ impl Writer<'_> {
         extent: Extent,
         change: impl FnOnce(&str) -> Result<Node>,
     ) -> Result<()> {
-        let path = Name::new(&place.path);
+        let (path, since) = (Name::new(&place.path), Instant::now());
+        let birth = (before.is_none() && planned.kind == Kind::Directory).then(Birth::now).flatten();
+        let fresh = birth.as_ref().map(|_| Fresh { path: place.path.clone(), since });
         let intended = Change { path: path.clone(), before, after: Some(planned) };
+        let is_covered = self.is_covered(|fresh| fresh.covers(&intended));
         let untouched = place.stat()?;
-        self.journalled(Files::new(vec![path], vec![intended], extent), |files| match change(&files.staging) {
+        let files = Files { birth, ..Files::new(vec![path], vec![intended], extent) };
+        self.journalled_as(is_covered, files, |files| match change(&files.staging) {
             Ok(made) => {
                 files.changes[0].after = Some(made);
+                fresh.into_iter().for_each(|fresh| self.cover(fresh));
                 Ok(())
             }
             Err(error) => {
                 if place.stat().is_ok_and(|now| now == untouched) {
                     files.changes.clear();
                 }
+                files.birth = None;
                 Err(error)
             }
         })

@@ -126,6 +126,10 @@ impl History {
         }
     }
 
+    pub(super) fn is_last_synced(&self, change: usize) -> bool {
+        self.end.is_none() && self.changes.iter().skip(change + 1).all(|later| later.intent.covered)
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty()
     }

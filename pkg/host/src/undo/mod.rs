@@ -74,6 +74,8 @@ pub struct Reverting<'a> {
     pub finished: bool,
     /// An earlier revert stopped inside this record, so any part of it may be undone already.
     pub resumed: bool,
+    /// The run has no end, and any records after this one were not synced, so more may have been lost.
+    pub(crate) is_last_synced: bool,
     pub(crate) run: &'a Run,
     pub(crate) pretended: &'a RefCell<Pretended>,
 }

@@ -16,7 +16,7 @@ pub(super) enum Record {
     },
     /// The step that the following changes belong to.
     Step(Label),
-    /// Durable before the change starts.
+    /// Durable before the change starts, unless it is `covered`.
     Intent(Intent),
     /// The change has ended. `undo` replaces the intent's, if the change learnt more.
     Outcome {
@@ -49,6 +49,9 @@ pub(super) struct Intent {
     pub within: Option<usize>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub last: bool,
+    /// The last synced record vouches for the change, so this one was not synced first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub covered: bool,
     pub undo: Encoded,
 }
 

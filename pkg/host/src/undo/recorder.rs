@@ -7,6 +7,7 @@ use zester_journal::{Journal, Lock, OpenRun};
 
 use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Label, RunRequest, Undo, kinds};
+use crate::files::Fresh;
 use crate::{Error, Result, Writer};
 
 /// The host's side of the journal. Without a journal it records nothing.
@@ -28,6 +29,7 @@ pub(super) struct Progress {
     opt_out_noted: bool,
     pub changes: usize,
     under_way: Option<usize>,
+    fresh: Option<Fresh>,
 }
 
 impl Progress {
@@ -67,24 +69,27 @@ impl Recorder {
         Ok(open)
     }
 
-    fn intend<U: Undo>(&mut self, undo: Encoded) -> Result<usize> {
+    fn intend<U: Undo>(&mut self, undo: Encoded, covered: bool) -> Result<usize> {
+        self.progress.fresh.take_if(|_| !covered);
         let progress = &self.progress;
         let label = (!progress.label_written).then(|| progress.label.clone().unwrap_or_else(|| self.request.label()));
-        let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, undo };
+        let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, covered, undo };
         let open = self.open()?;
         label.map(|label| open.append(&Record::Step(label))).transpose()?;
         open.append(&Record::Intent(intent))?;
         // The record has its number from here on, even if the sync fails.
         let change = self.progress.changes;
         (self.progress.changes, self.progress.label_written) = (change + 1, true);
-        self.open()?.sync()?;
+        if !covered {
+            self.open()?.sync()?;
+        }
         Ok(change)
     }
 
     /// Notes a change that has no undo. After an opt-out it goes ahead even if the note cannot be written, so that a
     /// full disk can be cleaned.
     fn note(&mut self, what: String) -> Result<()> {
-        match self.intend::<Irreversible>(encode(&Irreversible { what })?) {
+        match self.intend::<Irreversible>(encode(&Irreversible { what })?, false) {
             Err(Error::Journal(error)) if self.opt_out().is_some() => {
                 tracing::warn!("a change that is not revertible is missing from the journal: {error}");
                 Ok(())
@@ -94,7 +99,7 @@ impl Recorder {
     }
 
     /// Returns the change's number, unless it is not being recorded.
-    fn before<U: Undo>(&mut self, undo: &U) -> Result<Option<(usize, Encoded)>> {
+    fn before<U: Undo>(&mut self, undo: &U, covered: bool) -> Result<Option<(usize, Encoded)>> {
         if !kinds::is_known(U::KIND) {
             return Err(Error::Refused(format!("the undo kind `{}` is missing from the table of kinds", U::KIND)));
         }
@@ -108,7 +113,7 @@ impl Recorder {
             return Ok(None);
         }
         let intended = encode(undo)?;
-        Ok(Some((self.intend::<U>(intended.clone()).map_err(unrecorded)?, intended)))
+        Ok(Some((self.intend::<U>(intended.clone(), covered).map_err(unrecorded)?, intended)))
     }
 }
 
@@ -128,8 +133,28 @@ impl Writer<'_> {
     /// Makes `undo` durable, runs `change`, then records `undo` as `change` left it, on failure too.
     ///
     /// Calls may nest. The inner change is undone first, and the outer one waits while the inner is in conflict.
-    pub fn journalled<U: Undo, T>(&self, mut undo: U, change: impl FnOnce(&mut U) -> Result<T>) -> Result<T> {
-        let recorded = self.recorder.borrow_mut().before(&undo)?;
+    pub fn journalled<U: Undo, T>(&self, undo: U, change: impl FnOnce(&mut U) -> Result<T>) -> Result<T> {
+        self.journalled_as(false, undo, change)
+    }
+
+    /// Notes a directory that the change under way has made, if that change is in the journal.
+    pub(crate) fn cover(&self, fresh: Fresh) {
+        let fresh = Some(fresh).filter(|_| self.is_recording());
+        self.recorder.borrow_mut().progress.fresh = fresh;
+    }
+
+    pub(crate) fn is_covered(&self, by: impl FnOnce(&Fresh) -> bool) -> bool {
+        self.recorder.borrow().progress.fresh.as_ref().is_some_and(by)
+    }
+
+    /// As [`Self::journalled`], but the record of a `covered` change waits for the next sync.
+    pub(crate) fn journalled_as<U: Undo, T>(
+        &self,
+        covered: bool,
+        mut undo: U,
+        change: impl FnOnce(&mut U) -> Result<T>,
+    ) -> Result<T> {
+        let recorded = self.recorder.borrow_mut().before(&undo, covered)?;
         let Some((number, intended)) = recorded else {
             let result = change(&mut undo);
             self.forget_cached();

@@ -100,8 +100,9 @@ impl<'a> Revert<'a> {
         }
         let RevertOptions { test, force } = self.options;
         let (host, run, pretended) = (self.host, &self.history.run, &self.pretended);
+        let (finished, is_last_synced) = (change.finished, self.history.is_last_synced(index));
         let mut outcome =
-            undo.undo(&Reverting { host, test, force, finished: change.finished, resumed, run, pretended });
+            undo.undo(&Reverting { host, test, force, finished, resumed, is_last_synced, run, pretended });
         // A preview of files keeps track of them. Other kinds still see what a later change of the run left.
         if test && !pretended.borrow().covers(&change.intent.kind) {
             match outcome {
