@@ -164,3 +164,36 @@ fn content_that_differs_is_found_whatever_the_size_and_the_time() {
     }
     host.preview("/proc/version: {file.managed: [contents: '', contents_newline: false]}").expect_pending();
 }
+
+/// A row long enough to be read ahead, with further arguments for the state of `/t/100`.
+fn long_row(arguments: &str) -> String {
+    let content = |number| if number % 2 == 0 { "contents: same" } else { "source: 'salt://same'" };
+    let extra = |number| if number == 100 { arguments } else { "" };
+    (0..400).map(|n| format!("/t/{n}: {{file.managed: [mode: '0644', {}, {}]}}\n", content(n), extra(n))).collect()
+}
+
+#[test]
+fn drift_is_found_in_files_that_are_read_ahead() {
+    let host = host_with("echo same > /srv/salt/same");
+    host.apply(&long_row("")).expect_changed();
+    let converged = host.sh("stat -c '%n %a %F' /t/*; cat /t/*");
+    host.sh("echo SAME | tee /t/60 /t/121; chmod 600 /t/180; rm /t/240; echo more >> /t/300; : > /t/360");
+    for (reply, result) in [(host.preview(&long_row("")), json!(null)), (host.apply(&long_row("")), json!(true))] {
+        let results = reply.local();
+        let changed = results.as_object().unwrap().values().filter(|it| it["changes"] != json!({}));
+        let changed: Vec<_> = changed.map(|it| json!([it["name"], it["result"]])).collect();
+        assert_eq!(changed.len(), 6, "{changed:?}");
+        assert!([60, 121, 180, 240, 300, 360].iter().all(|n| changed.contains(&json!([format!("/t/{n}"), result]))));
+    }
+    assert_eq!(host.sh("stat -c '%n %a %F' /t/*; cat /t/*"), converged);
+}
+
+#[test]
+fn what_the_run_itself_writes_is_seen_by_the_files_after_it() {
+    let host = host_with("echo same > /srv/salt/same");
+    host.apply(&long_row("")).expect_changed();
+    for meddling in ["onlyif: 'echo SAME > /t/150'", "name: /t/150, contents_newline: false"] {
+        host.apply(&long_row(meddling)).expect_changed();
+        assert_eq!(host.read("/t/150"), "same\n", "{meddling}");
+    }
+}

@@ -4,12 +4,14 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use crate::Result;
+use crate::files::ReadAhead;
 use crate::undo::{Journal, Recorder};
 
 /// The system, for reading.
 #[derive(Default)]
 pub struct Host {
     cache: RefCell<Vec<Rc<dyn Any>>>,
+    pub(crate) ahead: RefCell<Option<ReadAhead>>,
     pub(crate) recorder: RefCell<Recorder>,
 }
 
@@ -46,6 +48,7 @@ impl Host {
 
     pub fn forget_cached(&self) {
         self.cache.take();
+        self.ahead.take();
     }
 }
 

@@ -3,6 +3,7 @@
 //! A path is resolved once, to an open directory and a name, and everything else is done relative to that. A link
 //! that an unprivileged user could have planted leads only where that user could have gone (see `trust`).
 
+mod ahead;
 mod change;
 mod content;
 mod describe;
@@ -24,6 +25,7 @@ mod verdict;
 mod view;
 mod write;
 
+pub(crate) use ahead::ReadAhead;
 pub(crate) use change::Files;
 pub use content::{Content, Staged};
 pub use describe::unified_diff;

@@ -91,6 +91,8 @@ impl Output {
 impl Host {
     /// Runs a program that only reads.
     pub fn ask(&self, command: &Command) -> Result<Output> {
+        // It may be an operator's guard, which writes after all.
+        self.ahead.take();
         capture::run(command)
     }
 

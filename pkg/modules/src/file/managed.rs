@@ -8,7 +8,7 @@ use super::contents::Contents;
 use super::ignored::Ignored;
 use super::regular::{Checking, Regular, Replacing, review_extras};
 use super::work::{Body, Work};
-use super::{accumulated, path};
+use super::{accumulated, ahead, path};
 use crate::source::{Fetching, Source, Template};
 
 /// Keeps a file's content, owner and mode.
@@ -168,6 +168,7 @@ impl State for Managed {
         let is_cosmetic = self.is_cosmetic(cx, &file, body.as_ref(), &access)?;
         let mut work = file.plan(cx, body, &access, self.makedirs.then_some(self.dir_mode))?;
         work.iter_mut().for_each(|work| work.is_cosmetic = is_cosmetic);
+        ahead::keep_reading(cx)?;
         match work {
             None if keeps_content => {
                 Ok(Check::holds(format!("File {} exists with proper permissions. No changes made.", path.display())))

@@ -5,6 +5,7 @@
 mod absent;
 pub(crate) mod access;
 mod accumulated;
+mod ahead;
 mod clean;
 mod contents;
 mod copy;

@@ -59,7 +59,11 @@ pub struct Regular<'a> {
 
 impl<'a> Regular<'a> {
     pub fn look(cx: &Context, path: &'a Path, how: &'a Replacing) -> Result<Self> {
-        let found = if how.follow_symlinks { cx.host.stat(path) } else { cx.host.lstat(path) }?;
+        let found = match cx.host.stat_from_ahead(path) {
+            None if how.follow_symlinks => cx.host.stat(path)?,
+            None => cx.host.lstat(path)?,
+            found => found,
+        };
         cx.note("exists", found.is_none(), || (found.is_some().into(), true.into()));
         Ok(Self { path, found, how })
     }

@@ -1,4 +1,4 @@
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -12,17 +12,24 @@ use crate::{Mode, Registry};
 pub struct Run {
     pub plan: Plan,
     pub(super) outcomes: RefCell<Vec<Option<Rc<Outcome>>>>,
+    /// The step whose turn it is.
+    pub(super) position: Cell<usize>,
 }
 
 impl Run {
     pub fn new(plan: Plan) -> Rc<Self> {
-        Rc::new(Self { outcomes: RefCell::new(vec![None; plan.steps.len()]), plan })
+        Rc::new(Self { outcomes: RefCell::new(vec![None; plan.steps.len()]), plan, position: Cell::new(0) })
     }
 
     /// A step as it may be shown to people.
     pub fn public_step(&self, index: usize, registry: &Registry) -> Option<Step> {
         let step = self.plan.steps.get(index)?;
         Some(if redaction::is_sensitive(step, registry) { redaction::step(step, index) } else { step.clone() })
+    }
+
+    /// The steps after the one whose turn it is.
+    pub fn upcoming(&self) -> &[Step] {
+        self.plan.steps.get(self.position.get() + 1..).unwrap_or_default()
     }
 
     /// `None` until that step has had its turn. It is not redacted.

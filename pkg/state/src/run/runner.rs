@@ -187,6 +187,7 @@ impl<'a> Runner<'a> {
     }
 
     fn record(&mut self, index: usize, step: &Step, act: impl FnOnce(&Self) -> Outcome) -> Rc<Outcome> {
+        self.run.position.set(index);
         let sensitive = redaction::is_sensitive(step, self.cx.registry);
         let public = if sensitive { redaction::step(step, index) } else { step.clone() };
         if let Some(progress) = &*self.cx.progress.borrow() {
