@@ -10,7 +10,7 @@ use zester_engine::{Call, Engine, Return, on_large_stack};
 use zester_minion::worker::Worker;
 use zester_output::{Flags, Format};
 use zester_plan::Step;
-use zester_value::{Value, argument, dict};
+use zester_value::{Value, argument, dict, spent};
 
 use crate::common::{CommonFlags, Failure, complain};
 
@@ -82,8 +82,7 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
             outputter.and_then(|name| name.parse().ok()).unwrap_or_else(|| Format::for_return(&function, &value));
         let data = Value::from(dict! { "local" => value });
         printer.print(&data, format, retcode != 0)?;
-        // The process is ending, and freeing a large result takes longer than printing it.
-        std::mem::forget(data);
+        spent::discard(data);
     } else {
         complain(&value.to_string());
     }

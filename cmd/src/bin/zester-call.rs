@@ -5,5 +5,6 @@ static ALLOCATOR: Pools = Pools;
 
 fn main() -> std::process::ExitCode {
     allocator::share_one_heap();
+    zester_value::spent::leave_to_exit();
     zester_cmd::common::main(zester_cmd::call::run)
 }

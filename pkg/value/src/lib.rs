@@ -12,6 +12,7 @@ pub mod merge;
 pub mod msgpack;
 mod repr;
 mod serde_support;
+pub mod spent;
 mod table;
 pub mod text;
 mod traverse;

@@ -47,7 +47,9 @@ pub fn execute(cx: &Context, manner: &Manner, compile: impl FnOnce() -> Compiled
     let finished = Runner::new(cx, plan, Options { failhard, ..options }).run();
     let results = if applies { turn.end(finished) } else { turn.end_preview(finished) };
     cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
-    Ok(results_value(&results).into())
+    let value = results_value(&results);
+    zester_value::spent::discard(results);
+    Ok(value.into())
 }
 
 fn nothing_ran(cx: &Context, errors: Vec<String>) -> Value {

@@ -120,6 +120,7 @@ impl Low {
         for (later, target) in prerequired {
             steps[later].requisites.push(Requisite { kind: RequisiteKind::Prerequired, target });
         }
+        zester_value::spent::discard(self);
         Plan { steps, warnings }
     }
 }
