@@ -13,6 +13,16 @@ fn a_new_file_and_its_parents_get_the_owner_and_mode() {
 }
 
 #[test]
+fn an_owner_that_shares_its_uid_with_an_earlier_account_converges() {
+    let host = host_with("useradd -u 1700 first; useradd -o -u 1700 second");
+    for state in ["/t/f file.managed contents: x, user: second", "/t/d file.directory user: second"] {
+        host.apply(&sls(state)).expect_changed();
+        host.apply(&sls(state)).expect_unchanged();
+    }
+    assert_eq!(host.sh("stat -c %u /t/f /t/d").lines().collect::<Vec<_>>(), ["1700", "1700"]);
+}
+
+#[test]
 fn replaced_content_keeps_the_owner_mode_and_extended_attributes() {
     let host = host_with("echo old >f; chown daemon:adm f; chmod 604 f; setfattr -n user.note -v kept f");
     let states = sls("go-spelling file.managed path: /t/f, content: new");
