@@ -8,12 +8,12 @@ AS_ROOT := --config 'target."cfg(unix)".runner = "$(strip $(SUDO) env $(TEST_ENV
 .PHONY: build test lint demo bench hot-code dist docs
 
 build:
-	@tests/prepare.sh build
+	@tests/tools/prepare.sh build
 	cargo build --release --locked
 
 test:
 	@$(ASK_SUDO)
-	@tests/prepare.sh test
+	@tests/tools/prepare.sh test
 	cargo test --workspace --locked --no-fail-fast $(AS_ROOT) $(ARGS)
 
 lint:
@@ -22,18 +22,18 @@ lint:
 
 demo:
 	@$(ASK_SUDO)
-	@tests/prepare.sh demo
+	@tests/tools/prepare.sh demo
 	cargo build --locked
 	@$(SUDO) tests/demo.sh target/debug
 
 bench: build
 	@$(ASK_SUDO)
-	@tests/prepare.sh bench
+	@tests/tools/prepare.sh bench
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
 
 hot-code: build
 	@$(ASK_SUDO)
-	@tests/prepare.sh hot-code
+	@tests/tools/prepare.sh hot-code
 	$(SUDO) tests/bench/hot-code.sh target/release cmd/hot-code.txt
 
 dist: build

@@ -3,7 +3,7 @@
 #
 #   demo.sh PROGRAMS_DIR
 set -euo pipefail
-source "$(dirname "$0")/host/hosts.sh"
+source "$(dirname "$0")/tools/hosts.sh"
 isolate "$@"
 PATH=$(realpath "$1"):$PATH:/usr/sbin:/sbin
 states=$(realpath "$(dirname "$0")/../states")

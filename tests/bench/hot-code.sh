@@ -3,7 +3,7 @@
 #
 #   hot-code.sh PROGRAMS_DIR LIST
 set -euo pipefail
-source "$(dirname "$0")/../host/hosts.sh"
+source "$(dirname "$0")/../tools/hosts.sh"
 isolate "$@"
 PATH=$(realpath "$1"):$PATH:/usr/sbin:/sbin
 here=$(realpath "$(dirname "$0")")

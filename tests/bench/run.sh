@@ -3,7 +3,7 @@
 #
 #   run.sh ZESTER_PROGRAMS_DIR SALT_PROGRAMS_DIR
 set -euo pipefail
-source "$(dirname "$0")/../host/hosts.sh"
+source "$(dirname "$0")/../tools/hosts.sh"
 isolate "$@"
 here=$(realpath "$(dirname "$0")")
 # A host's own changes stay in memory, so the managed files and the journal go to a real disk, where a sync costs.

@@ -9,7 +9,7 @@ impl TestHost {
         let mut host = Self::new();
         let name = format!("zester-test-{}", host.pid);
         let mut boot = host.command("bash");
-        boot.args(["-c", include_str!("../boot.sh"), "boot.sh", &name]).arg(programs());
+        boot.args(["-c", include_str!("../../tools/boot.sh"), "boot.sh", &name]).arg(programs());
         let boot = host.boot.insert(boot.stdin(Stdio::piped()).spawn().unwrap());
         let mut systemd = None;
         wait_until("systemd starts", || {

@@ -43,7 +43,7 @@ impl TestHost {
     fn start(mut unshare: Command, name: &str) -> Self {
         let stage = tempfile::tempdir().unwrap();
         unshare.args(["--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "bash", "-c"]);
-        unshare.args([include_str!("../enter.sh"), "enter.sh"]).arg(stage.path()).arg(name);
+        unshare.args([include_str!("../../tools/enter.sh"), "enter.sh"]).arg(stage.path()).arg(name);
         let mut keeper = unshare.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("cannot run unshare");
         let mut line = String::new();
         BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut line).unwrap();

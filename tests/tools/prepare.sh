@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench, hot-code or test.
 set -euo pipefail
-tools=$(cd "$(dirname "$0")/.." && pwd)/target/tools
+tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
 
 as_root() {
