@@ -5,7 +5,7 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASK_SUDO := $(if $(SUDO),echo 'This needs root to make its disposable hosts. Asking sudo.' && sudo -v,true)
 AS_ROOT := --config 'target."cfg(unix)".runner = "$(strip $(SUDO) env $(TEST_ENV))"'
 
-.PHONY: build test lint demo bench hot-code dist docs
+.PHONY: build test lint demo bench dist docs
 
 build:
 	@tests/tools/prepare.sh build
@@ -30,11 +30,6 @@ bench: build
 	@$(ASK_SUDO)
 	@tests/tools/prepare.sh bench
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
-
-hot-code: build
-	@$(ASK_SUDO)
-	@tests/tools/prepare.sh hot-code
-	$(SUDO) tests/bench/hot-code.sh target/release cmd/hot-code.txt
 
 dist: build
 	cmd/dist/package.sh target/release dist

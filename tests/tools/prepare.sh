@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench, hot-code or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
@@ -49,7 +49,6 @@ install_packages gcc libc6-dev libssl-dev pkg-config
 case $1 in
   build) ;;
   demo) install_packages hostname iproute2 passwd util-linux ;;
-  hot-code) install_packages hostname iproute2 passwd util-linux valgrind ;;
   bench)
     install_packages hostname iproute2 passwd time util-linux
     install_salt
@@ -62,7 +61,7 @@ case $1 in
     download_servers nginx openssh-server postgresql
     ;;
   *)
-    echo "usage: $0 build|demo|bench|hot-code|test" >&2
+    echo "usage: $0 build|demo|bench|test" >&2
     exit 2
     ;;
 esac

@@ -11,7 +11,7 @@ use zester_value::{Dict, Value};
 use zester_wire::client::{Client, JobReader, Session, Subscriber};
 use zester_wire::{Error, Job, Result};
 
-use super::{Daemon, memory};
+use super::Daemon;
 use crate::link;
 use crate::schedule::MINE_UPDATE;
 
@@ -109,7 +109,6 @@ impl Daemon {
             spawn_local(daemon.announce_start());
         });
         _ = timeout(SURVEY_PATIENCE, greeting).await;
-        memory::unmap_code();
         tracing::info!("ready to receive requests");
         loop {
             match connection.next_job(reader).await {
