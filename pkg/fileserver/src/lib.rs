@@ -32,6 +32,15 @@ pub struct Listing {
     pub links: BTreeMap<String, String>,
 }
 
+/// Where a long-lived process keeps files.
+pub trait Backend: Send + Sync {
+    /// As in Salt's `fileserver_backend`.
+    fn name(&self) -> &'static str;
+
+    /// The files as they are now. The source may go on showing what it has seen once.
+    fn open(&self) -> Box<dyn FileSource>;
+}
+
 /// An unknown environment is an empty one, and a path that would leave the roots does not exist.
 pub trait FileSource {
     fn environments(&self) -> Result<Vec<String>>;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{fs, io};
 
-use crate::{Error, FileSource, Listing, Result};
+use crate::{Backend, Error, FileSource, Listing, Result};
 
 /// Environments made of local folders. The first folder that has a path wins.
 ///
@@ -92,6 +92,16 @@ fn normalised(path: &str) -> Option<PathBuf> {
         }
     }
     Some(parts)
+}
+
+impl Backend for Roots {
+    fn name(&self) -> &'static str {
+        "roots"
+    }
+
+    fn open(&self) -> Box<dyn FileSource> {
+        Box::new(Self::new(self.environments.clone()))
+    }
 }
 
 impl FileSource for Roots {

@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex, Weak};
 use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
-use zester_value::Dict;
-use zester_wire::operator::{self, Event, Notice, Reply};
+use zester_wire::operator::{self, Notice, Reply};
 use zester_wire::zmtp::Bytes;
 use zester_wire::{Jid, JobReturn};
 
+use crate::event::Event;
 use crate::lock;
 
 /// An operator who falls this many bytes behind is dropped.
@@ -81,14 +81,15 @@ impl Bus {
         self.notify(|listener| lock(&listener.jobs).contains(&answer.jid), || Notice::Return(answer.clone()));
     }
 
-    /// `event` gives the tag and the data, and runs only if someone is watching.
-    pub fn emit(&self, event: impl FnOnce() -> (String, Dict)) {
+    /// `event` runs only if someone is watching.
+    pub fn emit<'a>(&self, event: impl FnOnce() -> Event<'a>) {
         self.notify(
             |listener| listener.wants_events.load(Relaxed),
             || {
-                let (tag, data) = event();
+                let event = event();
+                let (tag, data) = (event.tag(), event.into_data());
                 data.insert("_stamp", Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S.%6f").to_string());
-                Notice::Event(Event { tag, data: data.into() })
+                Notice::Event(operator::Event { tag, data: data.into() })
             },
         );
     }

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use zester_config::MasterSettings;
+use zester_fileserver::Roots;
 use zester_wire::server::MasterKey;
 use zester_wire::{Jid, crypto};
 
@@ -82,7 +83,7 @@ impl Master {
             gate: Arc::default(),
             publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,
             jobs: Jobs::after(snapshot.latest_state_job()?),
-            files: FileServer::new(&settings)?,
+            files: FileServer::new(Box::new(Roots::new(settings.file_roots.clone())), settings.hash_type.clone())?,
             pillar: Pillars::new(pillar),
             bus: Default::default(),
             metrics: Default::default(),

@@ -10,6 +10,7 @@ use zester_wire::server::Request;
 use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
 use crate::bus::Listener;
+use crate::event::Event;
 use crate::metrics::Counter;
 use crate::roster::Minion;
 use crate::store::{NewJob, Receipt};
@@ -116,11 +117,7 @@ impl Master {
         let function = Call::to_wire(&job.calls).0;
         tracing::info!(jid = %job.jid, user = job.user, function = ?function, minions = minions.len(), "job published");
         self.metrics.add(Counter::Jobs);
-        self.bus.emit(|| {
-            let data = job.to_fields();
-            data.insert("minions", minions.iter().collect::<Value>());
-            (format!("salt/job/{}/new", job.jid), data)
-        });
+        self.bus.emit(|| Event::JobPublished { job, minions });
     }
 
     /// The jid that a return names, unless the minion started the job itself and wants one.
@@ -137,7 +134,7 @@ impl Master {
         if receipt.done().await? {
             tracing::debug!(jid = %answer.jid, minion = %answer.minion, retcode = answer.retcode, "return");
             self.metrics.add(Counter::Returns);
-            self.bus.emit(|| (format!("salt/job/{}/ret/{}", answer.jid, answer.minion), answer.to_fields(&calls)));
+            self.bus.emit(|| Event::JobReturned { answer: &answer, calls: &calls });
         }
         Ok(())
     }

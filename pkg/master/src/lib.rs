@@ -3,6 +3,7 @@
 mod bus;
 mod daemon;
 mod error;
+mod event;
 mod jobs;
 pub mod keys;
 mod metrics;

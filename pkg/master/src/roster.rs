@@ -10,11 +10,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
-use zester_value::dict;
 use zester_wire::MinionId;
 use zester_wire::crypto::{self, PublicKey, SymmetricKey};
 use zester_wire::zmtp::MAX_MESSAGE;
 
+use crate::event::Event;
 use crate::keys::{KeyState, KeyStore};
 use crate::replay::ReplayGuard;
 use crate::store::{Data, Store};
@@ -193,8 +193,7 @@ impl Master {
         for minion in departed {
             tracing::info!(minion = %minion.id, "the key is no longer accepted");
             self.gate.relocate(lock(&minion.address).take(), None);
-
-            self.bus.emit(|| ("salt/key".into(), dict! { "act" => "delete", "id" => &minion.id, "result" => true }));
+            self.bus.emit(|| Event::KeyDeleted { minion: &minion.id });
         }
         Ok(())
     }

@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use zester_value::dict;
 use zester_wire::server::{Refusal, SignInRequest};
 
+use crate::event::{Event, Verdict};
 use crate::keys::{KeyState, Policy};
 use crate::metrics::Counter;
 use crate::{Master, Result, lock};
@@ -50,15 +50,15 @@ impl Master {
         let policy = Policy { auto_accept: self.settings.auto_accept, max_pending: self.settings.max_pending_keys };
         let state = self.roster.keys.offer(&request.id, &request.key, policy)?;
         let member = self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
-        let (act, verdict) = match (state, member) {
-            (Some(KeyState::Accepted), Some(minion)) if self.has_room_for(&minion) => ("accept", Ok(minion)),
-            (Some(KeyState::Accepted), Some(_)) | (None, _) => ("full", Err(Refusal::Full)),
-            (Some(KeyState::Pending | KeyState::Accepted), _) => ("pend", Err(Refusal::Pending)),
-            (Some(KeyState::Denied), _) => ("denied", Err(Refusal::Rejected)),
-            (Some(KeyState::Rejected), _) => ("reject", Err(Refusal::Rejected)),
+        let (verdict, admitted) = match (state, member) {
+            (Some(KeyState::Accepted), Some(minion)) if self.has_room_for(&minion) => (Verdict::Accepted, Ok(minion)),
+            (Some(KeyState::Accepted), Some(_)) | (None, _) => (Verdict::Full, Err(Refusal::Full)),
+            (Some(KeyState::Pending | KeyState::Accepted), _) => (Verdict::Pending, Err(Refusal::Pending)),
+            (Some(KeyState::Denied), _) => (Verdict::Denied, Err(Refusal::Rejected)),
+            (Some(KeyState::Rejected), _) => (Verdict::Rejected, Err(Refusal::Rejected)),
         };
-        self.report_sign_in(request, address, act);
-        let minion = match verdict {
+        self.report_sign_in(request, address, verdict);
+        let minion = match admitted {
             Ok(minion) => minion,
             Err(refusal) => return Ok(self.key.refuse(request, refusal)?),
         };
@@ -81,19 +81,18 @@ impl Master {
             < self.settings.max_minions
     }
 
-    fn report_sign_in(&self, request: &SignInRequest, address: IpAddr, act: &str) {
+    fn report_sign_in(&self, request: &SignInRequest, address: IpAddr, verdict: Verdict) {
         let minion = &request.id;
-        match act {
-            "denied" => tracing::warn!(%minion, %address, "sign-in denied: the master holds another key for this id"),
-            "full" => {
+        match verdict {
+            Verdict::Denied => {
+                tracing::warn!(%minion, %address, "sign-in denied: the master holds another key for this id")
+            }
+            Verdict::Full => {
                 tracing::warn!(%minion, %address, "sign-in refused: `max_minions` or `max_pending_keys` is reached")
             }
-            _ => tracing::info!(%minion, %address, act, "sign-in"),
+            _ => tracing::info!(%minion, %address, act = verdict.act(), "sign-in"),
         }
-        self.metrics.add(if act == "accept" { Counter::SignIns } else { Counter::RefusedSignIns });
-        self.bus.emit(|| {
-            let (result, key) = (matches!(act, "accept" | "pend"), request.key.to_pem().ok());
-            ("salt/auth".into(), dict! { "act" => act, "id" => minion, "result" => result, "pub" => key })
-        });
+        self.metrics.add(if verdict == Verdict::Accepted { Counter::SignIns } else { Counter::RefusedSignIns });
+        self.bus.emit(|| Event::SignIn { minion, key: &request.key, verdict });
     }
 }

@@ -1,9 +1,10 @@
 //! Events from minions. They are data: none is obeyed, and none can pass for the master's or another minion's.
 
-use zester_value::{Value, dict};
+use zester_value::Value;
 use zester_wire::MinionId;
 use zester_wire::server::Request;
 
+use crate::event::Event;
 use crate::{Error, Master, Result};
 
 const MAX_EVENTS: usize = 1000;
@@ -39,7 +40,7 @@ impl Master {
             self.bus.emit(|| {
                 let secrets = self.jobs.secrets_of(tag.split('/').nth(2).unwrap_or_default());
                 let data = secrets.scrub(&event.get("data").unwrap_or_default());
-                (tag.clone(), dict! { "id" => &request.id, "cmd" => "_minion_event", "tag" => tag, "data" => data })
+                Event::FromMinion { minion: &request.id, tag: &tag, data }
             });
         }
         if refused > 0 {

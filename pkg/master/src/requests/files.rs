@@ -1,4 +1,4 @@
-//! The file server. Every path goes through [`Roots`], which keeps it beneath a root.
+//! Answers minions' questions about files. Only the backend turns their names into paths.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -9,8 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use openssl::hash::{Hasher, MessageDigest};
-use zester_config::MasterSettings;
-use zester_fileserver::{FileSource, Listing, Roots};
+use zester_fileserver::{Backend, Listing};
 use zester_value::{Dict, Value, dict};
 use zester_wire::{Fields, crypto};
 
@@ -55,7 +54,7 @@ impl FileQuery {
 }
 
 pub struct FileServer {
-    environments: zester_config::Roots,
+    backend: Box<dyn Backend>,
     hash_type: String,
     digest: MessageDigest,
     listings: Mutex<HashMap<String, (Arc<Listing>, Instant)>>,
@@ -63,12 +62,10 @@ pub struct FileServer {
 }
 
 impl FileServer {
-    pub fn new(settings: &MasterSettings) -> Result<Self> {
-        let hash_type = settings.hash_type.clone();
+    pub fn new(backend: Box<dyn Backend>, hash_type: String) -> Result<Self> {
         let unknown = || zester_wire::Error::Name { what: "`hash_type`", text: hash_type.clone() };
         let digest = MessageDigest::from_name(&hash_type).ok_or_else(unknown)?;
-        let environments = settings.file_roots.clone();
-        Ok(Self { environments, hash_type, digest, listings: Mutex::default(), hashes: Mutex::default() })
+        Ok(Self { backend, hash_type, digest, listings: Mutex::default(), hashes: Mutex::default() })
     }
 
     /// Has the next job see the files as they are now.
@@ -76,8 +73,8 @@ impl FileServer {
         lock(&self.listings).clear();
     }
 
-    fn roots(&self) -> Roots {
-        Roots::new(self.environments.clone())
+    pub fn environments(&self) -> Result<Vec<String>> {
+        Ok(self.backend.open().environments()?)
     }
 
     pub fn answer(&self, query: FileQuery, fields: &Fields) -> Result<Value> {
@@ -86,9 +83,11 @@ impl FileServer {
         let prefix = fields.optional_text("prefix").unwrap_or_default();
         let is_wanted = |path: &&String| path.starts_with(prefix.trim_matches('/'));
         let name = fields.optional_text("path").unwrap_or_default();
-        let file = || self.roots().fetch(&name, &saltenv);
+        let source = self.backend.open();
+        let file = || source.fetch(&name, &saltenv);
+        let stat = |path: &Path| stat(path, source.mode(&name, &saltenv)?);
         Ok(match query {
-            FileQuery::Environments => self.roots().environments()?.into(),
+            FileQuery::Environments => source.environments()?.into(),
             FileQuery::Files => self.listing(&saltenv)?.files.iter().filter(is_wanted).collect(),
             FileQuery::Folders => self.listing(&saltenv)?.dirs.iter().filter(is_wanted).collect(),
             FileQuery::EmptyFolders => self.listing(&saltenv)?.empty_dirs.iter().filter(is_wanted).collect(),
@@ -97,7 +96,8 @@ impl FileServer {
             }
             FileQuery::Find => match file()? {
                 Some(path) => {
-                    dict! { "path" => &path, "rel" => name, "stat" => stat(&path)?, "back" => "roots" }.into()
+                    dict! { "path" => &path, "rel" => &name, "stat" => stat(&path)?, "back" => self.backend.name() }
+                        .into()
                 }
                 None => dict! { "path" => "", "rel" => "" }.into(),
             },
@@ -109,7 +109,7 @@ impl FileServer {
             FileQuery::Content => match file()? {
                 Some(path) => {
                     let data = chunk(&path, fields.number("loc")?).map_err(Error::file(&path))?;
-                    dict! { "data" => Value::bytes(data), "dest" => name }.into()
+                    dict! { "data" => Value::bytes(data), "dest" => &name }.into()
                 }
                 None => dict! { "data" => "", "dest" => "" }.into(),
             },
@@ -121,7 +121,7 @@ impl FileServer {
         if let Some((listing, _)) = lock(&self.listings).get(saltenv).filter(|(_, until)| *until > started) {
             return Ok(listing.clone());
         }
-        let listing = self.roots().listing(saltenv)?;
+        let listing = self.backend.open().listing(saltenv)?;
         let until = Instant::now() + (started.elapsed() * LISTING_LIFE).min(MAX_LISTING_LIFE);
         let mut listings = lock(&self.listings);
         listings.retain(|_, (_, until)| *until > started);
@@ -157,11 +157,12 @@ fn chunk(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     Ok(data)
 }
 
-/// Python's `os.stat` as a list.
-fn stat(path: &Path) -> Result<Value> {
+/// Python's `os.stat` as a list. `path` may be a copy, so the original's `permissions` stand for its own.
+fn stat(path: &Path, permissions: Option<u32>) -> Result<Value> {
     let info = path.metadata().map_err(Error::file(path))?;
+    let mode = permissions.map_or(info.mode(), |bits| info.mode() & !0o7777 | bits);
     let numbers =
-        [info.mode().into(), info.ino(), info.dev(), info.nlink(), info.uid().into(), info.gid().into(), info.size()];
+        [mode.into(), info.ino(), info.dev(), info.nlink(), info.uid().into(), info.gid().into(), info.size()];
     Ok(numbers
         .map(Value::from)
         .into_iter()

@@ -72,7 +72,7 @@ impl Master {
             Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
             Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
-            Some(Command::MasterOpts) => self.master_opts().into(),
+            Some(Command::MasterOpts) => self.master_opts()?.into(),
             Some(Command::Nothing) => Dict::new().into(),
             None => {
                 let command: String = request.command.chars().take(80).collect();
@@ -123,11 +123,11 @@ impl Master {
     }
 
     /// The few settings that shape a state run. The rest of the configuration can hold secrets.
-    fn master_opts(&self) -> Dict {
+    fn master_opts(&self) -> Result<Dict> {
         const SHARED: &str = "top_file_merging_strategy env_order default_top renderer failhard state_top \
             state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
         let shared = SHARED.split_whitespace().filter_map(|name| Some((name, self.settings.raw.get(name)?)));
-        let environments = self.settings.file_roots.iter().map(|(name, _)| (name, Vec::<Value>::new()));
-        shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect()
+        let environments = self.files.environments()?.into_iter().map(|name| (name, Vec::<Value>::new()));
+        Ok(shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect())
     }
 }
