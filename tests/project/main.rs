@@ -1,5 +1,8 @@
 //! What ships beside the programs: the examples, the reference pages and the package.
 
+#![allow(clippy::unwrap_used)]
+
 mod examples;
 mod package;
+mod programs;
 mod reference;

@@ -3,16 +3,29 @@ use std::fs;
 use zester_modules::sys::manual;
 use zester_testhost::project;
 
+fn assert_is_current(path: &str, text: &str) {
+    let path = project().join(path);
+    if std::env::var_os("ZESTER_WRITE_DOCS").is_some() {
+        fs::write(&path, text).unwrap();
+    }
+    assert!(fs::read_to_string(&path).unwrap() == text, "{} is out of date: run `make docs`", path.display());
+}
+
 #[test]
 fn the_reference_pages_are_what_the_declarations_say() {
     let registry = zester_engine::registry();
     for (name, page) in [("states", manual::states_page(registry)), ("functions", manual::functions_page(registry))] {
-        let path = project().join(format!("docs/reference/{name}.md"));
-        if std::env::var_os("ZESTER_WRITE_DOCS").is_some() {
-            fs::write(&path, &page).unwrap();
-        }
-        assert!(fs::read_to_string(&path).unwrap() == page, "{} is out of date: run `make docs`", path.display());
+        assert_is_current(&format!("docs/reference/{name}.md"), &page);
     }
+}
+
+#[test]
+fn the_zester_command_knows_which_names_are_state_functions() {
+    let names =
+        zester_engine::registry().state_names().into_iter().filter(|name| zester_engine::is_state_function(name));
+    let mut lines: Vec<_> = names.map(|name| format!("{name}\n")).collect();
+    lines.sort();
+    assert_is_current("pkg/fleet/state-functions.txt", &lines.concat());
 }
 
 #[test]

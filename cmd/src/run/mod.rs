@@ -6,12 +6,13 @@ mod manage;
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use zester_config::MasterSettings;
+use zester_fleet::{Answer, Follower, Patience};
 use zester_output::{Format, Printer};
 use zester_value::{Dict, Value, argument};
-use zester_wire::operator::{Notice, Operator, Publish};
+use zester_wire::operator::Operator;
 use zester_wire::{Call, MinionId, Targeting};
 
 use crate::common::{CommonFlags, Failure};
@@ -115,18 +116,20 @@ impl Runner {
     }
 
     /// Calls `function` on the minions. Gives the answers by minion, and who gave none.
-    fn poll(&mut self, target: Targeting, function: &str) -> Result<(Dict, Vec<MinionId>), Failure> {
-        let job = self.master.publish(Publish::new(target, vec![Call::new(function, Vec::new())]))?;
-        let mut awaited: std::collections::BTreeSet<_> = job.minions.iter().cloned().collect();
-        job.absent.iter().for_each(|minion| _ = awaited.remove(minion));
-        let (started, mut answers) = (Instant::now(), BTreeMap::new());
-        while let Some(left) = self.timeout.checked_sub(started.elapsed()).filter(|_| !awaited.is_empty()) {
-            if let Some(Notice::Return(answer)) = self.master.next_notice(left)? {
-                awaited.remove(&answer.minion);
-                answers.insert(answer.minion, answer.value);
+    fn poll(&self, target: Targeting, function: &str) -> Result<(Dict, Vec<MinionId>), Failure> {
+        let patience = Patience { timeout: self.timeout, gather_timeout: Duration::ZERO };
+        let mut follower = Follower::connect(&self.settings.sock_dir, patience)?;
+        let answers = match follower.poll(target, Call::new(function, Vec::new()), &mut ()) {
+            Err(zester_fleet::Error::NoMatch) => BTreeMap::new(),
+            answers => answers?,
+        };
+        let (values, mut silent) = (Dict::new(), Vec::new());
+        for (minion, answer) in answers {
+            match answer {
+                Answer::Returned(returned) => _ = values.insert(&minion, returned.value),
+                _ => silent.push(minion),
             }
         }
-        let silent = job.minions.into_iter().filter(|minion| !answers.contains_key(minion)).collect();
-        Ok((answers.iter().collect(), silent))
+        Ok((values, silent))
     }
 }

@@ -2,11 +2,10 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use zester_config::Setting;
+use zester_fleet::{BatchSize, Batches, Order, Pace};
 use zester_value::{Value, argument};
 use zester_wire::operator::Publish;
 use zester_wire::{Call, Targeting};
-
-use crate::batch::BatchSize;
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -130,7 +129,7 @@ fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 impl Arguments {
-    pub(crate) fn targeting(&self) -> Targeting {
+    pub fn targeting(&self) -> Targeting {
         let TargetKind { pcre, list, grain, grain_pcre, pillar, pillar_pcre, ipcidr, nodegroup, compound } = self.kind;
         let kinds = [
             (pcre, "pcre"),
@@ -149,9 +148,14 @@ impl Arguments {
         Targeting { delimiter: self.delimiter.clone(), ..Targeting::new(expression, kind) }
     }
 
-    pub(crate) fn publish(&self, target: Targeting, calls: Vec<Call>) -> Publish {
-        let publish = Publish::new(target, calls);
-        publish.extra.extend(self.metadata.as_ref().map(|text| ("metadata".into(), argument::parse(text))));
-        publish
+    pub fn order(&self, target: Targeting, calls: Vec<Call>) -> Order {
+        let job = Publish::new(target, calls);
+        job.extra.extend(self.metadata.as_ref().map(|text| ("metadata".into(), argument::parse(text))));
+        let pace = match self.batch {
+            Some(size) => Pace::InBatches(Batches { size, wait: self.batch_wait, failhard: self.failhard }),
+            None if self.asynchronous => Pace::Detached,
+            None => Pace::AtOnce,
+        };
+        Order { job, subset: self.subset, pace }
     }
 }

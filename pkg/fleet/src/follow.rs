@@ -1,17 +1,15 @@
 //! Waiting for returns, for as long as each minion shows that it is still working.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use zester_config::MasterSettings;
 use zester_wire::operator::{Notice, Operator, OperatorError, Publish};
 use zester_wire::{Call, Jid, JobReturn, MinionId, Targeting};
 
-use crate::progress::Progress;
-use crate::{Error, Result};
+use crate::{Answer, Error, Result, Watcher};
 
 const TICK: Duration = Duration::from_millis(100);
 const PROBE_SPACING: Duration = Duration::from_secs(3);
@@ -19,17 +17,13 @@ const PROBE_SPACING: Duration = Duration::from_secs(3);
 const LAST_CHANCE: Duration = Duration::from_secs(1);
 const MASTER_PATIENCE: Duration = Duration::from_secs(60);
 
-pub enum Answer {
-    Returned(JobReturn),
-    NotConnected,
-    /// It did not answer the ping before a batch, so it never had the job.
-    Unresponsive,
-    NoResponse(Jid),
-    /// An earlier batch failed.
-    NotStarted,
+#[derive(Clone, Copy)]
+pub struct Patience {
+    /// How long a minion may be silent before it is asked whether it still has the job.
+    pub timeout: Duration,
+    /// How long it then has to say so. With none, it is not asked.
+    pub gather_timeout: Duration,
 }
-
-type Answers = BTreeMap<MinionId, Answer>;
 
 #[derive(Clone, Copy)]
 struct Wait {
@@ -37,14 +31,12 @@ struct Wait {
     give_up_at: Instant,
 }
 
+/// A connection to the master that follows one job.
 pub struct Follower {
     pub operator: Operator,
-    pub progress: Progress,
-    /// The job being followed.
-    pub jid: Option<Jid>,
+    jid: Option<Jid>,
     sock_dir: PathBuf,
-    timeout: Duration,
-    gather_timeout: Duration,
+    patience: Patience,
     waiting: BTreeMap<MinionId, Wait>,
     returned: BTreeSet<MinionId>,
     probes: BTreeSet<Jid>,
@@ -54,31 +46,34 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn connect(settings: &MasterSettings, timeout: Duration) -> Result<Self> {
-        let interrupted = Arc::new(AtomicBool::new(false));
-        let interrupt = signal_hook::consts::SIGINT;
-        // A second Ctrl-C ends the program at once.
-        signal_hook::flag::register_conditional_default(interrupt, interrupted.clone())?;
-        signal_hook::flag::register(interrupt, interrupted.clone())?;
+    pub fn connect(sock_dir: &Path, patience: Patience) -> Result<Self> {
         Ok(Self {
-            operator: Operator::connect(&settings.sock_dir)?,
-            progress: Progress::new(),
+            operator: Operator::connect(sock_dir)?,
             jid: None,
-            sock_dir: settings.sock_dir.clone(),
-            gather_timeout: settings.gather_job_timeout,
+            sock_dir: sock_dir.into(),
+            patience,
             waiting: BTreeMap::new(),
             returned: BTreeSet::new(),
             probes: BTreeSet::new(),
             ready: VecDeque::new(),
             next_review: Instant::now(),
-            timeout,
-            interrupted,
+            interrupted: Arc::default(),
         })
     }
 
+    /// Once the flag is set, nothing more is published or waited for.
+    pub fn interruption(&self) -> Arc<AtomicBool> {
+        self.interrupted.clone()
+    }
+
+    /// The job, once it is published.
+    pub fn jid(&self) -> Option<&Jid> {
+        self.jid.as_ref()
+    }
+
     fn fresh_wait(&self) -> Wait {
-        let probe_at = Instant::now() + self.timeout;
-        Wait { probe_at, give_up_at: probe_at + self.gather_timeout }
+        let probe_at = Instant::now() + self.patience.timeout;
+        Wait { probe_at, give_up_at: probe_at + self.patience.gather_timeout }
     }
 
     fn unless_interrupted(&self) -> Result<()> {
@@ -86,7 +81,7 @@ impl Follower {
     }
 
     /// After the first, each publish sends the same job to further minions.
-    pub fn publish(&mut self, publish: Publish) -> Result<Jid> {
+    pub(crate) fn publish(&mut self, publish: Publish) -> Result<Jid> {
         self.unless_interrupted()?;
         let published = self.operator.publish(Publish { continues: self.jid.clone(), ..publish })?;
         if published.minions.is_empty() {
@@ -101,31 +96,35 @@ impl Follower {
         Ok(self.jid.insert(published.jid).clone())
     }
 
-    /// The minions of `target` that answer a ping, sorted, and the others.
-    pub fn roll_call(&mut self, target: Targeting) -> Result<(Vec<MinionId>, Answers)> {
-        self.publish(Publish::new(target, vec![Call::new("test.ping", Vec::new())]))?;
-        let answers: Result<Answers> = std::iter::from_fn(|| self.next_answer(None).transpose()).collect();
+    /// Asks a question that is no part of the job, and gives each minion's answer.
+    pub fn poll(
+        &mut self,
+        target: Targeting,
+        question: Call,
+        watcher: &mut dyn Watcher,
+    ) -> Result<BTreeMap<MinionId, Answer>> {
+        self.publish(Publish::new(target, vec![question]))?;
+        let answers = std::iter::from_fn(|| self.next_answer(None, watcher).transpose()).collect();
         self.jid = None;
         self.returned.clear();
-        let (present, silent): (Vec<_>, Vec<_>) =
-            answers?.into_iter().partition(|(_, answer)| matches!(answer, Answer::Returned(_)));
-        let silent = silent.into_iter().map(|(minion, answer)| {
-            (minion, if let Answer::NoResponse(_) = answer { Answer::Unresponsive } else { answer })
-        });
-        Ok((present.into_iter().map(|(minion, _)| minion).collect(), silent.collect()))
+        answers
     }
 
     /// How many minions have the job and have not been reported yet.
-    pub fn outstanding(&self) -> usize {
+    pub(crate) fn outstanding(&self) -> usize {
         self.waiting.len() + self.ready.len()
     }
 
-    pub fn stop_waiting(&mut self) {
+    pub(crate) fn stop_waiting(&mut self) {
         self.waiting.clear();
     }
 
     /// `None` once `until` has passed, or without it once no answer is outstanding.
-    pub fn next_answer(&mut self, until: Option<Instant>) -> Result<Option<(MinionId, Answer)>> {
+    pub(crate) fn next_answer(
+        &mut self,
+        until: Option<Instant>,
+        watcher: &mut dyn Watcher,
+    ) -> Result<Option<(MinionId, Answer)>> {
         loop {
             if let Some(answer) = self.ready.pop_front() {
                 return Ok(Some(answer));
@@ -134,19 +133,19 @@ impl Follower {
                 return Ok(None);
             }
             self.unless_interrupted()?;
-            match self.listen() {
-                Err(OperatorError::Lost(cause)) => self.reconnect(cause)?,
+            match self.listen(watcher) {
+                Err(OperatorError::Lost(cause)) => self.reconnect(&cause, watcher)?,
                 listened => listened?,
             }
         }
     }
 
-    /// Deadlines are looked at only in a pause, so that a slow reader of our output does not make minions seem silent.
-    fn listen(&mut self) -> std::result::Result<(), OperatorError> {
+    /// Deadlines are looked at only in a pause, so that a slow watcher does not make minions seem silent.
+    fn listen(&mut self, watcher: &mut dyn Watcher) -> std::result::Result<(), OperatorError> {
         let is_review_due = self.next_review <= Instant::now();
         match self.operator.next_notice(if is_review_due { Duration::ZERO } else { TICK })? {
             Some(Notice::Return(returned)) => self.note(returned),
-            None if is_review_due => self.review()?,
+            None if is_review_due => self.review(watcher)?,
             _ => {}
         }
         Ok(())
@@ -169,21 +168,21 @@ impl Follower {
     }
 
     /// Gives up on the minions that stayed silent, and asks those that are due whether they still have the job.
-    fn review(&mut self) -> std::result::Result<(), OperatorError> {
+    fn review(&mut self, watcher: &mut dyn Watcher) -> std::result::Result<(), OperatorError> {
         let now = Instant::now();
         self.next_review = now + TICK;
         let Some(jid) = &self.jid else { return Ok(()) };
         for (minion, _) in self.waiting.extract_if(.., |_, wait| wait.give_up_at <= now) {
             self.ready.push_back((minion, Answer::NoResponse(jid.clone())));
         }
-        self.progress.show(jid, self.returned.len(), self.waiting.keys());
+        watcher.waiting(jid, self.returned.len(), &mut self.waiting.keys());
         if self.waiting.values().all(|wait| wait.probe_at > now) {
             return Ok(());
         }
         // All at once: a probe for each minion as it falls due would be a flood of jobs.
-        self.waiting
-            .values_mut()
-            .for_each(|wait| wait.probe_at = now + PROBE_SPACING.max(self.timeout.min(self.gather_timeout / 2)));
+        self.waiting.values_mut().for_each(|wait| {
+            wait.probe_at = now + PROBE_SPACING.max(self.patience.timeout.min(self.patience.gather_timeout / 2))
+        });
         let question = Call::new("saltutil.find_job", vec![jid.into()]);
         let probe = self.operator.publish(Publish::new(Targeting::list(self.waiting.keys()), vec![question]))?;
         self.probes.insert(probe.jid);
@@ -191,9 +190,8 @@ impl Follower {
     }
 
     /// The minions keep their returns for a master that restarts.
-    fn reconnect(&mut self, cause: std::io::Error) -> Result<()> {
-        self.progress.clear();
-        tell!("Lost the master ({cause}); waiting up to {} s for it to come back.\n", MASTER_PATIENCE.as_secs());
+    fn reconnect(&mut self, cause: &std::io::Error, watcher: &mut dyn Watcher) -> Result<()> {
+        watcher.lost_master(cause, MASTER_PATIENCE);
         let lost_at = Instant::now();
         self.operator = loop {
             std::thread::sleep(TICK);
@@ -209,7 +207,7 @@ impl Follower {
         let fresh = self.fresh_wait();
         self.waiting
             .values_mut()
-            .for_each(|wait| *wait = Wait { give_up_at: fresh.give_up_at + self.gather_timeout, ..fresh });
+            .for_each(|wait| *wait = Wait { give_up_at: fresh.give_up_at + self.patience.gather_timeout, ..fresh });
         Ok(())
     }
 }

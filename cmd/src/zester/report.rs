@@ -1,13 +1,16 @@
 //! Printing the answers, and the exit status that they add up to.
 
 use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
 
+use zester_fleet::{Answer, Watcher};
 use zester_output::{Format, Printer};
 use zester_value::{Dict, Value, dict};
 use zester_wire::{Call, Jid, MinionId};
 
-use crate::follow::{Answer, Follower};
-use crate::{Arguments, Result, lookup_hint};
+use super::progress::Progress;
+use super::{Arguments, Result, lookup_hint};
 
 /// The statuses of audits and recipes, the most severe first. 1 is any other failure.
 const SEVERITY: [u8; 7] = [6, 5, 4, 3, 2, 1, 7];
@@ -16,7 +19,8 @@ const UNREACHABLE: u8 = 3;
 const INDETERMINATE: u8 = 6;
 
 pub struct Report<'a> {
-    pub printer: Printer,
+    printer: Printer,
+    progress: Progress,
     arguments: &'a Arguments,
     function: String,
     /// The status of each minion so far, and whether it returned.
@@ -28,12 +32,13 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     pub fn new(printer: Printer, arguments: &'a Arguments, calls: &[Call]) -> Self {
         let function = if let [call] = calls { call.function.clone() } else { String::new() };
-        Self { printer, arguments, function, statuses: BTreeMap::new(), held: BTreeMap::new() }
-    }
-
-    pub fn announce(&self, jid: &Jid) {
-        if self.arguments.show_jid {
-            tell!("jid: {jid}\n");
+        Self {
+            printer,
+            progress: Progress::new(),
+            arguments,
+            function,
+            statuses: BTreeMap::new(),
+            held: BTreeMap::new(),
         }
     }
 
@@ -51,35 +56,9 @@ impl<'a> Report<'a> {
         }
     }
 
-    pub fn show(&mut self, minion: MinionId, answer: Answer, follower: &mut Follower) -> Result<()> {
-        let (failed, has_returned) = (answer.is_failure(), matches!(answer, Answer::Returned(_)));
-        self.statuses.insert(minion.clone(), (self.status(&answer), has_returned));
-        let note = |text: &str| (Value::from(text), Format::Nested);
-        let (value, format) = match answer {
-            Answer::Returned(returned) => {
-                let asked_for = returned.outputter.and_then(|name| name.parse().ok());
-                let format = asked_for.unwrap_or_else(|| Format::for_return(&self.function, &returned.value));
-                (returned.value, format)
-            }
-            Answer::NotStarted => note("Minion was not started. [An earlier one failed]"),
-            _ if self.arguments.hide_timeout => return Ok(()),
-            Answer::NotConnected => note("Minion did not return. [Not connected]"),
-            Answer::Unresponsive => note("Minion did not return. [No response]"),
-            Answer::NoResponse(jid) => note(&format!(
-                "Minion did not return. [No response]\nThe job may still be running. {}",
-                lookup_hint(&jid)
-            )),
-        };
-        if self.arguments.all_at_once {
-            self.held.insert(minion, (value, format, failed));
-            return Ok(());
-        }
-        follower.progress.clear();
-        Ok(self.printer.print(&dict! { &minion => value }.into(), format, failed)?)
-    }
-
     /// Gives the exit status. Of an incomplete run, only what has arrived is printed.
-    pub fn finish(self, is_complete: bool) -> Result<u8> {
+    pub fn finish(mut self, is_complete: bool) -> Result<u8> {
+        self.progress.clear();
         if matches!(self.printer.format, Some(Format::Json | Format::Yaml | Format::Raw)) && !self.held.is_empty() {
             let all: Dict = self.held.iter().map(|(minion, (value, ..))| (minion, value)).collect();
             self.printer.print(&all.into(), Format::Nested, false)?;
@@ -105,5 +84,58 @@ impl<'a> Report<'a> {
         tell!("\n{rule}\nSummary\n{rule}\n# of minions targeted: {targeted}\n# of minions returned: {answered}\n");
         tell!("# of minions that did not return: {}\n", targeted - answered);
         tell!("# of minions with errors: {}\n{rule}\n", returned.filter(|(status, _)| *status != 0).count());
+    }
+}
+
+impl Watcher for Report<'_> {
+    fn published(&mut self, jid: &Jid) -> io::Result<()> {
+        self.progress.clear();
+        if self.arguments.asynchronous {
+            self.printer.write(&format!("Executed command with job ID: {jid}\n"))?;
+        } else if self.arguments.show_jid {
+            tell!("jid: {jid}\n");
+        }
+        Ok(())
+    }
+
+    fn batch_started(&mut self, minions: &[MinionId]) {
+        self.progress.clear();
+        tell!("Executing run on {}\n", minions.iter().map(MinionId::as_str).collect::<Vec<_>>().join(", "));
+    }
+
+    fn answered(&mut self, minion: MinionId, answer: Answer) -> io::Result<()> {
+        let (failed, has_returned) = (answer.is_failure(), matches!(answer, Answer::Returned(_)));
+        self.statuses.insert(minion.clone(), (self.status(&answer), has_returned));
+        let note = |text: &str| (Value::from(text), Format::Nested);
+        let (value, format) = match answer {
+            Answer::Returned(returned) => {
+                let asked_for = returned.outputter.and_then(|name| name.parse().ok());
+                let format = asked_for.unwrap_or_else(|| Format::for_return(&self.function, &returned.value));
+                (returned.value, format)
+            }
+            Answer::NotStarted => note("Minion was not started. [An earlier one failed]"),
+            _ if self.arguments.hide_timeout => return Ok(()),
+            Answer::NotConnected => note("Minion did not return. [Not connected]"),
+            Answer::Unresponsive => note("Minion did not return. [No response]"),
+            Answer::NoResponse(jid) => note(&format!(
+                "Minion did not return. [No response]\nThe job may still be running. {}",
+                lookup_hint(&jid)
+            )),
+        };
+        if self.arguments.all_at_once {
+            self.held.insert(minion, (value, format, failed));
+            return Ok(());
+        }
+        self.progress.clear();
+        self.printer.print(&dict! { &minion => value }.into(), format, failed)
+    }
+
+    fn waiting(&mut self, jid: &Jid, returned: usize, awaited: &mut dyn ExactSizeIterator<Item = &MinionId>) {
+        self.progress.show(jid, returned, awaited);
+    }
+
+    fn lost_master(&mut self, cause: &io::Error, patience: Duration) {
+        self.progress.clear();
+        tell!("Lost the master ({cause}); waiting up to {} s for it to come back.\n", patience.as_secs());
     }
 }

@@ -1,10 +1,11 @@
 //! From the words on the command line to the calls that are published.
 
-use zester_value::{Dict, Value, argument};
+use zester_fleet::short_form;
+use zester_value::{Value, argument};
 use zester_wire::operator::Operator;
 use zester_wire::{Call, Targeting};
 
-use crate::{Arguments, Error, Result};
+use super::{Arguments, Error, Result};
 
 const PASSWORD_WARNING: &str = "Warning: every accepted minion can read a job's arguments, `password=` included. \
     Use `password_hash` with a secret file, or pillar.";
@@ -26,7 +27,7 @@ pub fn calls(arguments: &Arguments) -> Result<Vec<Call>> {
     functions.into_iter().zip(words).map(|(function, words)| call(function, words, arguments)).collect()
 }
 
-fn call(mut function: &str, words: &[String], arguments: &Arguments) -> Result<Call> {
+fn call(function: &str, words: &[String], arguments: &Arguments) -> Result<Call> {
     let (mut args, kwargs) = argument::split(words.iter().map(Value::from).collect());
     for (name, text) in words.iter().filter_map(|word| argument::keyword(word)) {
         if arguments.no_parse.iter().any(|kept| kept == name) {
@@ -36,11 +37,7 @@ fn call(mut function: &str, words: &[String], arguments: &Arguments) -> Result<C
     if kwargs.contains("password") {
         tell!("{PASSWORD_WARNING}\n");
     }
-    // Salt's minions know a state function only through state.single.
-    if zester_engine::is_state_function(function) {
-        name_the_state(function, std::mem::replace(&mut args, vec![function.into()]), &kwargs)?;
-        function = "state.single";
-    }
+    let function = short_form::expand(function, &mut args, &kwargs)?;
     let flags = [("test", arguments.test), ("strict", arguments.strict), ("revert_on_fail", arguments.revert_on_fail)];
     for (name, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
         if !function.starts_with("state.") && !function.starts_with("recipe.") {
@@ -54,15 +51,6 @@ fn call(mut function: &str, words: &[String], arguments: &Arguments) -> Result<C
     Ok(Call::new(function, argument::join(args, &kwargs)))
 }
 
-fn name_the_state(function: &str, args: Vec<Value>, kwargs: &Dict) -> Result<()> {
-    match (&args[..], kwargs.contains("name")) {
-        ([name], false) => _ = kwargs.insert("name", name),
-        ([], true) => {}
-        _ => return Err(Error::Usage(format!("{function} takes one name, and then arguments as name=value"))),
-    }
-    Ok(())
-}
-
 /// Gives a bare `state.revert` one job for the whole target. Left to themselves, the minions that this job missed or
 /// did not change would each undo an earlier, good run. False if there is no job to undo.
 pub fn name_run_to_revert(calls: &mut [Call], target: &Targeting, operator: &mut Operator) -> Result<bool> {
@@ -72,7 +60,7 @@ pub fn name_run_to_revert(calls: &mut [Call], target: &Targeting, operator: &mut
             continue;
         }
         if operator.preview(target)?.is_empty() {
-            return Err(Error::NoMatch);
+            return Err(Error::NO_MATCH);
         }
         let Some(record) = operator.latest_change(target)? else { return Ok(false) };
         let asked: Vec<_> = record.job.calls.iter().map(spelt_out).collect();
