@@ -4,17 +4,23 @@ mod roots;
 mod url;
 
 use std::collections::BTreeMap;
-use std::io;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use roots::Roots;
 pub use url::SaltUrl;
 
+/// The most that [`FileSource::read`] takes into memory.
+pub const MAX_READ_BYTES: u64 = 16 << 20;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {source}", path.display())]
     Read { path: PathBuf, source: io::Error },
+    #[error("salt://{0} is larger than {limit} MiB, the limit for a file that is read whole", limit = MAX_READ_BYTES >> 20)]
+    TooLarge(String),
     #[error("cannot get files from the master: {0}")]
     Master(String),
 }
@@ -55,7 +61,12 @@ pub trait FileSource {
 
     /// The whole of a small file: an SLS file or a template.
     fn read(&self, path: &str, saltenv: &str) -> Result<Option<Arc<[u8]>>> {
-        let Some(path) = self.fetch(path, saltenv)? else { return Ok(None) };
-        std::fs::read(&path).map(|bytes| Some(bytes.into())).map_err(|source| Error::Read { path, source })
+        let Some(local) = self.fetch(path, saltenv)? else { return Ok(None) };
+        let mut bytes = Vec::new();
+        match File::open(&local).and_then(|file| file.take(MAX_READ_BYTES + 1).read_to_end(&mut bytes)) {
+            Ok(length) if length as u64 > MAX_READ_BYTES => Err(Error::TooLarge(path.to_owned())),
+            Ok(_) => Ok(Some(bytes.into())),
+            Err(source) => Err(Error::Read { path: local, source }),
+        }
     }
 }

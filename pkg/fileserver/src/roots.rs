@@ -7,6 +7,9 @@ use std::{fs, io};
 
 use crate::{Backend, Error, FileSource, Listing, Result};
 
+/// Links to folders can make a listing exponentially larger than what is on the disk.
+const MAX_LISTED: usize = 1_000_000;
+
 /// Environments made of local folders. The first folder that has a path wins.
 ///
 /// Listings are kept, so make a new `Roots` to see files added since.
@@ -53,6 +56,9 @@ impl Roots {
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
             is_empty = false;
+            if into.files.len() + into.dirs.len() >= MAX_LISTED {
+                return Err(io::Error::other(format!("it holds more than {MAX_LISTED} files and folders")));
+            }
             let relative = format!("{prefix}{}", entry.file_name().to_string_lossy());
             let mut kind = entry.file_type()?;
             if kind.is_symlink() {

@@ -5,6 +5,12 @@ pub fn has_wildcard(pattern: &str) -> bool {
     pattern.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
+/// What every match starts with, and what it ends with.
+pub fn literal_ends(pattern: &str) -> (&str, &str) {
+    let (prefix, suffix) = (pattern.split(['*', '?', '[']).next(), pattern.rsplit(['*', '?', ']']).next());
+    (prefix.unwrap_or_default(), suffix.unwrap_or_default())
+}
+
 pub fn matches(mut pattern: &str, mut text: &str) -> bool {
     // Only the latest star ever needs to take more text, which keeps the time polynomial.
     let mut after_star = None;

@@ -9,6 +9,7 @@ use crate::limits::MAX_SOURCE_BYTES;
 use crate::options::Syntax;
 use crate::python::lock;
 use crate::syntax::{self, ast::Template};
+use crate::wording::{Wording, words};
 
 /// A long-lived renderer starts again when it holds this much source.
 const MAX_CACHED_BYTES: usize = 64 << 20;
@@ -32,14 +33,15 @@ pub fn check_size(name: &str, bytes: usize) -> Result<(), Error> {
     if bytes <= MAX_SOURCE_BYTES {
         return Ok(());
     }
-    Err(Error::new(Place::new(name, "", None), format!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20)))
+    Err(Error::new(Place::new(name, "", None), words!("the file is larger than {} MiB", MAX_SOURCE_BYTES >> 20)))
 }
 
 impl Cache {
     pub fn imported(&self, name: &str, bytes: &[u8], syntax: &Syntax) -> Result<Arc<Template>, Error> {
         check_size(name, bytes.len())?;
-        let text = text::decode(bytes)
-            .map_err(|error| Error::new(Place::new(name, "", Some(error.line())), error.to_string()))?;
+        let text = text::decode(bytes).map_err(|error| {
+            Error::new(Place::new(name, "", Some(error.line())), Wording::private(&error, error.discreet()))
+        })?;
         self.parsed(name, text, None, syntax)
     }
 

@@ -4,22 +4,24 @@ use zester_value::{Value, json, yaml};
 
 use crate::error::Error;
 use crate::output::Output;
+use crate::wording::Wording;
 
 pub struct Mistake {
     /// In the text that was parsed.
     pub line: u32,
-    pub message: String,
+    pub message: Wording,
 }
 
 impl From<yaml::Error> for Mistake {
     fn from(error: yaml::Error) -> Self {
-        Self { line: error.line, message: format!("YAML error: {}", error.message) }
+        let message = Wording::private(&error.message, error.discreet());
+        Self { line: error.line, message: message.framed(|message| format!("YAML error: {message}")) }
     }
 }
 
 impl From<json::Error> for Mistake {
     fn from(error: json::Error) -> Self {
-        Self { line: error.line, message: format!("JSON error: {}", error.message) }
+        Self { line: error.line, message: Wording::public(format!("JSON error: {}", error.message)) }
     }
 }
 
@@ -32,8 +34,8 @@ impl Mistake {
         Some(if prints { error.with_hint(hint) } else { error })
     }
 
-    pub fn untraced(&self) -> String {
-        format!("{} (line {} of the text)", self.message, self.line)
+    pub fn untraced(&self) -> Wording {
+        self.message.framed(|message| format!("{message} (line {} of the text)", self.line))
     }
 }
 

@@ -1,5 +1,3 @@
-use std::sync::OnceLock;
-
 use zester_value::Value;
 use zester_value::yaml::Marked;
 
@@ -16,7 +14,6 @@ struct Keys {
     marked: Marked,
     /// What Jinja wrote, or `None` if the YAML was the source itself.
     rendered: Option<Output>,
-    line_starts: OnceLock<Vec<usize>>,
 }
 
 impl Document {
@@ -26,10 +23,7 @@ impl Document {
 
     pub(crate) fn marked(Marked { value, lines }: Marked, rendered: Option<Output>) -> Self {
         let copy = value.as_dict().map_or_else(|| value.clone(), |dict| dict.shallow_copy().into());
-        Self {
-            value,
-            keys: Some(Keys { marked: Marked { value: copy, lines }, rendered, line_starts: OnceLock::new() }),
-        }
+        Self { value, keys: Some(Keys { marked: Marked { value: copy, lines }, rendered }) }
     }
 
     /// The source's line for a path of keys and list indexes, or for as much of the path as exists.
@@ -39,12 +33,7 @@ impl Document {
         let keys = self.keys.as_ref()?;
         let line = keys.marked.line_of(path)?;
         let Some(rendered) = &keys.rendered else { return Some(line) };
-        let starts = keys.line_starts.get_or_init(|| {
-            std::iter::once(0)
-                .chain(memchr::memchr_iter(b'\n', rendered.text.as_bytes()).map(|offset| offset + 1))
-                .collect()
-        });
-        Some(rendered.origin_at(*starts.get((line as usize).checked_sub(1)?)?)?.outermost_line())
+        Some(rendered.origin(line)?.outermost_line())
     }
 }
 

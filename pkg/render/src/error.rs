@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crate::wording::Wording;
+
 const MAX_QUOTED_CHARS: usize = 200;
 /// Of a longer chain, only this many links at each end are shown.
 const CHAIN_ENDS: usize = 5;
@@ -8,6 +10,7 @@ const CHAIN_ENDS: usize = 5;
 #[derive(Clone, Debug)]
 pub struct Error {
     pub message: String,
+    pub(crate) discreet: String,
     pub hint: Option<String>,
     pub place: Box<Place>,
     /// How the render got there, innermost first.
@@ -50,8 +53,15 @@ fn may_be_secret(source: &str, line: &str) -> bool {
 }
 
 impl Error {
-    pub(crate) fn new(place: Box<Place>, message: impl Into<String>) -> Self {
-        Self { message: message.into(), hint: None, place, chain: Vec::new() }
+    pub(crate) fn new(place: Box<Place>, message: impl Into<Wording>) -> Self {
+        let Wording { full: message, discreet } = message.into();
+        Self { message, discreet, hint: None, place, chain: Vec::new() }
+    }
+
+    /// The place and the kind of the fault, with none of the source's text or values. It is for pillar.
+    pub fn discreet(&self) -> Self {
+        let place = Box::new(Place { quote: None, ..*self.place.clone() });
+        Self { message: self.discreet.clone(), hint: None, place, ..self.clone() }
     }
 
     pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {

@@ -1,6 +1,7 @@
 //! An error on its way out of the evaluator, which gathers its place and its chain as it goes.
 
 use crate::error::{Error, Link, Place};
+use crate::wording::Wording;
 
 pub(crate) type Result<T> = std::result::Result<T, Fault>;
 
@@ -9,27 +10,27 @@ pub(crate) struct Fault(Box<Details>);
 
 #[derive(Debug)]
 struct Details {
-    message: String,
+    message: Wording,
     hint: Option<String>,
     place: Option<Box<Place>>,
     chain: Vec<Link>,
 }
 
-/// Returns a [`Fault`] with a formatted message.
+/// Returns a [`Fault`] with a message made by [`words`](crate::wording::words).
 macro_rules! fail {
     ($($message:tt)+) => {
-        return Err($crate::fault::Fault::new(format!($($message)+)))
+        return Err($crate::fault::Fault::new($crate::wording::words!($($message)+)))
     };
 }
 pub(crate) use fail;
 
 impl Fault {
-    pub fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<Wording>) -> Self {
         Self(Box::new(Details { message: message.into(), hint: None, place: None, chain: Vec::new() }))
     }
 
     pub fn message(&self) -> &str {
-        &self.0.message
+        &self.0.message.full
     }
 
     pub fn is_placed(&self) -> bool {
@@ -44,7 +45,8 @@ impl Fault {
     /// Names the filter or method that failed, unless the fault comes from a template further in.
     pub fn within(mut self, what: impl FnOnce() -> String) -> Self {
         if !self.is_placed() {
-            self.0.message = format!("{}: {}", what(), self.0.message);
+            let what = what();
+            self.0.message = self.0.message.framed(|message| format!("{what}: {message}"));
         }
         self
     }
@@ -65,12 +67,13 @@ impl Fault {
 
     pub fn into_error(self, file: &str) -> Error {
         let Details { message, hint, place, chain } = *self.0;
-        Error { message, hint, place: place.unwrap_or_else(|| Place::new(file, "", None)), chain }
+        Error { hint, chain, ..Error::new(place.unwrap_or_else(|| Place::new(file, "", None)), message) }
     }
 }
 
 impl From<Error> for Fault {
-    fn from(Error { message, hint, place, chain }: Error) -> Self {
+    fn from(Error { message, discreet, hint, place, chain }: Error) -> Self {
+        let message = Wording { full: message, discreet };
         Self(Box::new(Details { message, hint, place: Some(place), chain }))
     }
 }

@@ -19,6 +19,7 @@ mod renderer;
 mod syntax;
 mod tera;
 mod twister;
+mod wording;
 
 use std::sync::Arc;
 
@@ -46,6 +47,11 @@ pub trait Environment {
     /// Every function's name, for "did you mean".
     fn function_names(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// Where this is false, the filters that look at files, accounts or the network fail.
+    fn has_host(&self) -> bool {
+        true
     }
 }
 

@@ -30,7 +30,7 @@ pub(crate) fn check_text(bytes: usize) -> Result<()> {
 
 pub(crate) fn check_items(count: usize) -> Result<()> {
     if count > MAX_ITEMS {
-        fail!("the template builds a list of more than {MAX_ITEMS} items");
+        fail!("the template builds a list of more than {} items", MAX_ITEMS);
     }
     Ok(())
 }

@@ -1,11 +1,12 @@
 //! Rendered text, and where each piece of it came from.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Link, Place};
 use crate::fault::Result;
 use crate::limits::check_text;
 use crate::syntax::ast::Template;
+use crate::wording::Wording;
 
 #[derive(Default)]
 pub struct Output {
@@ -21,6 +22,8 @@ struct Trace {
     files: Vec<File>,
     current: usize,
     marks: Vec<Mark>,
+    /// The offset of each line of the output, found at the first look-up.
+    line_starts: OnceLock<Vec<usize>>,
 }
 
 /// One visit to a template.
@@ -84,21 +87,19 @@ impl Output {
     }
 
     /// The origin of the first word on a line of the output, counted from 1. Past the end it is the last line's.
+    /// The output must be complete.
     pub fn origin(&self, line: u32) -> Option<Origin<'_>> {
-        let start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1) as usize).map(str::len).sum();
-        self.origin_at(start)
-    }
-
-    /// As [`origin`](Self::origin), for the line that starts at an offset.
-    pub fn origin_at(&self, start: usize) -> Option<Origin<'_>> {
-        let trace = self.trace.as_ref()?;
-        let bytes = self.text.as_bytes();
+        let (trace, bytes) = (self.trace.as_ref()?, self.text.as_bytes());
+        let starts = trace
+            .line_starts
+            .get_or_init(|| std::iter::once(0).chain(memchr::memchr_iter(b'\n', bytes).map(|end| end + 1)).collect());
+        let start = starts.get(line.saturating_sub(1) as usize).copied().unwrap_or(bytes.len());
         let indent = bytes.get(start..)?.iter().take_while(|byte| **byte == b' ').count();
         let offset = (start + indent).min(bytes.len().saturating_sub(1));
         let mark =
             trace.marks.get(trace.marks.partition_point(|mark| mark.offset as usize <= offset).checked_sub(1)?)?;
-        let passed = if mark.is_literal { bytes.get(mark.offset as usize..offset)? } else { &[] };
-        let line = mark.line + passed.iter().filter(|byte| **byte == b'\n').count() as u32;
+        let line_at = |offset: usize| starts.partition_point(|start| *start <= offset) as u32;
+        let line = mark.line + if mark.is_literal { line_at(offset) - line_at(mark.offset as usize) } else { 0 };
         Some(Origin { trace, file: mark.file as usize, line, is_literal: mark.is_literal })
     }
 }
@@ -113,7 +114,7 @@ impl Origin<'_> {
         self.includers().last().map_or(self.line, |(_, line)| line)
     }
 
-    pub fn error(&self, message: String) -> Error {
+    pub fn error(&self, message: Wording) -> Error {
         let template = &self.trace.files[self.file].template;
         let chain = self.includers().map(|(file, line)| Link {
             how: "included",

@@ -2,6 +2,7 @@
 
 use crate::Source;
 use crate::error::{Error, Place, did_you_mean};
+use crate::wording::Wording;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -41,7 +42,10 @@ pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
         .skip(1)
         .any(|stage| matches!(stage, Stage::Yaml | Stage::Json))
     {
-        return Err(Error::new(place(), format!("in the renderer pipe '{pipe}', yaml or json must come last")));
+        return Err(Error::new(
+            place(),
+            Wording::public(format!("in the renderer pipe '{pipe}', yaml or json must come last")),
+        ));
     }
     Ok(stages)
 }
@@ -50,12 +54,12 @@ pub fn stage(part: &str, place: impl Fn() -> Box<Place>) -> Result<Stage, Error>
     let (name, options) = part.split_once(' ').unwrap_or((part, ""));
     match STAGES.iter().find(|(known, _)| *known == name) {
         Some((_, Stage::Jinja)) if !matches!(options.trim(), "" | "-s") => {
-            Err(Error::new(place(), format!("Unknown renderer option: {}", options.trim())))
+            Err(Error::new(place(), Wording::public(format!("Unknown renderer option: {}", options.trim()))))
         }
         Some((_, stage)) => Ok(*stage),
         None => {
             let hint = did_you_mean(name, STAGES.map(|(name, _)| name)).filter(|_| name != "yamlex");
-            let error = Error::new(place(), format!("the renderer '{name}' is not supported"));
+            let error = Error::new(place(), Wording::public(format!("the renderer '{name}' is not supported")));
             Err(error.with_hint(hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text and tera".into())))
         }
     }

@@ -13,6 +13,7 @@ use crate::limits::MAX_REENTRY;
 use crate::options::{Options, Syntax};
 use crate::output::Output;
 use crate::pipe::{self, Stage};
+use crate::wording::{Wording, words};
 use crate::{Document, Environment, Source};
 
 /// Renders sources, and parses each only once. A function that a template calls may use it again.
@@ -116,7 +117,7 @@ impl Renderer {
         let rendered = if outer < MAX_REENTRY {
             eval::render(setting, &template, out)
         } else {
-            Err(Fault::new(format!("templates render each other more than {MAX_REENTRY} deep")))
+            Err(Fault::new(words!("templates render each other more than {} deep", MAX_REENTRY)))
         };
         RENDERS_UNDER_WAY.set(outer);
 
@@ -130,7 +131,7 @@ impl Renderer {
 }
 
 fn not_a_language(language: &str, place: Box<Place>) -> Error {
-    Error::new(place, format!("'{language}' is not a template language"))
+    Error::new(place, Wording::public(format!("'{language}' is not a template language")))
 }
 
 fn prepared(source: Source) -> Result<Source, Error> {
@@ -154,7 +155,7 @@ fn take_header(source: Source, syntax: &mut Cow<Syntax>) -> Result<Option<String
     let Some(header) = lines.next() else { return Ok(None) };
     let Some(Ok(Value::Dict(settings))) = header.strip_prefix("#jinja2:").map(json::load) else { return Ok(None) };
     let place = || Place::new(source.name, source.text, Some(1 + u32::from(has_shebang)));
-    syntax.to_mut().apply(&settings).map_err(|problem| Error::new(place(), problem))?;
+    syntax.to_mut().apply(&settings).map_err(|problem| Error::new(place(), Wording::public(problem)))?;
     Ok(Some([before, &source.text[before.len() + header.len()..]].concat()))
 }
 

@@ -1,5 +1,6 @@
 use std::fmt;
 
+use crate::limits::MAX_SUGGESTIONS;
 use crate::place::Place;
 
 /// One fault in a tree. The first line is worded as Salt words it, and the notes say where it is and what to do.
@@ -7,11 +8,21 @@ use crate::place::Place;
 pub struct Error {
     pub message: String,
     pub notes: Vec<String>,
+    /// The message for a file that holds secrets, if the usual one quotes its text or values.
+    discreet: Option<String>,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), notes: Vec::new() }
+        Self { message: message.into(), notes: Vec::new(), discreet: None }
+    }
+
+    pub(crate) fn or_discreetly(self, message: String) -> Self {
+        Self { discreet: Some(message), ..self }
+    }
+
+    pub(crate) fn discreet(self) -> Self {
+        Self { message: self.discreet.unwrap_or(self.message), notes: self.notes, discreet: None }
     }
 
     pub(crate) fn note(mut self, note: impl Into<String>) -> Self {
@@ -76,6 +87,7 @@ impl From<Error> for Errors {
 pub(crate) struct Findings {
     errors: indexmap::IndexMap<String, Error>,
     warnings: indexmap::IndexSet<String>,
+    suggestions: usize,
 }
 
 impl Findings {
@@ -90,6 +102,12 @@ impl Findings {
 
     pub fn error_count(&self) -> usize {
         self.errors.len()
+    }
+
+    /// Whether few enough faults have asked so far for this one to get a search for what was meant.
+    pub fn wants_suggestion(&mut self) -> bool {
+        self.suggestions += 1;
+        self.suggestions <= MAX_SUGGESTIONS
     }
 
     pub fn errors(&self) -> Vec<Error> {

@@ -3,8 +3,10 @@
 //! A [`Tree`] picks files through its top file and renders them to [`High`] data, which is the states as declared.
 //! That becomes one chunk for each call of a function, and the chunks are linked and put in order.
 
+mod catalog;
 mod error;
 mod high;
+mod limits;
 mod low;
 mod narrow;
 mod pillar;

@@ -2,13 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
-use zester_value::merge::{self, Strategy};
-use zester_value::{Dict, Value};
+use zester_value::merge::{self, Merger, Strategy};
+use zester_value::{Dict, MAX_DEPTH, Value};
 
+use crate::catalog::Catalog;
 use crate::error::Findings;
+use crate::limits::Budget;
 use crate::place::Place;
 use crate::top::{Entry, Selection};
-use crate::tree::{MAX_INCLUDE_DEPTH, content};
+use crate::tree::content;
 use crate::{Error, Tree};
 
 #[derive(Clone, Debug, Default)]
@@ -25,7 +27,7 @@ pub struct PillarRequest {
 pub struct Pillar {
     /// What could be compiled.
     pub data: Dict,
-    /// In full. They can quote a template, so they are for the log of the host that has the files.
+    /// Each with its place and the kind of its cause. None quotes a file's text or a value.
     pub errors: Vec<Error>,
     /// The same faults without their causes, fit to send to a minion.
     pub safe_errors: Vec<String>,
@@ -47,6 +49,8 @@ impl Tree<'_> {
     pub fn compile_pillar(&self, request: &PillarRequest) -> Pillar {
         let mut compiler = Compiler {
             tree: self,
+            catalog: Catalog::new(self),
+            budget: Budget::PILLAR,
             variables: self.variables(),
             strategy: Strategy::default(),
             merge_lists: self.flag("pillar_merge_lists", false),
@@ -55,19 +59,22 @@ impl Tree<'_> {
             findings: Findings::default(),
             safe_errors: Vec::new(),
         };
-        let mut data = Dict::new();
-        let outcome = compiler.compile(request, &mut data);
+        let data = Dict::new();
+        let outcome = compiler.compile(request, &data);
         outcome.unwrap_or_else(|error| compiler.findings.error(error));
         let Compiler { findings, mut safe_errors, .. } = compiler;
         if findings.error_count() > safe_errors.len() {
             safe_errors.push("Rendering Primary Top file failed. Please see master log for details.".to_owned());
         }
-        Pillar { data, errors: findings.errors(), safe_errors, warnings: findings.warnings() }
+        let errors = findings.errors().into_iter().map(Error::discreet).collect();
+        Pillar { data, errors, safe_errors, warnings: findings.warnings() }
     }
 }
 
 struct Compiler<'a> {
     tree: &'a Tree<'a>,
+    catalog: Catalog<'a>,
+    budget: Budget,
     variables: Dict,
     strategy: Strategy,
     merge_lists: bool,
@@ -80,7 +87,7 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn compile(&mut self, request: &PillarRequest, data: &mut Dict) -> Result<(), Error> {
+    fn compile(&mut self, request: &PillarRequest, data: &Dict) -> Result<(), Error> {
         if let Some(name) = self.tree.setting("pillar_source_merging_strategy") {
             self.strategy =
                 name.parse().map_err(|error| Error::new(format!("pillar_source_merging_strategy: {error}")))?;
@@ -88,6 +95,7 @@ impl Compiler<'_> {
         // The overrides go first for the order of keys and list items, and last to win.
         let overrides = request.overrides.as_ref().filter(|overrides| !overrides.is_empty());
         overrides.inspect(|overrides| merge::update(data, &copy(overrides), false));
+        let mut merger = self.merger(data);
         for (saltenv, chosen) in self.select(request)?.environments {
             if !self.tree.has_environment(&saltenv)? {
                 let message = format!("No matching pillar environment for environment '{saltenv}' found");
@@ -97,28 +105,19 @@ impl Compiler<'_> {
             self.rendered.clear();
             let mut done = HashSet::default();
             for chosen in chosen.iter().filter(|chosen| done.insert(&chosen.name)) {
-                for sls in self.tree.expand(&chosen.name, &saltenv)? {
+                for sls in self.catalog.expand(&chosen.name, &saltenv)? {
                     if let Some(more) = self.file(&sls, &saltenv, &Dict::new(), chosen.place.as_ref()) {
-                        self.merge(data, &more);
+                        merger.add(&more);
                     }
                 }
             }
         }
-        overrides.inspect(|overrides| self.merge(data, overrides));
+        overrides.inspect(|overrides| merger.add(overrides));
         Ok(())
     }
 
-    fn merge(&self, data: &mut Dict, more: &Dict) {
-        match self.strategy {
-            Strategy::Recurse => merge::update(data, &copy(more), self.merge_lists),
-            // Salt's `list` keeps only the keys of the first mapping, which would leave the pillar empty.
-            Strategy::List => {
-                let merged = copy(more);
-                merged.extend(merge::merge(data, &merged, Strategy::List, false).iter());
-                data.extend(merged.iter());
-            }
-            strategy => *data = merge::merge(data, &copy(more), strategy, self.merge_lists),
-        }
+    fn merger(&self, data: &Dict) -> Merger {
+        Merger::new(data.clone(), self.strategy, self.merge_lists)
     }
 
     fn fail(&mut self, safe: String, error: Error) {
@@ -159,8 +158,9 @@ impl Compiler<'_> {
 
     fn select_entry(&mut self, saltenv: &str, entry: &Entry, selection: &mut Selection) {
         let is_targeted = self.tree.is_targeted(entry, &mut self.findings);
+        let is_optional = entry.option("ignore_missing").is_some_and(|flag| flag.is_true());
         for (name, place) in entry.items.iter().filter(|(item, _)| item.as_dict().is_none()) {
-            if entry.option("ignore_missing").is_some_and(|flag| flag.is_true()) {
+            if is_optional {
                 self.optional.insert((saltenv.to_owned(), name.to_string()));
             }
             if is_targeted {
@@ -171,16 +171,19 @@ impl Compiler<'_> {
 
     /// A file's data with that of its includes. `None` if it is missing or broken.
     fn file(&mut self, sls: &str, saltenv: &str, defaults: &Dict, named_at: Option<&Place>) -> Option<Dict> {
+        if self.budget.is_passed() {
+            return None;
+        }
         let variables = self.variables.shallow_copy();
         variables.extend(defaults.iter());
-        let outcome = match self.tree.open(sls, saltenv, &variables, named_at) {
+        let outcome = match self.catalog.open(sls, saltenv, &variables, named_at) {
             Ok(Some(root)) => self.with_includes(&root, defaults),
             Ok(None) if self.optional.contains(&(saltenv.to_owned(), sls.to_owned())) => return None,
             Ok(None) => {
                 let message =
                     format!("Specified SLS '{sls}' in environment '{saltenv}' is not available on the salt master");
                 let error = named_at.iter().fold(Error::new(&message), |error, place| error.at(place));
-                self.fail(message, self.tree.suggest_sls(error, sls, saltenv));
+                self.fail(message, self.catalog.suggest(error, sls, saltenv));
                 return None;
             }
             Err(error) => Err(error),
@@ -192,6 +195,7 @@ impl Compiler<'_> {
     fn with_includes(&mut self, root: &Place, defaults: &Dict) -> Result<Dict, Error> {
         let own = content(root)?.shallow_copy();
         let includes = own.remove("include");
+        self.budget.spend_on_data(&own.clone().into()).map_err(|error| error.at(root))?;
         self.rendered.insert(root.sls().to_owned(), (defaults.clone(), own.clone()));
         let Some(includes) = includes else { return Ok(own) };
         let place = root.child("include");
@@ -199,17 +203,16 @@ impl Compiler<'_> {
             let message = format!("Include Declaration in SLS '{}' is not formed as a list", root.sls());
             return Err(Error::new(message).at(&place));
         };
-        if root.file.includers().count() > MAX_INCLUDE_DEPTH {
-            return Err(Error::new(format!("Includes nest more than {MAX_INCLUDE_DEPTH} files deep")).at(&place));
-        }
+        place.check_include_depth()?;
         let mut parts = Vec::new();
         let mut defaults = defaults.clone();
         for (index, include) in includes.iter().enumerate() {
             parts.extend(self.include(include, &place.child(index), &mut defaults)?);
         }
         parts.insert(if self.tree.flag("pillar_includes_override_sls", false) { 0 } else { parts.len() }, own);
-        let mut merged = Dict::ordered();
-        parts.iter().for_each(|part| self.merge(&mut merged, part));
+        let merged = Dict::ordered();
+        let mut merger = self.merger(&merged);
+        parts.iter().for_each(|part| merger.add(part));
         Ok(merged)
     }
 
@@ -220,15 +223,22 @@ impl Compiler<'_> {
                 *defaults = options.get("defaults").and_then(|given| given.as_dict().cloned()).unwrap_or_default();
                 (name.to_string(), options)
             }
+            None if include.as_list().is_some() => {
+                return Err(Error::new(format!("An include in SLS '{}' is a list, not a name", place.sls())).at(place));
+            }
             None => (include.to_string(), Value::None),
         };
         let key = options.get("key").filter(Value::is_true).map(|key| key.to_string());
+        if key.as_ref().is_some_and(|key| key.split(':').count() > MAX_DEPTH) {
+            return Err(Error::new(format!("The key of an include nests more than {MAX_DEPTH} levels deep")).at(place));
+        }
         let saltenv = &*place.file.saltenv;
         let mut parts = Vec::new();
         for sls in self.included_names(&name, place)? {
             let is_open = || place.sls() == sls || place.file.includers().any(|file| *file.sls == sls);
             let data = match self.rendered.get(&sls) {
                 Some((used, own)) if options.get("defaults").is_none() || used == defaults || is_open() => {
+                    self.budget.spend_on_data(&own.clone().into()).map_err(|error| error.at(place))?;
                     Some(own.clone())
                 }
                 _ => self.file(&sls, saltenv, defaults, Some(place)),
@@ -246,9 +256,9 @@ impl Compiler<'_> {
         let saltenv = &*place.file.saltenv;
         let at_top = name.trim_start_matches('.').replace('/', ".");
         let beside = place.file.resolve(name).map_or_else(|| at_top.clone(), |name| name.replace('/', "."));
-        let names = self.tree.expand(&beside, saltenv)?;
+        let names = self.catalog.expand(&beside, saltenv)?;
         if beside != at_top {
-            let available = self.tree.available(saltenv)?;
+            let available = self.catalog.names(saltenv)?;
             if !names.iter().any(|name| available.contains(name)) && available.contains(&at_top) {
                 return Ok(vec![at_top]);
             }

@@ -5,6 +5,9 @@ use zester_plan::Origin;
 use zester_render::Document;
 use zester_value::Value;
 
+use crate::Error;
+use crate::limits::MAX_INCLUDE_DEPTH;
+
 /// A rendered SLS file.
 pub(crate) struct File {
     pub sls: Arc<str>,
@@ -58,6 +61,14 @@ impl Place {
         let written = local.filter(|_| self.file.is_stateconf).map(|id| Value::from(format!(".{id}")));
         let path: Vec<_> = written.iter().chain(self.path.iter().skip(written.iter().len())).collect();
         Origin { file: self.file.path.clone(), line: self.file.document.line_of(&path) }
+    }
+
+    /// For a file's list of includes.
+    pub fn check_include_depth(&self) -> Result<(), Error> {
+        if self.file.includers().count() > MAX_INCLUDE_DEPTH {
+            return Err(Error::new(format!("Includes nest more than {MAX_INCLUDE_DEPTH} files deep")).at(self));
+        }
+        Ok(())
     }
 
     pub fn sls(&self) -> &str {

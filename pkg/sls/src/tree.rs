@@ -1,10 +1,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use zester_fileserver::FileSource;
-use zester_pattern::glob;
 use zester_render::{Environment, Renderer, Source, sls_variables};
 use zester_value::{Dict, Value, dict, text};
 
@@ -13,8 +13,7 @@ use crate::place::{File, Place};
 use crate::stateconf::{self, Stateconf};
 
 /// What an SLS name may stand for, in order of preference.
-const ENDINGS: [&str; 4] = [".sls", "/init.sls", ".zy", "/init.zy"];
-pub(crate) const MAX_INCLUDE_DEPTH: usize = 100;
+pub(crate) const ENDINGS: [&str; 4] = [".sls", "/init.sls", ".zy", "/init.zy"];
 
 /// The state tree or the pillar tree, as one minion sees it.
 #[derive(Clone, Copy)]
@@ -60,27 +59,6 @@ impl Tree<'_> {
         Ok(self.files.listing(saltenv)?.files.iter().filter_map(name).collect())
     }
 
-    /// The names that a glob matches. A plain name, or a glob that matches nothing, stands for itself.
-    pub(crate) fn expand(&self, pattern: &str, saltenv: &str) -> Result<Vec<String>, Error> {
-        let mut names = Vec::new();
-        if glob::has_wildcard(pattern) {
-            names.extend(self.available(saltenv)?.into_iter().filter(|name| glob::matches(pattern, name)));
-        }
-        if names.is_empty() {
-            names.push(pattern.to_owned());
-        }
-        Ok(names)
-    }
-
-    /// Adds to the error for a missing file the name that was probably meant.
-    pub(crate) fn suggest_sls(&self, error: Error, sls: &str, saltenv: &str) -> Error {
-        let available = self.available(saltenv).unwrap_or_default();
-        match sls.strip_suffix(".sls").map(|stem| stem.replace('/', ".")).filter(|stem| available.contains(stem)) {
-            Some(stem) => error.note(format!("did you mean '{stem}'?")),
-            None => error.suggest(sls, available),
-        }
-    }
-
     /// What every template sees. Templates may change `pillar`, so they get a copy.
     pub(crate) fn variables(&self) -> Dict {
         let pillar = Value::from(self.pillar.clone()).deep_copy();
@@ -95,19 +73,7 @@ impl Tree<'_> {
         }
     }
 
-    /// Renders the file that an SLS name stands for, if there is one.
-    pub(crate) fn open(
-        &self,
-        sls: &str,
-        saltenv: &str,
-        variables: &Dict,
-        included_at: Option<&Place>,
-    ) -> Result<Option<Place>, Error> {
-        let stem = sls.replace('.', "/");
-        let paths = ENDINGS.iter().map(|ending| format!("{}{ending}", stem.trim_end_matches('/')));
-        self.open_first(paths, sls, saltenv, variables, included_at)
-    }
-
+    /// Renders the first of these files that exists.
     pub(crate) fn open_first(
         &self,
         paths: impl IntoIterator<Item = String>,
@@ -117,12 +83,14 @@ impl Tree<'_> {
         included_at: Option<&Place>,
     ) -> Result<Option<Place>, Error> {
         for path in paths {
-            let Some(bytes) = self.files.read(&path, saltenv)? else { continue };
-            let failed = |cause: String| {
-                let name = if sls.is_empty() { &path } else { sls };
-                Error::new(format!("Rendering SLS '{saltenv}:{name}' failed: {cause}")).included_at(included_at)
-            };
-            let text = text::decode(&bytes).map_err(|error| failed(format!("{path}:{}: {error}", error.line())))?;
+            let name = if sls.is_empty() { &path } else { sls };
+            let heading = |cause: &dyn Display| format!("Rendering SLS '{saltenv}:{name}' failed: {cause}");
+            let failed = |cause: &dyn Display| Error::new(heading(cause)).included_at(included_at);
+            let Some(bytes) = self.files.read(&path, saltenv).map_err(|error| failed(&error))? else { continue };
+            let text = text::decode(&bytes).map_err(|error| {
+                let at = |cause: &dyn Display| format!("{path}:{}: {cause}", error.line());
+                failed(&at(&error)).or_discreetly(heading(&at(&error.discreet())))
+            })?;
             let text = &*with_plain_newlines(text);
             let all = sls_variables(sls, &path);
             all.insert("saltenv", saltenv);
@@ -131,12 +99,12 @@ impl Tree<'_> {
             let render = |text: &str| {
                 self.renderer.document(Source { name: &path, saltenv, text }, &pipe, &all, self.environment)
             };
-            let stateconf = Stateconf::parse(sls, text).map_err(|cause| failed(format!("{path}:1: {cause}")))?;
+            let stateconf = Stateconf::parse(sls, text).map_err(|cause| failed(&format!("{path}:1: {cause}")))?;
             let document = match &stateconf {
                 Some(stateconf) => stateconf.render(&all, render),
                 None => render(text),
             };
-            let document = document.map_err(|error| failed(error.to_string()))?;
+            let document = document.map_err(|error| failed(&error).or_discreetly(heading(&error.discreet())))?;
             let (sls, saltenv, path) = (Arc::from(sls), Arc::from(saltenv), Arc::from(path));
             let file = File {
                 sls,

@@ -7,6 +7,8 @@ use zester_value::{Dict, Value};
 use crate::{DELIMITER, Error, Kind, Node};
 
 const MAX_NESTING: usize = 100;
+/// Nodegroups that name each other twice double in length at each level.
+const MAX_WORDS: usize = 1_000_000;
 const OPERATORS: [&str; 5] = ["and", "or", "not", "(", ")"];
 
 pub(crate) fn words(expression: &str) -> Vec<String> {
@@ -31,7 +33,13 @@ impl crate::Target {
 }
 
 fn expand(words: Vec<String>, nodegroups: &Dict, open: &mut Vec<String>, out: &mut Vec<String>) -> Result<(), Error> {
+    if open.len() > MAX_NESTING {
+        return Err(Error::Compound("it nests too deeply".into()));
+    }
     for word in words {
+        if out.len() >= MAX_WORDS {
+            return Err(Error::Compound(format!("with its nodegroups it has more than {MAX_WORDS} words")));
+        }
         let Some(name) = word.strip_prefix("N@") else {
             out.push(word);
             continue;

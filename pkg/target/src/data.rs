@@ -1,9 +1,14 @@
 //! Matching `key:subkey:value` against grains or pillar.
 
+use std::collections::HashSet;
+
 use zester_pattern::{Flags, Regex, glob};
 use zester_value::{Dict, MAX_DEPTH, Value};
 
 use crate::Error;
+
+/// Any delimiter may be where the value starts. A fingerprint with colons has up to 64 parts.
+const MAX_PARTS: usize = 100;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Source {
@@ -32,6 +37,9 @@ impl DataQuery {
         if delimiter.is_empty() || !expression.contains(delimiter) {
             return Err(Error::NoValue { expression: expression.into(), delimiter: delimiter.into() });
         }
+        if expression.split(delimiter).count() > MAX_PARTS {
+            return Err(Error::TooManyParts(MAX_PARTS));
+        }
         let mut query =
             Self { expression: expression.into(), delimiter: delimiter.into(), comparison, regexes: Vec::new() };
         if comparison == Comparison::Regex {
@@ -44,7 +52,7 @@ impl DataQuery {
     }
 
     pub(crate) fn matches(&self, data: &Dict) -> bool {
-        self.within(&data.clone().into(), &self.expression, 0)
+        Search { query: self, tried: HashSet::new() }.within(&data.clone().into(), &self.expression, 0)
     }
 
     /// Every way to read `expression` as a path and a value.
@@ -52,31 +60,6 @@ impl DataQuery {
         expression
             .match_indices(&self.delimiter)
             .map(|(at, found)| (&expression[..at], &expression[at + found.len()..]))
-    }
-
-    fn within(&self, data: &Value, expression: &str, depth: usize) -> bool {
-        self.splits(expression).any(|(path, pattern)| match (path, data.as_dict()) {
-            ("*", Some(dict)) => self.anywhere(dict, pattern, depth + 1),
-            _ => data.traverse(path, &self.delimiter).is_some_and(|found| self.value(&found, pattern, depth + 1)),
-        })
-    }
-
-    fn value(&self, value: &Value, pattern: &str, depth: usize) -> bool {
-        match (value.as_dict(), value.to_vec()) {
-            _ if depth > MAX_DEPTH => false,
-            (Some(dict), _) => dict.keys().any(|key| self.scalar(&key, pattern)) || self.within(value, pattern, depth),
-            (_, Some(items)) => items.iter().any(|item| self.value(item, pattern, depth + 1)),
-            _ => self.scalar(value, pattern),
-        }
-    }
-
-    /// `*:value`: at any depth below `dict`.
-    fn anywhere(&self, dict: &Dict, pattern: &str, depth: usize) -> bool {
-        let below = |value: Value| match value.as_dict() {
-            Some(dict) => self.anywhere(dict, pattern, depth + 1),
-            None => self.value(&value, pattern, depth + 1),
-        };
-        depth <= MAX_DEPTH && (self.value(&dict.clone().into(), pattern, depth) || dict.values().any(below))
     }
 
     fn scalar(&self, value: &Value, pattern: &str) -> bool {
@@ -89,5 +72,44 @@ impl DataQuery {
                 regex.is_some_and(|(_, regex)| matches!(regex.match_start(&text), Ok(Some(_))))
             }
         }
+    }
+}
+
+struct Search<'a> {
+    query: &'a DataQuery,
+    /// Each mapping with the length of a tail that was tried on it, and whether at any depth. There are
+    /// exponentially many ways to split a path that arrive at the same pair.
+    tried: HashSet<(usize, usize, bool)>,
+}
+
+impl Search<'_> {
+    fn within(&mut self, data: &Value, expression: &str, depth: usize) -> bool {
+        let query = self.query;
+        query.splits(expression).any(|(path, pattern)| match (path, data.as_dict()) {
+            ("*", Some(dict)) => self.anywhere(dict, pattern, depth + 1),
+            _ => data.traverse(path, &query.delimiter).is_some_and(|found| self.value(&found, pattern, depth + 1)),
+        })
+    }
+
+    fn value(&mut self, value: &Value, pattern: &str, depth: usize) -> bool {
+        match value.as_dict() {
+            _ if depth > MAX_DEPTH => false,
+            Some(dict) if !self.tried.insert((dict.identity(), pattern.len(), false)) => false,
+            Some(dict) => dict.keys().any(|key| self.query.scalar(&key, pattern)) || self.within(value, pattern, depth),
+            None if let Some(items) = value.to_vec() => items.iter().any(|item| self.value(item, pattern, depth + 1)),
+            None => self.query.scalar(value, pattern),
+        }
+    }
+
+    /// `*:value`: at any depth below `dict`.
+    fn anywhere(&mut self, dict: &Dict, pattern: &str, depth: usize) -> bool {
+        if depth > MAX_DEPTH || !self.tried.insert((dict.identity(), pattern.len(), true)) {
+            return false;
+        }
+        self.value(&dict.clone().into(), pattern, depth)
+            || dict.values().any(|value| match value.as_dict() {
+                Some(dict) => self.anywhere(dict, pattern, depth + 1),
+                None => self.value(&value, pattern, depth + 1),
+            })
     }
 }

@@ -23,6 +23,8 @@ pub enum Error {
     NotText(&'static str),
     #[error("the target `{expression}` needs a key and a value, as in `os{delimiter}Debian`")]
     NoValue { expression: String, delimiter: String },
+    #[error("a grain or pillar target may have at most {0} parts")]
+    TooManyParts(usize),
     #[error("invalid compound target: {0}")]
     Compound(String),
     #[error("there is no nodegroup `{0}`")]

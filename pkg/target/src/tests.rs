@@ -49,3 +49,27 @@ fn a_malformed_target_is_an_error_even_under_not() {
     assert!(hit("compound", &"( ".repeat(10_000)).is_err());
     assert_eq!(hit("range", "x"), Err(Error::Unsupported("range".into())));
 }
+
+#[test]
+fn a_path_is_not_tried_in_every_way_that_it_can_be_split() {
+    let grains = (0..60).fold(dict! { "a" => "end" }, |inner, _| dict! { "a" => inner });
+    let hits = |expression: String| {
+        let target = Target::parse(&expression, Kind::Grain, &Dict::new(), DELIMITER)?;
+        Ok(target.matches(&Subject { id: "web1", grains: &grains, pillar: &grains }))
+    };
+    for path in ["a:".repeat(61), "*:".repeat(30)] {
+        assert_eq!((hits(format!("{path}end")), hits(format!("{path}other"))), (Ok(true), Ok(false)));
+    }
+    assert_eq!(hits("a:".repeat(100)), Err(Error::TooManyParts(100)));
+}
+
+#[test]
+fn nodegroups_that_multiply_or_nest_without_end_are_refused() {
+    let refusal = |definition: fn(i32) -> String| {
+        let groups: Dict = (0..10_000).map(|n| (n.to_string(), definition(n))).collect();
+        groups.insert("0", format!("{}web*", "db* or ".repeat(1000)));
+        Target::expand_nodegroups("N@90 or N@9999", &groups).unwrap_err().to_string()
+    };
+    assert!(refusal(|n| format!("N@{0} or N@{0}", n - 1)).ends_with("more than 1000000 words"));
+    assert!(refusal(|n| format!("N@{}", n - 1)).ends_with("it nests too deeply"));
+}

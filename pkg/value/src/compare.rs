@@ -1,6 +1,6 @@
 //! Python's equality: `1 == 1.0 == True`, and a dict's order does not count.
 
-use std::hash::{Hash, Hasher};
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use crate::{Dict, List, MAX_DEPTH, Value};
@@ -109,5 +109,32 @@ impl Hash for Value {
             Self::Float(number) if self.whole_number().is_none() => number.to_bits().hash(hasher),
             _ => self.whole_number().hash(hasher),
         }
+    }
+}
+
+/// Makes any value a key, by what it holds now. A container's own hash ignores its contents, which can change.
+#[derive(PartialEq, Eq)]
+pub struct ByContent(pub Value);
+
+impl Hash for ByContent {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(content_hash(&self.0, 0));
+    }
+}
+
+/// A sum, because the order of a dict's entries does not count. The top levels are enough to tell data apart.
+fn content_hash(value: &Value, depth: usize) -> u64 {
+    let state = foldhash::quality::FixedState::default();
+    match value {
+        _ if depth > 4 => 0,
+        Value::List(list) => {
+            state.hash_one(Vec::from_iter(list.items().iter().map(|item| content_hash(item, depth + 1))))
+        }
+        Value::Dict(dict) => dict
+            .table()
+            .iter()
+            .map(|(key, item)| state.hash_one((key, content_hash(item, depth + 1))))
+            .fold(0, u64::wrapping_add),
+        _ => state.hash_one(value),
     }
 }

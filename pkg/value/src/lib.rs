@@ -19,6 +19,7 @@ mod traverse;
 mod value;
 pub mod yaml;
 
+pub use compare::ByContent;
 pub use dict::{Deferred, Dict};
 pub use list::{Items, List};
 pub use repr::{float_repr, string_repr};

@@ -9,6 +9,14 @@ pub enum Error {
 }
 
 impl Error {
+    /// The message without the byte, for a file that holds secrets.
+    pub fn discreet(&self) -> String {
+        match self {
+            Self::Utf16 => self.to_string(),
+            Self::NotUtf8 { line, .. } => format!("line {line} is not UTF-8: save the file as UTF-8"),
+        }
+    }
+
     pub fn line(&self) -> u32 {
         match self {
             Self::Utf16 => 1,

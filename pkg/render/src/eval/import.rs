@@ -11,6 +11,7 @@ use crate::output::Output;
 use crate::paths::{folder_of, resolve};
 use crate::python::{object, usable};
 use crate::syntax::ast::{Binding, Expression, Format, Template};
+use crate::wording::{Wording, words};
 use crate::{data, python};
 
 /// An imported template.
@@ -52,7 +53,11 @@ impl Run<'_> {
         }
         self.spend(1000)?;
         let setting = self.setting;
-        let Some(bytes) = setting.env.read(&path, setting.saltenv).map_err(Fault::new)? else { return Ok(None) };
+        let Some(bytes) =
+            setting.env.read(&path, setting.saltenv).map_err(|error| Fault::new(Wording::public(error)))?
+        else {
+            return Ok(None);
+        };
         let parsed = setting.renderer.cache.imported(&path, &bytes, setting.syntax);
         let template = parsed.map_err(|error| Fault::from(error).via(how, &self.template.name, self.line))?;
         self.imports.templates.insert(path, template.clone());
@@ -96,7 +101,8 @@ impl Run<'_> {
 
     fn not_found(&self, name: &Value) -> Fault {
         let shown = python::repr(name).unwrap_or_default();
-        Fault::new(format!("template {shown} was not found in saltenv '{}'", self.setting.saltenv))
+        let saltenv = self.setting.saltenv;
+        Fault::new(words!("template {shown} was not found in saltenv '{saltenv}'"))
     }
 
     pub(super) fn include(&mut self, names: &Expression, ignore_missing: bool, with_context: bool) -> Result<()> {

@@ -104,7 +104,8 @@ impl Run<'_> {
             return Ok(());
         }
         if block.required && self.family.definition(&block.name, 1).is_none() {
-            fail!("required block '{}' not found", block.name);
+            let name = &block.name;
+            fail!("required block '{name}' not found");
         }
         let scope = if block.scoped { self.scopes.current } else { self.family.top };
         self.run_block(&BlockCall { name: block.name.clone(), level: 0, scope })

@@ -9,6 +9,7 @@ use crate::error::did_you_mean;
 use crate::fault::{Fault, Result, fail};
 use crate::python::{Arguments, tuple};
 use crate::syntax::ast::{Argument, Expression, Macro, Template};
+use crate::wording::words;
 
 /// A macro, with the scope that defined it.
 pub struct Closure {
@@ -62,7 +63,7 @@ fn bind(definition: &Macro, mut arguments: Arguments) -> Result<Bound> {
     let caller = if definition.uses_caller { arguments.take_named("caller") } else { None };
     if let Some((keyword, _)) = arguments.named.first().filter(|_| !definition.uses_kwargs) {
         let known = definition.parameters.iter().map(|(name, _)| &*name.text);
-        let fault = Fault::new(format!("macro '{name}' takes no keyword argument '{keyword}'"));
+        let fault = Fault::new(words!("macro '{name}' takes no keyword argument '{keyword}'"));
         return Err(fault.with_hint(did_you_mean(keyword, known)));
     }
     if positional.len() > 0 && !definition.uses_varargs {

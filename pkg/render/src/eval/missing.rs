@@ -11,8 +11,10 @@ use super::{Run, salt};
 use crate::error::did_you_mean;
 use crate::python::{Namespace, methods};
 use crate::syntax::ast::Name;
+use crate::wording::Wording;
 
 const MAX_QUOTED_KEY: usize = 80;
+const MISSING_FUNCTION: &str = "the function salt[";
 
 /// The latest lookup that found nothing.
 pub struct Miss {
@@ -20,6 +22,14 @@ pub struct Miss {
     wanted: Value,
     /// `None` for a variable.
     owner: Option<Value>,
+}
+
+/// The error for using an undefined value. A function's name is code, but any other may be part of a secret.
+pub fn undefined_wording(message: &str) -> Wording {
+    if message.starts_with(MISSING_FUNCTION) {
+        return Wording::public(message);
+    }
+    Wording::private(message, "a Jinja variable, attribute or item is undefined")
 }
 
 impl Run<'_> {
@@ -42,7 +52,7 @@ impl Run<'_> {
             _ => format!("of type {}", key.type_name()),
         };
         let message = if let Some(function) = salt::function_name(owner, key) {
-            format!("the function salt['{function}'] is not available")
+            format!("{MISSING_FUNCTION}'{function}'] is not available")
         } else if let Some(module) = owner.as_object::<Module>() {
             format!("the template '{}' does not export {shown}", module.name)
         } else {

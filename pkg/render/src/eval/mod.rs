@@ -19,12 +19,14 @@ use zester_value::{Dict, MAX_DEPTH, Value};
 pub use call::{is_callable, template_attribute};
 pub use import::Module;
 pub use loops::LoopState;
+pub use missing::undefined_wording;
 
 use crate::fault::{Fault, Result, fail};
 use crate::limits::{MAX_CALL_DEPTH, MAX_NESTING, check_items, check_text};
 use crate::options::Syntax;
 use crate::output::Output;
 use crate::syntax::ast::Template;
+use crate::wording::words;
 use crate::{Environment, Renderer};
 
 /// A step of work stands for this much copied text.
@@ -135,7 +137,7 @@ impl Run<'_> {
 
     fn weigh_within(&mut self, value: &Value, skipped: Option<usize>, depth: usize, bytes: &mut usize) -> Result<()> {
         if depth > MAX_DEPTH {
-            fail!("the data nests more than {MAX_DEPTH} levels deep, or holds itself");
+            fail!("the data nests more than {} levels deep, or holds itself", MAX_DEPTH);
         }
         let size = value.as_bytes().map_or(0, <[u8]>::len);
         *bytes += size + 1 + depth;
@@ -156,7 +158,7 @@ impl Run<'_> {
     fn node<T>(&mut self, line: u32, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.nesting += 1;
         let outcome = if self.nesting > MAX_NESTING {
-            Err(Fault::new(format!("blocks, expressions and calls nest more than {MAX_NESTING} deep")))
+            Err(Fault::new(words!("blocks, expressions and calls nest more than {} deep", MAX_NESTING)))
         } else {
             self.spend(1).and_then(|()| run(self))
         };
@@ -181,7 +183,7 @@ impl Run<'_> {
         run: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         if self.calls >= MAX_CALL_DEPTH {
-            let fault = Fault::new(format!("macros and includes nest more than {MAX_CALL_DEPTH} deep"));
+            let fault = Fault::new(words!("macros and includes nest more than {} deep", MAX_CALL_DEPTH));
             return Err(fault.with_hint(Some("does one of them reach itself without end?".into())));
         }
         let (outer, line) = (std::mem::replace(&mut self.template, template.clone()), self.line);

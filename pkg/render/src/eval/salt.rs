@@ -8,6 +8,7 @@ use zester_value::{Dict, Object, Value};
 use super::Run;
 use crate::fault::{Fault, Result};
 use crate::python::{self, Arguments, Builtin};
+use crate::wording::Wording;
 
 pub struct Salt;
 pub struct SaltModule(pub String);
@@ -52,10 +53,10 @@ impl Run<'_> {
         let positional = arguments.positional.iter().map(|value| self.plain(value)).collect::<Result<_>>()?;
         let named = arguments.named.iter().map(|(name, value)| Ok((name.clone(), self.plain(value)?)));
         let named = named.collect::<Result<Dict>>()?;
-        self.setting
-            .env
-            .call(name, positional, named)
-            .map_err(|problem| Fault::new(format!("salt['{name}'] failed: {problem}")))
+        self.setting.env.call(name, positional, named).map_err(|problem| {
+            Fault::new(Wording::private(problem, "its message may hold a secret, and is left out"))
+                .within(|| format!("salt['{name}'] failed"))
+        })
     }
 
     /// An argument in a form that functions know: a view, a set or a generator becomes a list.

@@ -35,7 +35,7 @@ pub struct Scopes {
 impl Scopes {
     pub fn enter(&mut self, parent: Option<ScopeId>) -> Result<()> {
         if self.stack.len() >= MAX_SCOPES {
-            fail!("the template defines macros or call blocks more than {MAX_SCOPES} times");
+            fail!("the template defines macros or call blocks more than {} times", MAX_SCOPES);
         }
         self.current = self.stack.len();
         self.stack.push(Scope { variables: Vec::new(), parent });

@@ -11,6 +11,7 @@ use super::numbers::to_float;
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::python::{Arguments, usable};
+use crate::wording::Wording;
 
 pub const FILTERS: Table = &[("strftime", format), ("date_format", format)];
 
@@ -26,7 +27,7 @@ fn format(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
     };
     let config = Config::new().custom(PosixCustom::new()).lenient(true);
     let text = BrokenDownTime::from(&moment).to_string_with_config(&config, as_in_python(&format));
-    text.map(Value::from).map_err(|error| Fault::new(error.to_string()))
+    text.map(Value::from).map_err(|error| Fault::new(Wording::private(error, "the date or its format is not valid")))
 }
 
 /// Python's `%f` has six digits, and Salt's dates have no zone to print.

@@ -5,13 +5,19 @@ use crate::eval::{NESTING_STEPS, Run};
 use crate::fault::{Fault, Result, fail};
 use crate::limits::MAX_RANGE;
 use crate::python::{self, Arguments, Cycler, Function, Joiner, Namespace, Range, boxed, integer, methods, truth};
+use crate::wording::Wording;
 
 const GLOBALS: Table = &[
     ("range", range),
     ("dict", |run, _, arguments| filled(run, Dict::new(), arguments).map(Value::Dict)),
     ("odict", |run, _, arguments| filled(run, Dict::ordered(), arguments).map(Value::Dict)),
     ("namespace", |run, _, arguments| filled(run, Dict::new(), arguments).map(Namespace).map(boxed)),
-    ("raise", |_, _, arguments| Err(Fault::new(python::text(&arguments.one("msg")?.required()?)?))),
+    ("raise", |_, _, arguments| {
+        Err(Fault::new(Wording::private(
+            python::text(&arguments.one("msg")?.required()?)?,
+            "the template calls raise()",
+        )))
+    }),
     ("cycler", cycler),
     ("joiner", |_, _, arguments| {
         Ok(boxed(Joiner { separator: python::text(&arguments.one("sep")?.or(", "))?.into(), used: false.into() }))
@@ -43,7 +49,7 @@ fn range(_: &mut Run, _: Value, arguments: Arguments) -> Result<Value> {
         _ => fail!("expected 1 to 3 arguments"),
     };
     if range.len() > MAX_RANGE {
-        fail!("Range too big: it may have at most {MAX_RANGE} items");
+        fail!("Range too big: it may have at most {} items", MAX_RANGE);
     }
     Ok(boxed(range))
 }

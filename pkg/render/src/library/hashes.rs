@@ -11,6 +11,7 @@ use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::python::strings::hex;
 use crate::python::{Arguments, integer, string};
+use crate::wording::words;
 
 /// The namespace of Salt's `uuid` filter.
 const UUID_NAMESPACE: u128 = 0x91633ebf_1c86_5e33_935a_28061f4b480e;
@@ -34,7 +35,7 @@ pub const FILTERS: Table = &[
 
 impl From<ErrorStack> for Fault {
     fn from(error: ErrorStack) -> Self {
-        Self::new(format!("OpenSSL failed: {error}"))
+        Self::new(words!("OpenSSL failed: {error}"))
     }
 }
 
@@ -49,7 +50,7 @@ pub fn algorithm(name: &str) -> Result<MessageDigest> {
         "blake2s" => "blake2s256".into(),
         _ => name.replace('_', "-"),
     };
-    MessageDigest::from_name(&known).ok_or_else(|| Fault::new(format!("Invalid hash type: {name}")))
+    MessageDigest::from_name(&known).ok_or_else(|| Fault::new(words!("Invalid hash type: {name}")))
 }
 
 fn digest(value: &Value, arguments: Arguments, algorithm: MessageDigest) -> Result<Value> {

@@ -15,14 +15,19 @@ use crate::fault::{Fault, Result, fail};
 use crate::limits::check_items;
 use crate::python::strings::hex;
 use crate::python::{Arguments, string};
+use crate::wording::words;
 
 pub const FILTERS: Table = &[
     ("path_join", join),
-    ("is_empty", |_, value, arguments| {
-        about(&value, arguments, |path| path.metadata().is_ok_and(|found| found.len() == 0))
+    ("is_empty", |run, value, arguments| {
+        about(run, &value, arguments, |path| path.metadata().is_ok_and(|found| found.len() == 0))
     }),
-    ("is_text_file", |_, value, arguments| about(&value, arguments, |path| starts_binary(path, 512) == Some(false))),
-    ("is_bin_file", |_, value, arguments| about(&value, arguments, |path| starts_binary(path, 2048) == Some(true))),
+    ("is_text_file", |run, value, arguments| {
+        about(run, &value, arguments, |path| starts_binary(path, 512) == Some(false))
+    }),
+    ("is_bin_file", |run, value, arguments| {
+        about(run, &value, arguments, |path| starts_binary(path, 2048) == Some(true))
+    }),
     ("list_files", list_files),
     ("file_hashsum", file_digest),
     ("get_uid", user_id),
@@ -30,9 +35,9 @@ pub const FILTERS: Table = &[
     ("http_query", |run, value, arguments| through_salt(run, "http.query", value, arguments)),
 ];
 
-fn through_salt(run: &mut Run, function: &str, value: Value, mut arguments: Arguments) -> Result<Value> {
+fn through_salt(run: &mut Run, function: &'static str, value: Value, mut arguments: Arguments) -> Result<Value> {
     if !run.setting.env.has_function(function) {
-        fail!("it needs the function salt['{function}'], which is not available");
+        fail!("it needs the function salt['{}'], which is not available", function);
     }
     arguments.positional.insert(0, value);
     run.call_salt(function, arguments)
@@ -64,7 +69,16 @@ fn join(run: &mut Run, value: Value, mut arguments: Arguments) -> Result<Value> 
     Ok(normal(&path).into())
 }
 
-fn about(value: &Value, arguments: Arguments, test: fn(&Path) -> bool) -> Result<Value> {
+/// Every filter that looks beyond its arguments calls this first.
+pub fn reach_host(run: &mut Run) -> Result<()> {
+    if !run.setting.env.has_host() {
+        fail!("there is no host to look at");
+    }
+    run.spend(20)
+}
+
+fn about(run: &mut Run, value: &Value, arguments: Arguments, test: fn(&Path) -> bool) -> Result<Value> {
+    reach_host(run)?;
     arguments.none()?;
     Ok(test(Path::new(string(value)?)).into())
 }
@@ -89,7 +103,7 @@ fn list_files(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value
     arguments.none()?;
     let (mut paths, mut entered, mut next) = (vec![PathBuf::from(string(&value)?)], foldhash::HashSet::default(), 0);
     while let Some(path) = paths.get(next) {
-        run.spend(20)?;
+        reach_host(run)?;
         next += 1;
         if path.metadata().is_ok_and(|found| found.is_dir() && entered.insert((found.dev(), found.ino()))) {
             paths.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
@@ -100,21 +114,23 @@ fn list_files(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value
     Ok(paths.into())
 }
 
-fn file_digest(_: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
+fn file_digest(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
+    reach_host(run)?;
     let [form, _] = arguments.bind(["form", "chunk_size"])?;
     let (path, mut hasher) = (string(&value)?, openssl::hash::Hasher::new(algorithm(&form.text_or("sha256")?)?)?);
     let copied = open_regular(Path::new(path)).and_then(|mut file| std::io::copy(&mut file, &mut hasher));
-    copied.map_err(|error| Fault::new(format!("cannot read {path}: {error}")))?;
+    copied.map_err(|error| Fault::new(words!("cannot read {path}: {error}")))?;
     Ok(hex(&hasher.finish()?).into())
 }
 
 fn user_id(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
+    reach_host(run)?;
     arguments.none()?;
     if value.is_none() {
         return Ok(geteuid().as_raw().into());
     }
     run.spend(100)?;
     let user =
-        User::from_name(string(&value)?).map_err(|error| Fault::new(format!("cannot look up the user: {error}")))?;
+        User::from_name(string(&value)?).map_err(|error| Fault::new(words!("cannot look up the user: {error}")))?;
     Ok(user.map(|user| user.uid.as_raw()).into())
 }

@@ -179,7 +179,7 @@ fn flatten(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
             Some(item)
                 if !keep_nulls && (defined(&item)?.is_none() || matches!(item.as_str(), Some("None" | "null"))) => {}
             Some(_) if open.len() > MAX_DEPTH => {
-                fail!("the list nests more than {MAX_DEPTH} levels deep, or holds itself")
+                fail!("the list nests more than {} levels deep, or holds itself", MAX_DEPTH)
             }
             Some(item) if is_nested(&item) && open.len() <= levels => open.push(run.items(&item)?.into_iter()),
             Some(item) => flat.push(item),

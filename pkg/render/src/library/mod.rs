@@ -32,6 +32,7 @@ pub use regex::RegexCache;
 use crate::error::did_you_mean;
 use crate::python::Builtin;
 use crate::syntax::ast::Role;
+use crate::wording::Wording;
 
 type Table = &'static [(&'static str, Builtin)];
 
@@ -71,11 +72,11 @@ pub fn find(role: Role, name: &str) -> Option<Builtin> {
 }
 
 /// The message and the hint for a name that [`find`] does not know.
-pub fn unknown(role: Role, name: &str) -> (String, Option<String>) {
+pub fn unknown(role: Role, name: &str) -> (Wording, Option<String>) {
     let (kind, other, other_use) = match role {
         Role::Filter => ("filter", Role::Test, format!("it is a test: write 'value is {name}'")),
         Role::Test => ("test", Role::Filter, format!("it is a filter: write 'value | {name}'")),
     };
     let hint = find(other, name).map(|_| other_use).or_else(|| did_you_mean(name, entries(role).map(|(name, _)| name)));
-    (format!("No {kind} named '{name}'"), hint)
+    (Wording::public(format!("No {kind} named '{name}'")), hint)
 }

@@ -46,7 +46,7 @@ fn matching(value: &Value, options: &Parameter, version: Option<i64>) -> Result<
         match address.is(option) {
             Some(true) => {}
             Some(false) => return Ok(None),
-            None => tracing::warn!("'{option}' is not an option of the address filters and has no effect"),
+            None => tracing::warn!("an option of an address filter is unknown and has no effect"),
         }
     }
     Ok(Some(address))
@@ -181,6 +181,7 @@ fn mac_bytes(_: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
 
 /// The first address of a name that accepts a connection on the port, or else its first address.
 fn resolve(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
+    super::host::reach_host(run)?;
     let [port, _, ipv6] = arguments.bind(["port", "safe", "ipv6"])?;
     let Ok(port) = text(&port.required()?)?.parse::<u16>() else { fail!("the port must be a number up to 65535") };
     let (name, wants_ipv6) = (string(&value)?, ipv6.given().map(|_| ipv6.flag()).transpose()?);

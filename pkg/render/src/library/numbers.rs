@@ -6,12 +6,13 @@ use super::Table;
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::python::{Arguments, Number, negate, parse_float, parse_integer, round_to, usable};
+use crate::wording::words;
 
 pub const FILTERS: Table =
     &[("int", int), ("float", float), ("abs", absolute), ("round", round), ("filesizeformat", file_size)];
 
 pub fn number(value: &Value) -> Result<Number> {
-    Number::of(usable(value)?).ok_or_else(|| Fault::new(format!("expected a number, not {}", value.type_name())))
+    Number::of(usable(value)?).ok_or_else(|| Fault::new(words!("expected a number, not {}", value.type_name())))
 }
 
 /// `float(value)`, or `None` where Python refuses.

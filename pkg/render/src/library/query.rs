@@ -8,6 +8,7 @@ use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::limits::MAX_ITEMS;
 use crate::python::{self, Arguments, usable};
+use crate::wording::Wording;
 
 /// The parser and the interpreter recurse once for each step of a query.
 const MAX_QUERY_BYTES: usize = 1000;
@@ -17,16 +18,25 @@ pub const FILTERS: Table = &[("json_query", query)];
 fn query(run: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
     let query = arguments.one("expr")?.text()?;
     if query.len() > MAX_QUERY_BYTES {
-        fail!("the query is longer than {MAX_QUERY_BYTES} bytes");
+        fail!("the query is longer than {} bytes", MAX_QUERY_BYTES);
     }
-    let failed = |error: jmespath::JmespathError| Fault::new(error.reason.to_string());
+    let failed = |error: jmespath::JmespathError| {
+        Fault::new(Wording::private(error.reason, "the query is not valid for the data"))
+    };
     let compiled = jmespath::compile(&query).map_err(failed)?;
     run.weigh_with_grains(usable(&value)?)?;
     // Going through JSON text turns keys of other types into strings.
-    let text = json::dump(&value, &json::DumpOptions::default()).map_err(|error| Fault::new(error.message))?;
+    let text = json::dump(&value, &json::DumpOptions::default())
+        .map_err(|error| Fault::new(Wording::private(error.message, "the data is not JSON")))?;
     run.spend((text.len() + query.len()).saturating_mul(growth(compiled.as_ast())?) / 8)?;
-    let found = compiled.search(jmespath::Variable::from_json(&text).map_err(Fault::new)?).map_err(failed)?;
-    json::load(&python::bounded(format_args!("{found}"))?).map_err(|error| Fault::new(error.message))
+    let found = compiled
+        .search(
+            jmespath::Variable::from_json(&text)
+                .map_err(|error| Fault::new(Wording::private(error, "the data is not JSON")))?,
+        )
+        .map_err(failed)?;
+    json::load(&python::bounded(format_args!("{found}"))?)
+        .map_err(|error| Fault::new(Wording::private(error.message, "the data is not JSON")))
 }
 
 /// About how many times larger than its input the result can be: `[@, @] | [@, @]` doubles it twice.

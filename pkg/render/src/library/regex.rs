@@ -10,6 +10,7 @@ use crate::eval::Run;
 use crate::fault::{Fault, Result};
 use crate::limits::{MAX_TEXT_BYTES, check_text};
 use crate::python::{Arguments, Parameter, lock, string, tuple};
+use crate::wording::Wording;
 
 const MAX_CACHED: usize = 256;
 const COMPILE_STEPS: usize = 2000;
@@ -31,7 +32,7 @@ type Key = (Arc<str>, bool, bool);
 
 impl From<zester_pattern::Error> for Fault {
     fn from(error: zester_pattern::Error) -> Self {
-        Self::new(error.to_string())
+        Self::new(Wording::private(error, "a regular expression is not valid, or cannot finish"))
     }
 }
 

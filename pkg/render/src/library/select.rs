@@ -8,6 +8,7 @@ use crate::fault::{Fault, Result, fail};
 use crate::limits::check_items;
 use crate::python::{Arguments, Builtin, Generator, Group, Parameter, ViewKind, boxed, mapping, string, truth};
 use crate::syntax::ast::Role;
+use crate::wording::Wording;
 
 pub const FILTERS: Table = &[
     ("dictsort", dict_sort),
@@ -108,7 +109,7 @@ fn named(role: Role, arguments: &mut Arguments) -> Result<Option<Builtin>> {
     let name = string(&name)?;
     super::find(role, name).map(Some).ok_or_else(|| {
         let (message, hint) = super::unknown(role, name);
-        Fault::new(message).with_hint(hint)
+        Fault::new(Wording::private(message.full, "there is no such filter or test")).with_hint(hint)
     })
 }
 

@@ -8,6 +8,7 @@ use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::python::{self, Arguments, Generator, ViewKind, defined, escape_html, mapping, text, text_like};
 use crate::syntax::ast::Operator;
+use crate::wording::words;
 
 pub const FILTERS: Table = &[
     ("join", join),
@@ -39,7 +40,7 @@ fn length(_: &mut Run, value: Value, arguments: Arguments) -> Result<Value> {
     arguments.none()?;
     python::length(defined(&value)?).map(Value::from).ok_or_else(|| {
         let hint = value.as_object::<Generator>().map(|_| "put '| list' before it".into());
-        Fault::new(format!("object of type '{}' has no len()", value.type_name())).with_hint(hint)
+        Fault::new(words!("object of type '{}' has no len()", value.type_name())).with_hint(hint)
     })
 }
 

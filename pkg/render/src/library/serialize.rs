@@ -7,6 +7,7 @@ use crate::eval::{Module, Run};
 use crate::fault::{Fault, Result, fail};
 use crate::python::{self, Arguments, Group, Parameter, Set, double_quoted, mapping, string, text};
 use crate::syntax::ast::Format;
+use crate::wording::Wording;
 
 pub const FILTERS: Table = &[
     ("json", |run, value, arguments| unless_undefined(run, value, arguments, to_json)),
@@ -58,7 +59,7 @@ fn dump_json(value: &Value, indent: &Parameter, options: json::DumpOptions) -> R
         fail!("the indent may be at most 32");
     }
     let text = json::dump(value, &json::DumpOptions { indent: width, ..options })
-        .map_err(|error| Fault::new(error.message))?;
+        .map_err(|error| Fault::new(Wording::private(error.message, "the data cannot be written in this format")))?;
     let Some(margin) = margin else { return Ok(text) };
     let indented =
         |line: &str| margin.repeat(line.len() - line.trim_start_matches(' ').len()) + line.trim_start_matches(' ');
@@ -102,7 +103,7 @@ fn to_yaml(value: &Value, arguments: Arguments, default: yaml::Flow) -> Result<V
         Some(_) => yaml::Flow::Never,
     };
     let text = yaml::dump(value, &yaml::DumpOptions { flow, ..Default::default() })
-        .map_err(|error| Fault::new(error.message))?;
+        .map_err(|error| Fault::new(Wording::private(error.message, "the data cannot be written in this format")))?;
     Ok(Value::Markup(text.trim().strip_suffix("\n...").unwrap_or(text.trim()).into()))
 }
 

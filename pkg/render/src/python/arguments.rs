@@ -5,6 +5,7 @@ use zester_value::Value;
 use crate::error::did_you_mean;
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
+use crate::wording::words;
 
 /// A filter, a test, a method or a global function. The value is the input or the owner.
 pub type Builtin = fn(&mut Run, Value, Arguments) -> Result<Value>;
@@ -53,7 +54,7 @@ impl Arguments {
             None => Ok(parameters),
             Some((name, _)) if names.contains(&&**name) => fail!("got multiple values for argument '{name}'"),
             Some((name, _)) => {
-                Err(Fault::new(format!("got an unexpected keyword argument '{name}'"))
+                Err(Fault::new(words!("got an unexpected keyword argument '{name}'"))
                     .with_hint(did_you_mean(name, names)))
             }
         }
@@ -80,7 +81,7 @@ impl Parameter {
     }
 
     pub fn required(&self) -> Result<Value> {
-        self.value.clone().ok_or_else(|| Fault::new(format!("the argument '{}' is missing", self.name)))
+        self.value.clone().ok_or_else(|| Fault::new(words!("the argument '{}' is missing", self.name)))
     }
 
     pub fn or(self, default: impl Into<Value>) -> Value {

@@ -4,6 +4,7 @@ use super::{Number, Set, View, ViewKind, boxed, join, text_like, tuple, usable};
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::syntax::ast::Operator;
+use crate::wording::words;
 
 fn too_large() -> Fault {
     Fault::new("the result does not fit in an integer of 128 bits")
@@ -88,8 +89,12 @@ impl Run<'_> {
         };
         let Some(result) = result else {
             let symbol = ["+", "-", "*", "/", "//", "%", "**"][operator as usize];
-            let message =
-                format!("unsupported operand type(s) for {symbol}: '{}' and '{}'", left.type_name(), right.type_name());
+            let message = words!(
+                "unsupported operand type(s) for {}: '{}' and '{}'",
+                symbol,
+                left.type_name(),
+                right.type_name()
+            );
             let joins_text = operator == Operator::Add && (left.as_str().is_some() || right.as_str().is_some());
             return Err(Fault::new(message).with_hint(joins_text.then(|| "'~' joins any two values as text".into())));
         };

@@ -111,7 +111,7 @@ impl Run<'_> {
         depth: usize,
     ) -> Result<Option<Ordering>> {
         if depth > MAX_DEPTH {
-            fail!("the data nests more than {MAX_DEPTH} levels deep, or holds itself");
+            fail!("the data nests more than {} levels deep, or holds itself", MAX_DEPTH);
         }
         for (left, right) in left.iter().zip(right) {
             self.spend(1)?;

@@ -7,6 +7,7 @@ use super::{Number, escape_html, integer, repr, string, text, text_like};
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::limits::check_text;
+use crate::wording::words;
 
 const MAX_FLOAT_PRECISION: usize = 1100;
 
@@ -279,7 +280,7 @@ impl Formatter<'_> {
             fail!("cannot mix automatic field numbering and manual field specification");
         }
         self.positional.get(index).cloned().ok_or_else(|| {
-            Fault::new(format!("the format string needs more than {} argument(s)", self.positional.len()))
+            Fault::new(words!("the format string needs more than {} argument(s)", self.positional.len()))
         })
     }
 }

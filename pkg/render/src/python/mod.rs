@@ -28,11 +28,12 @@ pub use objects::{Cycler, Function, Joiner, Namespace};
 pub use print::{bounded, double_quoted, escape_html, join, printed, repr, text};
 
 use crate::fault::{Fault, Result, fail};
+use crate::wording::words;
 
 /// Fails for a name that was not found.
 pub fn defined(value: &Value) -> Result<&Value> {
     match value {
-        Value::Undefined(Undefined::Strict(message)) => Err(Fault::new(&**message)),
+        Value::Undefined(Undefined::Strict(message)) => Err(Fault::new(crate::eval::undefined_wording(message))),
         _ => Ok(value),
     }
 }
@@ -70,12 +71,12 @@ pub fn boxed(object: impl Object) -> Value {
 }
 
 pub fn object<T: Object>(value: &Value) -> Result<&T> {
-    value.as_object().ok_or_else(|| Fault::new(format!("it does not apply to '{}'", value.type_name())))
+    value.as_object().ok_or_else(|| Fault::new(words!("it does not apply to '{}'", value.type_name())))
 }
 
 /// The text of a value that has to be a string.
 pub fn string(value: &Value) -> Result<&str> {
-    usable(value)?.as_str().ok_or_else(|| Fault::new(format!("expected a string, not {}", value.type_name())))
+    usable(value)?.as_str().ok_or_else(|| Fault::new(words!("expected a string, not {}", value.type_name())))
 }
 
 pub fn integer(value: &Value) -> Result<i64> {
@@ -86,7 +87,7 @@ pub fn integer(value: &Value) -> Result<i64> {
 }
 
 pub fn mapping(value: &Value) -> Result<&zester_value::Dict> {
-    usable(value)?.as_dict().ok_or_else(|| Fault::new(format!("expected a mapping, not {}", value.type_name())))
+    usable(value)?.as_dict().ok_or_else(|| Fault::new(words!("expected a mapping, not {}", value.type_name())))
 }
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -11,6 +11,7 @@ use super::{Number, integer, string, text_like, usable};
 use crate::eval::Run;
 use crate::fault::{Fault, Result, fail};
 use crate::limits::check_text;
+use crate::wording::words;
 
 struct Values<'a> {
     whole: &'a Value,
@@ -37,7 +38,7 @@ impl Values<'_> {
         }
         let key: String = chars.take_while(|c| *c != ')').collect();
         let Value::Dict(dict) = self.whole else { fail!("format requires a mapping") };
-        dict.get(&key).map(Some).ok_or_else(|| Fault::new(format!("the format needs the key '{key}'")))
+        dict.get(&key).map(Some).ok_or_else(|| Fault::new(words!("the format needs the key '{key}'")))
     }
 }
 
@@ -105,7 +106,7 @@ fn field(chars: &mut Peekable<Chars>, values: &mut Values, escapes: bool) -> Res
 }
 
 fn number(value: &Value, kind: char, layout: &Layout) -> Result<String> {
-    let wrong = |needed| Fault::new(format!("%{kind} format: {needed} is required, not {}", value.type_name()));
+    let wrong = |needed| Fault::new(words!("%{kind} format: {needed} is required, not {}", value.type_name()));
     match (kind, Number::of(value)) {
         ('o' | 'x' | 'X', None | Some(Number::Float(_))) => Err(wrong("an integer")),
         ('d' | 'i' | 'u' | 'o' | 'x' | 'X', number) => {

@@ -61,7 +61,7 @@ pub fn printed(value: &Value) -> Result<Cow<'_, str>> {
 /// `is_str` holds until the first list, from where on Python uses `repr`, which lets an undefined value pass.
 fn print_within(out: &mut Bounded, value: &Value, is_str: bool, depth: usize) -> Result<()> {
     if depth > MAX_DEPTH {
-        crate::fault::fail!("the data nests more than {MAX_DEPTH} levels deep, or holds itself");
+        crate::fault::fail!("the data nests more than {} levels deep, or holds itself", MAX_DEPTH);
     }
     match value {
         Value::List(list) => print_items(out, &list.items(), ["[", "]"], depth),

@@ -16,21 +16,23 @@ use minijinja::syntax::SyntaxConfig;
 
 use crate::error::{Error, Place};
 use crate::options::Syntax;
+use crate::wording::Wording;
 
 /// What is wrong with a template's syntax.
 struct Mistake {
     line: u32,
-    message: String,
+    message: Wording,
     hint: Option<String>,
 }
 
 impl Mistake {
-    fn new(line: u32, message: impl Into<String>) -> Self {
+    fn new(line: u32, message: impl Into<Wording>) -> Self {
         Self { line, message: message.into(), hint: None }
     }
 
     fn from_parser(line: u32, error: &minijinja::Error) -> Self {
-        Self::new(line, error.detail().map_or_else(|| error.kind().to_string(), str::to_owned))
+        let message = error.detail().map_or_else(|| error.kind().to_string(), str::to_owned);
+        Self::new(line, Wording::private(message, "a tag on this line is not valid"))
     }
 }
 
@@ -45,7 +47,10 @@ pub fn parse(name: &str, text: &str, code: &str, skipped_lines: u32, syntax: &Sy
         Ok((body, blocks)) => Ok(ast::Template { name: name.into(), text: text.into(), body, blocks }),
         Err(Mistake { line, message, hint }) => Err(Error {
             hint,
-            ..Error::new(Place::new(name, text, Some(line)), format!("Jinja syntax error: {message}"))
+            ..Error::new(
+                Place::new(name, text, Some(line)),
+                message.framed(|message| format!("Jinja syntax error: {message}")),
+            )
         }),
     }
 }

@@ -4,6 +4,7 @@ use super::Mistake;
 use super::tokens::Word;
 use crate::error::did_you_mean;
 use crate::limits::MAX_CHAIN;
+use crate::wording::{Wording, words};
 
 /// Each tag that opens a block, and the tag that closes it.
 const BLOCKS: [(&str, &str); 13] = [
@@ -71,30 +72,26 @@ impl OpenBlocks {
             Some(Open { tag: "if" | "for", .. }) if text == "else" => {}
             Some(Open { tag, end, line: opened, .. }) if is_end || matches!(text, "elif" | "else") => {
                 let message = format!("unexpected '{text}': the '{tag}' on line {opened} needs its '{end}' first");
-                return Err(Mistake::new(line, message));
+                return Err(Mistake::new(line, Wording::public(message)));
             }
             None if is_end || matches!(text, "elif" | "else") => {
-                return Err(Mistake::new(line, format!("unexpected '{text}': no block is open")));
+                return Err(Mistake::new(line, Wording::public(format!("unexpected '{text}': no block is open"))));
             }
             _ if SINGLE_TAGS.contains(&text) => {}
             _ => {
                 let known = BLOCKS.iter().flat_map(|(tag, end)| [*tag, *end]).chain(SINGLE_TAGS);
-                return Err(Mistake {
-                    line,
-                    message: format!("unknown tag '{text}'"),
-                    hint: did_you_mean(text, known),
-                });
+                return Err(Mistake { line, message: words!("unknown tag '{text}'"), hint: did_you_mean(text, known) });
             }
         }
         if self.branches > MAX_CHAIN {
-            return Err(Mistake::new(line, format!("more than {MAX_CHAIN} 'elif' branches")));
+            return Err(Mistake::new(line, words!("more than {} 'elif' branches", MAX_CHAIN)));
         }
         Ok(())
     }
 
     pub fn finish(&self) -> Result<(), Mistake> {
         self.open.last().map_or(Ok(()), |Open { tag, end, line, .. }| {
-            Err(Mistake::new(*line, format!("this '{tag}' is never closed by '{end}'")))
+            Err(Mistake::new(*line, Wording::public(format!("this '{tag}' is never closed by '{end}'"))))
         })
     }
 }
@@ -128,7 +125,7 @@ pub fn check_chain(words: &[Word]) -> Result<(), Mistake> {
             _ => level.operators += 1,
         }
         if depth(&level).max(outer.len()) > MAX_CHAIN {
-            return Err(Mistake::new(word.line, format!("an expression chains more than {MAX_CHAIN} operations")));
+            return Err(Mistake::new(word.line, words!("an expression chains more than {} operations", MAX_CHAIN)));
         }
     }
     Ok(())

@@ -14,6 +14,7 @@ use super::gaps::{self, DISGUISE};
 use super::nesting::{OpenBlocks, check_chain};
 use super::tokens::{Piece, Pieces, Word, unbalanced, with_plain_spaces};
 use crate::options::Syntax;
+use crate::wording::{Wording, words};
 
 #[derive(Clone, Copy, Default)]
 pub struct Note {
@@ -167,7 +168,7 @@ impl Writer<'_> {
         let plain = Note::default();
         let after_as = || match rest {
             [Word { text: "as", .. }, after @ ..] => Ok(after),
-            _ => Err(Mistake::new(line, format!("expected 'as' after '{keyword}'"))),
+            _ => Err(Mistake::new(line, Wording::public(format!("expected 'as' after '{keyword}'")))),
         };
         let (keyword, note, rest) = match keyword {
             "if" | "elif" => {
@@ -239,7 +240,7 @@ impl Writer<'_> {
                 _ if run[0].is_string() => self.string(run)?,
                 "self" | "loop" => self.put(&format!("{text}{DISGUISE}")),
                 _ if has_leading_zero(text) => {
-                    return Err(Mistake::new(line, format!("a number cannot start with 0: write '{text}' in quotes")));
+                    return Err(Mistake::new(line, words!("a number cannot start with 0: write '{text}' in quotes")));
                 }
                 _ => self.put(text),
             }
@@ -252,7 +253,9 @@ impl Writer<'_> {
         let mut text = String::new();
         for literal in literals {
             let inside = literal.text.get(1..literal.text.len() - 1).unwrap_or_default();
-            text += &unescape(&self.converted(inside)).map_err(|problem| Mistake::new(literal.line, problem))?;
+            text += &unescape(&self.converted(inside)).map_err(|problem| {
+                Mistake::new(literal.line, Wording::private(problem, "a string has an escape that is not valid"))
+            })?;
         }
         self.constant(text.into(), literals[0].line, "'", "' ");
         Ok(())

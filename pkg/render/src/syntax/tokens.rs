@@ -8,6 +8,7 @@ use minijinja::syntax::SyntaxConfig;
 
 use super::Mistake;
 use crate::options::Syntax;
+use crate::wording::Wording;
 
 /// A token inside a tag.
 #[derive(Clone, Copy)]
@@ -182,7 +183,9 @@ pub fn with_plain_spaces(code: &str) -> Cow<'_, str> {
 /// A wrong bracket makes the tokenizer run past the end of the tag, so it is the real cause of what fails later.
 pub fn unbalanced(words: &[Word]) -> Option<Mistake> {
     match mismatched(words) {
-        Ok(open) => open.map(|word| Mistake::new(word.line, format!("'{}' is never closed", word.text))),
+        Ok(open) => {
+            open.map(|word| Mistake::new(word.line, Wording::public(format!("'{}' is never closed", word.text))))
+        }
         Err(mistake) => Some(mistake),
     }
 }
@@ -200,7 +203,7 @@ fn mismatched<'a>(words: &[Word<'a>]) -> Result<Option<Word<'a>>, Mistake> {
             Some(opening) => format!("unexpected '{}': '{}' is still open", word.text, opening.text),
             None => format!("unexpected '{}'", word.text),
         };
-        return Err(Mistake::new(word.line, message));
+        return Err(Mistake::new(word.line, Wording::public(message)));
     }
     Ok(open.pop())
 }

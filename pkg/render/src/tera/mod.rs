@@ -7,6 +7,7 @@ use zester_value::Dict;
 
 use crate::Source;
 use crate::error::{Error, Place};
+use crate::wording::Wording;
 
 pub fn render(source: Source, variables: &Dict, max_steps: u64) -> Result<String, Error> {
     check(source)?;
@@ -36,7 +37,7 @@ fn placed(error: &tera::Error, source: Source) -> Error {
         _ => (None, error.to_string()),
     };
     let message = format!("Tera error: {}", without_values(&message, source.text));
-    Error::new(Place::new(source.name, source.text, line), message)
+    Error::new(Place::new(source.name, source.text, line), Wording::private(message, "Tera error"))
 }
 
 /// Tera quotes names and values alike in backticks. What is not in the template may be a secret.

@@ -7,7 +7,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use zester_render::{Options, Renderer};
 
 use crate::same_as_salt::{FILES, cases};
-use crate::world::on_large_stack;
+use crate::world::{World, on_large_stack};
 
 const VALUES: [&str; 30] = [
     "0",
@@ -94,12 +94,8 @@ fn mutated_templates_never_panic() {
         let mut random = fastrand::Rng::with_seed(setting("FUZZ_SEED", 1));
         let (mut world, cases) = cases(&FILES.concat());
         world.renderer = Renderer::new(Options { max_steps: 50_000, ..Options::default() });
-        // A mutated path could name any file of the host.
-        let templates: Vec<_> = cases
-            .iter()
-            .map(|(template, _)| template)
-            .filter(|template| !template.contains("_file") && !template.contains("file_"))
-            .collect();
+        world.lacks_host = true;
+        let templates: Vec<_> = cases.iter().map(|(template, _)| template).collect();
         let pool: Vec<_> = templates.iter().flat_map(|template| tokens(template)).collect();
         let panics = (0..setting("FUZZ_ROUNDS", 3000)).filter_map(|_| {
             let original = templates[random.usize(..templates.len())];
@@ -110,4 +106,14 @@ fn mutated_templates_never_panic() {
         });
         assert_eq!(panics.take(40).collect::<Vec<_>>().join("\n"), "");
     });
+}
+
+#[test]
+fn without_a_host_no_filter_looks_at_one() {
+    let mut world = World::default();
+    world.lacks_host = true;
+    for filter in ["is_empty", "is_text_file", "is_bin_file", "list_files", "file_hashsum", "get_uid", "dns_check"] {
+        let error = world.template(&format!("{{{{ '' | {filter} }}}}")).unwrap_err();
+        assert_eq!(error.message, format!("filter '{filter}': there is no host to look at"));
+    }
 }

@@ -9,6 +9,7 @@ use zester_value::{Dict, Value, dict, yaml};
 #[derive(Default)]
 pub struct World {
     pub renderer: Renderer,
+    pub lacks_host: bool,
     files: HashMap<String, Arc<[u8]>>,
 }
 
@@ -50,6 +51,10 @@ impl Environment for World {
 
     fn has_function(&self, name: &str) -> bool {
         self.function_names().iter().any(|known| known == name)
+    }
+
+    fn has_host(&self) -> bool {
+        !self.lacks_host
     }
 
     fn function_names(&self) -> Vec<String> {

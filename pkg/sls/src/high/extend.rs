@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use zester_value::Value;
 
-use super::{Argument, Call, High, State};
+use super::{Argument, Call, Excluded, High, State};
 use crate::Error;
+use crate::limits::{ADDED_LINK_COST, Budget};
 use crate::low::{Reference, direct_kind};
 
 /// What `use` never copies, beside the `_in` forms other than `listen_in`.
@@ -15,15 +16,17 @@ const NOT_COPIED: [&str; 8] = ["name", "names", "require", "watch", "prereq", "o
 /// The position of a state, and that of one of its calls.
 type CallAt = (usize, usize);
 
-/// Calls by their ID, and by their `name` argument.
+/// Calls by their ID, by their `name` argument and by their file.
+#[derive(Default)]
 struct Directory {
     ids: HashMap<Arc<str>, Vec<(Arc<str>, CallAt)>>,
     names: HashMap<Arc<str>, Vec<(Arc<str>, CallAt)>>,
+    files: HashMap<Arc<str>, Vec<CallAt>>,
 }
 
 impl Directory {
     fn new(high: &High) -> Self {
-        let mut directory = Self { ids: HashMap::default(), names: HashMap::default() };
+        let mut directory = Self::default();
         for (state_at, (id, state)) in high.states.iter().enumerate() {
             for (call_at, call) in state.calls.iter().enumerate() {
                 let entry = (call.module.clone(), (state_at, call_at));
@@ -31,9 +34,17 @@ impl Directory {
                     directory.names.entry(name.value.to_string().into()).or_default().push(entry.clone());
                 }
                 directory.ids.entry(id.clone()).or_default().push(entry);
+                directory.files.entry(state.place.file.sls.clone()).or_default().push((state_at, call_at));
             }
         }
         directory
+    }
+
+    fn used(&self, reference: &Reference) -> Vec<CallAt> {
+        if reference.is_file() {
+            return self.files.get(&reference.name).cloned().unwrap_or_default();
+        }
+        self.find(reference.module.as_deref(), &reference.name)
     }
 
     /// An ID hides the calls that have it as their name.
@@ -48,9 +59,9 @@ impl Directory {
 
 impl High {
     pub(crate) fn apply_extensions(&mut self) {
-        let mut directory = None;
+        let (mut directory, mut excluded) = (None, Excluded::new(&self.exclusions));
         for (id, extension) in std::mem::take(&mut self.extensions) {
-            if extension.calls.is_empty() || self.excludes_file(extension.place.sls()) {
+            if extension.calls.is_empty() || excluded.has_file(&extension.place.file.sls) {
                 continue;
             }
             let at = self.states.get_index_of(&id).or_else(|| {
@@ -67,15 +78,19 @@ impl High {
             let (saltenv, sls) = (&extension.place.file.saltenv, extension.place.sls());
             let message = format!("Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.");
             let error = Error::new(message).at(&extension.place).note("include the SLS file that declares it");
-            self.findings.error(error.suggest(&id, self.states.keys()));
+            let error = if self.findings.wants_suggestion() { error.suggest(&id, self.states.keys()) } else { error };
+            self.findings.error(error);
         }
     }
 
     /// What a call gains this way it does not pass on.
     pub(crate) fn apply_uses(&mut self) {
-        let mut copies = Vec::new();
+        let (mut copies, mut budget) = (Vec::new(), Budget::STATES);
         for (from, to) in self.uses() {
             let (Some(model), Some(user)) = (self.call_at(from), self.call_at(to)) else { continue };
+            if let Err(error) = budget.spend(model.arguments.len() * ADDED_LINK_COST) {
+                return self.findings.error(error.at(&user.place));
+            }
             let is_copied = |key: &str| {
                 !NOT_COPIED.contains(&key)
                     && (key == "listen_in" || !crate::low::is_reverse(key))
@@ -98,16 +113,22 @@ impl High {
     /// Each call that gives arguments, with the call that takes them.
     fn uses(&mut self) -> Vec<(CallAt, CallAt)> {
         let (mut directory, mut pairs, mut findings) = (None, Vec::new(), std::mem::take(&mut self.findings));
-        for (state_at, (id, state)) in self.states.iter().enumerate() {
+        let mut budget = Budget::LINKS;
+        'states: for (state_at, (id, state)) in self.states.iter().enumerate() {
             let calls = state.calls.iter().enumerate();
             let arguments = calls.flat_map(|(at, call)| call.arguments.iter().map(move |it| ((state_at, at), it)));
             for (own, argument) in arguments.filter(|(_, it)| matches!(it.name(), "use" | "use_in")) {
                 let directory = directory.get_or_insert_with(|| Directory::new(self));
                 for (reference, index) in Reference::list(argument, id, &mut findings) {
-                    let found = self.used_calls(directory, &reference);
+                    let found = directory.used(&reference);
                     if found.is_empty() {
                         let message = format!("{} in state '{id}' names no state: {reference}", argument.key);
                         findings.warn(Error::new(message).at(&argument.place().child(index)));
+                    }
+                    if let Err(error) = budget.spend(found.len() * ADDED_LINK_COST) {
+                        findings.error(error.at(&argument.place().child(index)));
+                        pairs.clear();
+                        break 'states;
                     }
                     let is_use = argument.key == "use";
                     pairs.extend(found.into_iter().map(|other| if is_use { (other, own) } else { (own, other) }));
@@ -116,14 +137,6 @@ impl High {
         }
         self.findings = findings;
         pairs
-    }
-
-    fn used_calls(&self, directory: &Directory, reference: &Reference) -> Vec<CallAt> {
-        if reference.is_file() {
-            let states = self.states.iter().filter(|(_, state)| state.place.sls() == &*reference.name);
-            return states.flat_map(|(id, _)| directory.find(None, id)).collect();
-        }
-        directory.find(reference.module.as_deref(), &reference.name)
     }
 }
 

@@ -9,9 +9,10 @@ use zester_value::{Dict, Value};
 
 use super::parse::Parser;
 use super::{Argument, High, State};
+use crate::catalog::Catalog;
 use crate::place::Place;
 use crate::top::Chosen;
-use crate::tree::{MAX_INCLUDE_DEPTH, content};
+use crate::tree::content;
 use crate::{Error, Selection, Tree};
 
 /// The `order` that the first state without one gets.
@@ -21,6 +22,7 @@ impl Tree<'_> {
     pub fn load(&self, selection: &Selection) -> High {
         let mut loader = Loader {
             tree: self,
+            catalog: Catalog::new(self),
             variables: self.variables(),
             loaded: HashSet::default(),
             next_order: self.flag("state_auto_order", true).then_some(FIRST_ORDER),
@@ -38,6 +40,7 @@ impl Tree<'_> {
 
 struct Loader<'a> {
     tree: &'a Tree<'a>,
+    catalog: Catalog<'a>,
     variables: Dict,
     /// Environments and names.
     loaded: HashSet<(String, String)>,
@@ -56,10 +59,10 @@ impl Loader<'_> {
             let error = error(format!("No matching salt environment for environment '{saltenv}' found"));
             return Err(error.suggest(saltenv, self.tree.environments()?));
         }
-        for sls in self.tree.expand(&chosen.name, saltenv)? {
+        for sls in self.catalog.expand(&chosen.name, saltenv)? {
             if !self.file(&sls, saltenv, None) {
                 let error = error(format!("No matching sls found for '{sls}' in env '{saltenv}'"));
-                return Err(self.tree.suggest_sls(error, &sls, saltenv));
+                return Err(self.catalog.suggest(error, &sls, saltenv));
             }
         }
         Ok(())
@@ -78,7 +81,9 @@ impl Loader<'_> {
         if self.loaded.contains(&key) {
             return true;
         }
-        let Some(opened) = self.tree.open(sls, saltenv, &self.variables, included_at).transpose() else { return false };
+        let Some(opened) = self.catalog.open(sls, saltenv, &self.variables, included_at).transpose() else {
+            return false;
+        };
         self.loaded.insert(key);
         self.high.includes.entry(sls.into()).or_default();
         let outcome = opened.and_then(|root| self.declarations(&root));
@@ -157,9 +162,7 @@ impl Loader<'_> {
     }
 
     fn includes(&mut self, includes: &Value, place: &Place) -> Result<(), Error> {
-        if place.file.includers().count() > MAX_INCLUDE_DEPTH {
-            return Err(Error::new(format!("Includes nest more than {MAX_INCLUDE_DEPTH} files deep")).at(place));
-        }
+        place.check_include_depth()?;
         for (index, include) in list(includes, "Include", place)?.iter().enumerate() {
             let outcome = self.include(include, &place.child(index));
             self.report(outcome);
@@ -187,14 +190,14 @@ impl Loader<'_> {
         };
         // Salt names the file that `.` or `..` stands for with a final dot.
         let pattern = if name.trim_start_matches('.').is_empty() { pattern + "." } else { pattern };
-        for sls in self.tree.expand(&pattern, &saltenv)? {
+        for sls in self.catalog.expand(&pattern, &saltenv)? {
             self.high.includes.entry(place.file.sls.clone()).or_default().push(sls.as_str().into());
             if !self.file(&sls, &saltenv, Some(place)) {
                 let message = format!(
                     "Specified SLS {sls} in saltenv {saltenv} is not available on the salt master or through a \
                      configured fileserver"
                 );
-                return Err(self.tree.suggest_sls(Error::new(message).at(place), &sls, &saltenv));
+                return Err(self.catalog.suggest(Error::new(message).at(place), &sls, &saltenv));
             }
         }
         Ok(())

@@ -1,5 +1,6 @@
 //! High data: the states as they are declared, by ID.
 
+mod exclude;
 mod extend;
 mod load;
 mod parse;
@@ -8,19 +9,19 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use indexmap::IndexMap;
-use zester_pattern::glob;
 use zester_value::{Dict, Value, dict};
 
 use crate::Errors;
 use crate::error::Findings;
 use crate::place::Place;
+pub(crate) use exclude::Excluded;
 
 /// The rendered files of one run, and whatever is wrong with them.
 #[derive(Default)]
 pub struct High {
     pub(crate) states: IndexMap<Arc<str>, State, foldhash::fast::RandomState>,
     extensions: Vec<(Arc<str>, State)>,
-    exclusions: Vec<Value>,
+    pub(crate) exclusions: Vec<Value>,
     /// Every loaded file, with the names that it includes.
     pub(crate) includes: HashMap<Arc<str>, Vec<Arc<str>>>,
     pub(crate) findings: Findings,
@@ -111,16 +112,6 @@ impl High {
             Value::Str(names) => self.exclusions.extend(names.split(',').map(|name| name.trim().into())),
             other => self.exclusions.extend(other.to_vec().unwrap_or_else(|| vec![other.clone()])),
         }
-    }
-
-    fn excludes_file(&self, sls: &str) -> bool {
-        let pattern = |exclusion: &Value| exclusion.get("sls").unwrap_or_else(|| exclusion.clone());
-        self.exclusions.iter().any(|exclusion| pattern(exclusion).as_str().is_some_and(|it| glob::matches(it, sls)))
-    }
-
-    pub(crate) fn excludes(&self, id: &str, state: &State) -> bool {
-        self.excludes_file(state.place.sls())
-            || self.exclusions.iter().any(|it| it.get("id").is_some_and(|it| it == id))
     }
 
     /// What `state.show_sls` returns: the states before `extend` and `exclude`.

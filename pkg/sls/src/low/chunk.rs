@@ -10,6 +10,7 @@ use super::needs_compiler;
 use crate::Error;
 use crate::error::Findings;
 use crate::high::{Argument, Call};
+use crate::limits::{Budget, STATE_COST};
 use crate::place::Place;
 
 /// The modules of Salt's core that react to `watch`. In any other, Salt turns it into `require`.
@@ -32,6 +33,15 @@ pub struct Chunk {
 }
 
 impl Chunk {
+    /// Pays for the chunks of a call before they are made. Each entry of `names` gets a copy of the other arguments.
+    pub fn pay_for(call: &Call, budget: &mut Budget) -> Result<(), Error> {
+        let names = call.arguments.iter().filter(|argument| argument.key == "names");
+        let count = names.filter_map(|names| Some(names.value.as_list()?.len())).sum::<usize>().max(1);
+        budget.spend(count * STATE_COST)?;
+        let copies = |argument: &Argument| if argument.key == "names" { 1 } else { count };
+        call.arguments.iter().try_for_each(|argument| budget.spend_on_copies(&argument.value, copies(argument)))
+    }
+
     pub fn expand(id: &Arc<str>, place: &Place, mut call: Call, findings: &mut Findings) -> Vec<Self> {
         let Some(function) = call.function.clone() else { return Vec::new() };
         let name = call.get("name").filter(|name| !name.value.is_none()).and_then(|name| {

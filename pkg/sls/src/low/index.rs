@@ -6,33 +6,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use zester_pattern::glob;
 
+use super::table::Table;
 use super::{Chunk, Reference};
 use crate::Error;
-
-#[derive(Default)]
-struct Table<'a> {
-    chunks: HashMap<&'a str, Vec<usize>>,
-    /// Sorted at the first glob, which then looks only at the keys that start as it does.
-    keys: OnceCell<Vec<&'a str>>,
-}
-
-impl<'a> Table<'a> {
-    fn add(&mut self, key: &'a str, chunk: usize) {
-        self.chunks.entry(key).or_default().push(chunk);
-    }
-
-    fn find(&self, pattern: &str) -> Vec<usize> {
-        let mut found = self.chunks.get(pattern).cloned().unwrap_or_default();
-        if glob::has_wildcard(pattern) {
-            let prefix = pattern.split(['*', '?', '[']).next().unwrap_or_default();
-            let keys = self.keys.get_or_init(|| sorted(self.chunks.keys().copied().collect()));
-            let candidates = keys[keys.partition_point(|key| *key < prefix)..].iter();
-            let candidates = candidates.take_while(|key| key.starts_with(prefix));
-            found.extend(candidates.filter(|key| glob::matches(pattern, key)).flat_map(|key| &self.chunks[key]));
-        }
-        found
-    }
-}
 
 pub struct Index<'a> {
     chunks: &'a [Chunk],
@@ -44,6 +20,8 @@ pub struct Index<'a> {
     files: Table<'a>,
     /// By each file on the chain of includes that first led to them.
     includers: Table<'a>,
+    /// By module, and by the text of any argument.
+    arguments: OnceCell<HashMap<(&'a str, &'a str), Vec<usize>>>,
 }
 
 impl<'a> Index<'a> {
@@ -57,7 +35,7 @@ impl<'a> Index<'a> {
             files.add(&chunk.place.file.sls, at);
             chunk.place.file.includers().for_each(|file| includers.add(&file.sls, at));
         }
-        Self { chunks, includes, ids, names, files, includers }
+        Self { chunks, includes, ids, names, files, includers, arguments: OnceCell::new() }
     }
 
     /// What a requisite names, in order. `None` if that does not exist, whereas an SLS file may be empty.
@@ -117,11 +95,17 @@ impl<'a> Index<'a> {
 
     /// Salt's last resort for an `_in` requisite: the one state that has the name as the value of any argument.
     fn by_argument(&self, reference: &Reference) -> Vec<usize> {
-        let has_it = |chunk: &Chunk| {
-            reference.module.as_ref() == Some(&chunk.module)
-                && chunk.arguments.iter().any(|it| it.value == *reference.name)
-        };
-        let found: Vec<_> = (0..self.chunks.len()).filter(|at| has_it(&self.chunks[*at])).collect();
+        let arguments = self.arguments.get_or_init(|| {
+            let mut all = HashMap::<_, Vec<_>>::default();
+            for (at, chunk) in self.chunks.iter().enumerate() {
+                for text in chunk.arguments.iter().filter_map(|argument| argument.value.as_str()) {
+                    all.entry((&*chunk.module, text)).or_default().push(at);
+                }
+            }
+            all
+        });
+        let found = reference.module.as_deref().and_then(|module| arguments.get(&(module, &*reference.name)));
+        let found = sorted(found.cloned().unwrap_or_default());
         let is_one_state = found.windows(2).all(|pair| self.chunks[pair[0]].id == self.chunks[pair[1]].id);
         if is_one_state { found } else { Vec::new() }
     }

@@ -10,14 +10,13 @@ use super::{Chunk, DIRECT, Reference, direct_kind};
 use crate::Error;
 use crate::error::Findings;
 use crate::high::Argument;
-
-/// A search for what was meant reads every state, so a tree with a great many faults gets only this many.
-const MAX_SUGGESTIONS: usize = 20;
+use crate::limits::{ADDED_LINK_COST, Budget};
 
 pub struct Linker<'a> {
     pub chunks: &'a [Chunk],
     pub index: Index<'a>,
     pub findings: &'a mut Findings,
+    pub budget: Budget,
 }
 
 impl Linker<'_> {
@@ -36,9 +35,15 @@ impl Linker<'_> {
                         continue;
                     }
                     known_names.insert(reference.name);
-                    for target in
-                        targets.into_iter().filter(|target| seen.insert((*target, kind, &chunk.module, source)))
-                    {
+                    let targets: Vec<_> = targets
+                        .into_iter()
+                        .filter(|target| seen.insert((*target, kind, &chunk.module, source)))
+                        .collect();
+                    if let Err(error) = self.budget.spend(targets.len() * ADDED_LINK_COST) {
+                        self.findings.error(error.at(&argument.place().child(index)));
+                        return Vec::new();
+                    }
+                    for target in targets {
                         let mut turned = argument.clone();
                         let item = dict! { chunk.module.clone() => source.clone() };
                         (turned.key, turned.value, turned.appends) = (kind.keyword().into(), vec![item].into(), true);
@@ -64,13 +69,13 @@ impl Linker<'_> {
         }
     }
 
-    fn missing(&self, chunk: &Chunk, argument: &Argument, (reference, index): (&Reference, usize)) -> Error {
+    fn missing(&mut self, chunk: &Chunk, argument: &Argument, (reference, index): (&Reference, usize)) -> Error {
         let (kind, id, sls) = (&argument.key, &chunk.id, chunk.place.sls());
         let message = format!(
             "Referenced state does not exist for requisite [{kind}: ({reference})] in state [{id}] in SLS [{sls}]"
         );
         let error = Error::new(message).at(&argument.place().child(index));
-        if self.findings.error_count() < MAX_SUGGESTIONS { self.index.suggest(error, reference) } else { error }
+        if self.findings.wants_suggestion() { self.index.suggest(error, reference) } else { error }
     }
 
     /// A chunk's requisites of these kinds. Targets are positions among the chunks.
@@ -92,11 +97,17 @@ impl Linker<'_> {
         let chunk = &self.chunks[at];
         let mut all = Vec::new();
         for (reference, index) in Reference::list(list, &chunk.id, self.findings) {
+            if self.budget.is_passed() {
+                break;
+            }
             let Some(mut targets) = self.index.targets(&reference) else {
                 let error = self.missing(chunk, list, (&reference, index));
                 self.findings.error(error);
                 continue;
             };
+            if let Err(error) = self.budget.spend(targets.len()) {
+                self.findings.error(error.at(&list.place().child(index)));
+            }
             // To require only itself is a cycle. To be caught by its own glob or file, or to watch itself, is a slip.
             let is_slip = targets.len() > 1
                 || reference.is_file()

@@ -5,10 +5,13 @@ mod index;
 mod link;
 mod order;
 mod reference;
+mod table;
 
 use zester_plan::{Plan, Requisite, RequisiteKind};
 use zester_value::Value;
 
+use crate::high::Excluded;
+use crate::limits::Budget;
 use crate::{Error, Errors, High};
 use chunk::Chunk;
 use index::Index;
@@ -60,9 +63,14 @@ impl High {
     /// Turns the states into chunks, each with whether it is excluded.
     fn chunks(&mut self) -> Vec<(Chunk, bool)> {
         let mut chunks = Vec::with_capacity(self.states.len());
+        let (mut excluded, mut budget) = (Excluded::new(&self.exclusions), Budget::STATES);
         for (id, state) in std::mem::take(&mut self.states) {
-            let is_excluded = self.excludes(&id, &state);
+            let is_excluded = excluded.has(&id, &state);
             for call in state.calls {
+                if let Err(error) = Chunk::pay_for(&call, &mut budget) {
+                    self.findings.error(error.at(&state.place));
+                    return Vec::new();
+                }
                 let expanded = Chunk::expand(&id, &state.place, call, &mut self.findings);
                 chunks.extend(expanded.into_iter().map(|it| (it, is_excluded)));
             }
@@ -78,7 +86,7 @@ impl High {
         // An `_in` requisite may name an excluded state, but an excluded state gives none.
         if chunks.iter().flat_map(|chunk| &chunk.arguments).any(|argument| is_reverse(argument.name())) {
             let index = Index::new(&chunks, &self.includes);
-            let mut linker = Linker { chunks: &chunks, index, findings: &mut self.findings };
+            let mut linker = Linker { chunks: &chunks, index, findings: &mut self.findings, budget: Budget::LINKS };
             for (target, argument) in linker.reversed((0..chunks.len()).filter(|at| !excluded[*at])) {
                 chunks[target].arguments.push(argument);
             }
@@ -89,8 +97,11 @@ impl High {
 
     fn link(&mut self, chunks: Vec<Chunk>, with_listen: bool) -> Low {
         let index = Index::new(&chunks, &self.includes);
-        let mut linker = Linker { chunks: &chunks, index, findings: &mut self.findings };
-        let requisites: Vec<_> = (0..chunks.len()).map(|at| linker.requisites(at, with_listen)).collect();
+        let mut linker = Linker { chunks: &chunks, index, findings: &mut self.findings, budget: Budget::LINKS };
+        let mut requisites: Vec<_> = (0..chunks.len()).map(|at| linker.requisites(at, with_listen)).collect();
+        if linker.budget.is_passed() {
+            requisites.fill(Vec::new());
+        }
         let turns = order::turns(&chunks, &requisites).unwrap_or_else(|cycle| {
             self.findings.error(cycle);
             (0..chunks.len()).map(|chunk| Turn { chunk, is_preview: false, order: 0.0 }).collect()

@@ -3,6 +3,7 @@ use std::collections::VecDeque;
 use foldhash::HashSet;
 use zester_value::{Dict, Value};
 
+use crate::catalog::Catalog;
 use crate::error::Findings;
 use crate::place::Place;
 use crate::tree::content;
@@ -69,20 +70,21 @@ impl Tree<'_> {
         let path = path.trim_start_matches("salt://").trim_start_matches('/');
         let paths = std::iter::once(path.to_owned()).chain(path.strip_suffix(".sls").map(|stem| format!("{stem}.zy")));
         let mut waiting: VecDeque<_> = self.open_first(paths, "", saltenv, variables, None)?.into_iter().collect();
-        let mut included = HashSet::default();
+        let (catalog, mut included) = (Catalog::new(self), HashSet::default());
         while let Some(root) = waiting.pop_front() {
             let sections = content(&root)?;
             let place = root.child("include");
             let includes = sections.get("include").filter(Value::is_true).map(|list| list.to_vec().ok_or(()));
             let includes =
                 includes.transpose().map_err(|()| Error::new("The top file's include is not a list").at(&place))?;
+            place.check_include_depth()?;
             for (index, pattern) in includes.unwrap_or_default().iter().enumerate() {
                 let place = place.child(index);
-                for sls in self.expand(&pattern.to_string(), saltenv)? {
+                for sls in catalog.expand(&pattern.to_string(), saltenv)? {
                     if !included.insert(sls.clone()) {
                         continue;
                     }
-                    match self.open(&sls, saltenv, variables, Some(&place))? {
+                    match catalog.open(&sls, saltenv, variables, Some(&place))? {
                         Some(root) => waiting.push_back(root),
                         None => findings
                             .warn(Error::new(format!("The included top file '{sls}' does not exist")).at(&place)),

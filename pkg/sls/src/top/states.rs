@@ -1,7 +1,8 @@
 //! How the top files of a state tree combine.
 
+use foldhash::HashSet;
 use indexmap::IndexMap;
-use zester_value::Value;
+use zester_value::{ByContent, Value};
 
 use super::{Entry, Selection, TopFile};
 use crate::{Error, Errors, Tree};
@@ -57,7 +58,10 @@ impl Tree<'_> {
                     sections(source).filter(|(name, _)| name == saltenv).for_each(|own| replace(&mut merged, own));
                 }
             }
-            "merge_all" => found.values().flatten().flatten().for_each(|section| unite(&mut merged, section)),
+            "merge_all" => {
+                found.values().flatten().flatten().for_each(|section| unite(&mut merged, section));
+                merged.values_mut().flat_map(IndexMap::values_mut).for_each(without_repeats);
+            }
             other => {
                 let error = Error::new(format!("Invalid top_file_merging_strategy '{other}'"));
                 return Err(error.note("use merge, same or merge_all"));
@@ -102,10 +106,11 @@ fn unite(merged: &mut Merged, (saltenv, entries): &(String, Vec<Entry>)) {
     for entry in entries {
         let targets = merged.entry(saltenv.clone()).or_default();
         let known = targets.entry(entry.target.clone()).or_insert_with(|| Entry { items: Vec::new(), ..entry.clone() });
-        for item in &entry.items {
-            if !known.items.iter().any(|(known, _)| *known == item.0) {
-                known.items.push(item.clone());
-            }
-        }
+        known.items.extend(entry.items.iter().cloned());
     }
+}
+
+fn without_repeats(entry: &mut Entry) {
+    let mut seen = HashSet::default();
+    entry.items.retain(|(item, _)| seen.insert(ByContent(item.clone())));
 }

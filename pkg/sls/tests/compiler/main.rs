@@ -3,6 +3,7 @@
 
 mod declarations;
 mod errors;
+mod growth;
 mod includes;
 mod order;
 mod pillar;
@@ -23,7 +24,7 @@ use zester_value::{Dict, Value, dict, yaml};
 struct Files {
     roots: Roots,
     opts: Dict,
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Files {
@@ -36,7 +37,7 @@ impl Files {
             std::fs::write(path, text).unwrap();
         }
         let roots = Roots::new(["base", "dev"].map(|name| (name.to_owned(), vec![folder.path().join(name)])).into());
-        Self { roots, opts: Dict::new(), _folder: folder }
+        Self { roots, opts: Dict::new(), folder }
     }
 
     fn with_settings(self, settings: &str) -> Self {

@@ -101,7 +101,7 @@ fn errors_for_a_minion_say_nothing_of_a_files_content() {
         ("broken.sls", "\npassword: hunter2{{ nope }}"),
     ]);
     let pillar = compile(&files, PillarRequest::default());
-    assert_says(&pillar.errors[0].to_string(), &["broken.sls:2", "nope"]);
+    assert_says(&pillar.errors[0].to_string(), &["broken.sls:2", "is undefined"]);
     let wanted = "
 a: 1
 _errors:
@@ -114,4 +114,41 @@ _errors:
 fn a_broken_top_file_is_an_error_for_the_minion_too() {
     let pillar = compile(&Files::new(&[("top.sls", "base: [")]), PillarRequest::default());
     assert_says(&pillar.safe_errors.join("\n"), &["Top file failed"]);
+}
+
+#[test]
+fn no_error_quotes_a_pillar_files_text_or_values() {
+    for (text, cause) in [
+        (r#"password: "pre"HUNTER""#, "YAML error: did not find expected key"),
+        ("HUNTER: 1\nHUNTER: 2", "found conflicting ID '...', first used on line 1"),
+        ("a: &HUNTER 1\nb: &HUNTER 2", "found duplicate anchor '...'"),
+        ("password: !!HUNTER x", "the tag `!!...` is not supported on a scalar"),
+        ("#!json\n{\"password\": HUNTER}", "JSON error"),
+        ("password: a{%HUNTER %}", "Jinja syntax error: unknown tag '...'"),
+        ("password: a{{ 1 HUNTER }}", "Jinja syntax error"),
+        ("password: a{{HUNTER}}", "is undefined"),
+        ("{{ {'HUNTER': 1}.HUNTEr }}", "is undefined"),
+        ("{% set password = 'HUNTER' %}{{ grains[password] }}", "is undefined"),
+        ("{{ 'HUNTER' + 1 }}", "unsupported operand type(s) for +: 'str' and 'int'"),
+        ("{{ 'x' | regex_search('HUNTER(') }}", "filter 'regex_search': a regular expression is not valid"),
+        ("{{ '/HUNTER' | file_hashsum }}", "filter 'file_hashsum': cannot read ..."),
+        ("{{ '%(HUNTER)s' % {} }}", "the format needs the key '...'"),
+        ("{{ 'HUNTER' | strftime }}", "filter 'strftime'"),
+        ("{{ raise('HUNTER') }}", "raise()"),
+        ("{% include 'HUNTER' %}", "template ... was not found"),
+        ("{% import_yaml 'secrets.yaml' as all %}", "secrets.yaml:1: YAML error"),
+        ("{{ 'HUNTER: [' | load_yaml }}", "YAML error"),
+        ("#!tera|yaml\na: {{ HUNTER }}", "Tera error"),
+        ("include: [[HUNTER]]", "is a list, not a name"),
+        ("#!yaml|gpg\npassword: HUNTER", "the renderer 'gpg' is not supported"),
+        ("{{ salt['vault.read']('HUNTER') }}", "the function salt['vault.read'] is not available"),
+        ("{{ 'HUNTER' | decrypt }}", "No filter named 'decrypt'"),
+    ] {
+        let files = Files::new(&[("top.sls", "base: {'*': [db]}"), ("db.sls", text), ("secrets.yaml", "a: 'b'HUNTER")]);
+        let said = compile(&files, PillarRequest::default()).errors[0].to_string();
+        assert_says(&said, &["db.sls:", cause]);
+        assert!(!said.contains("HUNT"), "{said}");
+    }
+    let top = compile(&Files::new(&[("top.sls", "base: 'a'HUNTER")]), PillarRequest::default()).errors[0].to_string();
+    assert!(top.contains("top.sls:1") && !top.contains("HUNT"), "{top}");
 }

@@ -1,7 +1,7 @@
 use super::Error;
 
 /// A reader of YAML text.
-pub(super) trait Events {
+pub trait Events {
     /// The next event and its line.
     fn next(&mut self) -> Result<(Event<'_>, u32), Error>;
 }

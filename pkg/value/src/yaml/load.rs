@@ -143,7 +143,12 @@ impl<R: Events> Loader<R> {
         if let Some(name) = &anchor
             && let Some((first, _)) = self.anchors.insert(name.clone(), (line, None))
         {
-            return Err(Error::new(line, format!("found duplicate anchor '{name}', first defined on line {first}")));
+            return Err(Error::quoting(
+                line,
+                "found duplicate anchor '",
+                name,
+                &format!("', first defined on line {first}"),
+            ));
         }
         let node = match scalar {
             Some(node) => node,
@@ -224,7 +229,8 @@ impl Mapping {
         }
         if let (first, Some(_)) = self.entries.insert(key.clone(), value) {
             let first = self.lines.get(first).map_or(0, |first| first.line);
-            return Err(Error::new(lines.line, format!("found conflicting ID '{key}', first used on line {first}")));
+            let after = format!("', first used on line {first}");
+            return Err(Error::quoting(lines.line, "found conflicting ID '", &key.to_string(), &after));
         }
         self.lines.push(lines);
         Ok(())
@@ -280,13 +286,10 @@ fn tagged(mut node: Node, tag: Option<&str>) -> Result<Node, Error> {
 
 fn unknown_tag(tag: &str, kind: &str, line: u32) -> Error {
     // An unquoted password that starts with `!` reads as a tag, so only YAML's own tags are named.
-    Error::new(
-        line,
-        match tag.strip_prefix(TAG_PREFIX) {
-            Some(name) => format!("the tag `!!{name}` is not supported on {kind}"),
-            None => "found an unknown tag: quote a value that starts with `!`".to_owned(),
-        },
-    )
+    match tag.strip_prefix(TAG_PREFIX) {
+        Some(name) => Error::quoting(line, "the tag `!!", name, &format!("` is not supported on {kind}")),
+        None => Error::new(line, "found an unknown tag: quote a value that starts with `!`"),
+    }
 }
 
 fn too_deep(line: u32) -> Error {

@@ -30,7 +30,7 @@ pub enum Incoming {
     Unsubscribe(Bytes),
 }
 
-pub(super) struct Codec {
+pub struct Codec {
     connection: Connection,
     socket: Socket,
     /// Bytes read since the last whole message. The codec's own limit misses frames slipped between commands.
@@ -70,6 +70,7 @@ impl Codec {
         self.connection.handle_input(Bytes::copy_from_slice(bytes)).map_err(framing)
     }
 
+    #[expect(clippy::should_implement_trait, reason = "more may follow `None`, after the next `feed`")]
     pub fn next(&mut self) -> Result<Option<Incoming>> {
         if self.connection.has_pending_input() {
             self.connection.resume_input().map_err(framing)?;

@@ -6,7 +6,7 @@ mod stream;
 
 pub use blocking::BlockingStream;
 pub use bytes::Bytes;
-pub use codec::{Incoming, MAX_MESSAGE, Socket};
+pub use codec::{Codec, Incoming, MAX_MESSAGE, Socket};
 pub use stream::{HEARTBEAT, Stream};
 
 use crate::{Error, Result};
