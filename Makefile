@@ -1,15 +1,23 @@
 TOOLS := $(CURDIR)/target/tools
-TEST_ENV := ZESTER_TEST_SALT=$(TOOLS)/salt/bin ZESTER_TEST_DEBS=$(TOOLS)/debs
+TEST_ENV := ZESTER_TEST_SALT=$(TOOLS)/salt/bin ZESTER_TEST_DEBS=$(TOOLS)/debs INSTA_WORKSPACE_ROOT=$(CURDIR)
 # Disposable hosts are namespaces and overlays, which only root can make. Cargo itself runs as you.
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASK_SUDO := $(if $(SUDO),echo 'This needs root to make its disposable hosts. Asking sudo.' && sudo -v,true)
 AS_ROOT := --config 'target."cfg(unix)".runner = "$(strip $(SUDO) env $(TEST_ENV))"'
+# No test in pkg/ needs root.
+CRATE_SUITES := $(notdir $(patsubst %/main.rs,%,$(wildcard pkg/*/tests/*/main.rs)) $(basename $(wildcard pkg/*/tests/*.rs)))
+DENY := PATH="$$PATH:$(TOOLS)/deny/bin" cargo deny --locked check
+FUZZ_SECONDS := 600
 
-.PHONY: build test lint demo bench dist docs
+.PHONY: build check test lint deny advisories fuzz demo bench dist docs snapshots
 
 build:
 	@tests/tools/prepare.sh build
 	cargo build --release --locked
+
+check:
+	cargo test --workspace --locked --no-fail-fast --lib $(addprefix --test=,$(CRATE_SUITES) messages master project) \
+	  -- --quiet $(addprefix --skip=,hosted:: salt_minions:: examples:: package::)
 
 test:
 	@$(ASK_SUDO)
@@ -18,7 +26,19 @@ test:
 
 lint:
 	cargo fmt --check
-	cargo clippy --all-targets --locked -- -D warnings
+	cargo clippy --all-targets --all-features --locked -- -D warnings
+
+deny:
+	@tests/tools/prepare.sh deny
+	$(DENY) licenses bans sources
+
+advisories:
+	@tests/tools/prepare.sh deny
+	$(DENY) advisories
+
+fuzz:
+	@tests/tools/prepare.sh fuzz
+	tests/fuzz/run.sh $(FUZZ_SECONDS) $(ARGS)
 
 demo:
 	@$(ASK_SUDO)
@@ -36,3 +56,6 @@ dist: build
 
 docs:
 	ZESTER_WRITE_DOCS=1 cargo test --locked --test project reference
+
+snapshots:
+	INSTA_UPDATE=always cargo test --workspace --locked --test messages

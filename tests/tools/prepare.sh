@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, demo, bench or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, deny, fuzz, demo, bench or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
+deny_release=0.19.0
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -41,6 +42,20 @@ download_servers() {
   echo "$*" >"$tools/debs.complete"
 }
 
+# conda-forge's build takes seconds to install, and the source some minutes.
+install_deny() {
+  ! PATH=$PATH:$tools/deny/bin command -v cargo-deny >/dev/null || return 0
+  echo "Installing cargo-deny $deny_release into $tools/deny"
+  if command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$tools/deny" --channel conda-forge "cargo-deny=$deny_release" && return
+  fi
+  cargo install --quiet --locked --debug --root "$tools/deny" "cargo-deny@$deny_release"
+}
+
+if [[ $1 == deny ]]; then
+  install_deny
+  exit
+fi
 if ! command -v dpkg-query >/dev/null; then
   echo "This is not Debian or Ubuntu, so nothing is installed for you. $0 lists what is needed." >&2
   exit 0
@@ -48,6 +63,7 @@ fi
 install_packages gcc libc6-dev libssl-dev pkg-config
 case $1 in
   build) ;;
+  fuzz) install_packages g++ ;;
   demo) install_packages hostname iproute2 passwd util-linux ;;
   bench)
     install_packages hostname iproute2 passwd time util-linux
@@ -61,7 +77,7 @@ case $1 in
     download_servers nginx openssh-server postgresql
     ;;
   *)
-    echo "usage: $0 build|demo|bench|test" >&2
+    echo "usage: $0 build|deny|fuzz|demo|bench|test" >&2
     exit 2
     ;;
 esac
