@@ -4,13 +4,15 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use zester_pattern::glob;
-use zester_value::{Dict, Value, merge, text, yaml};
+use zester_value::{Dict, Value, file, merge, text, yaml};
 
 use crate::{Error, Role};
 
 pub(crate) const OUR_DIR: &str = "/etc/zester";
 pub(crate) const SALT_DIR: &str = "/etc/salt";
 const MAX_INCLUDE_DEPTH: usize = 10;
+/// The most bytes in a file of settings or grains.
+pub const MAX_FILE: u64 = 16 << 20;
 
 /// What the files of one folder say.
 pub(crate) struct Files {
@@ -48,7 +50,7 @@ impl Files {
     /// A missing or empty file is an empty mapping.
     pub fn read(&mut self, path: &Path) -> Result<Dict, Error> {
         let invalid = |cause: String| Error::File { path: path.into(), cause };
-        let bytes = match std::fs::read(path) {
+        let bytes = match file::read(path, MAX_FILE) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Dict::new()),
             read => read.map_err(unreadable(path))?,
         };

@@ -1,10 +1,15 @@
 //! The id of a minion whose settings give none. DNS is never asked: it can hang, and its answer can change.
 
+use std::io::ErrorKind;
 use std::path::Path;
 
-use zester_value::Value;
+use zester_value::{Value, file};
 
 use crate::reader::Reader;
+use crate::{Error, MAX_FILE};
+
+/// Lists that block advertising make it large.
+const MAX_HOSTS_FILE: u64 = 128 << 20;
 
 /// The id, and whether it is generated.
 pub(crate) fn minion_id(reader: &mut Reader, id_file: &Path) -> (String, bool) {
@@ -19,15 +24,25 @@ pub(crate) fn minion_id(reader: &mut Reader, id_file: &Path) -> (String, bool) {
     (id, is_generated)
 }
 
+/// Empty if the file is missing or not for this user. Any other fault would silently make this another minion.
+fn text_of(path: &Path, limit: u64, reader: &mut Reader) -> String {
+    match file::read(path, limit) {
+        Ok(bytes) => return String::from_utf8(bytes).unwrap_or_default(),
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::PermissionDenied) => {}
+        Err(cause) => reader.fail(Error::Read { path: path.into(), cause }),
+    }
+    String::new()
+}
+
 fn remembered(reader: &mut Reader, id_file: &Path) -> Option<String> {
-    let text = reader.get::<bool>("minion_id_caching", true).then(|| std::fs::read_to_string(id_file).ok())??;
+    let text = reader.get::<bool>("minion_id_caching", true).then(|| text_of(id_file, MAX_FILE, reader))?;
     let id = text.trim_start_matches('\u{feff}').lines().next()?.trim();
     (!id.is_empty() && id != "localhost").then(|| id.into())
 }
 
 fn from_host_name(reader: &mut Reader) -> String {
     let host = nix::unistd::gethostname().map_or("localhost".into(), |name| name.to_string_lossy().into_owned());
-    let hosts = std::fs::read_to_string("/etc/hosts").unwrap_or_default();
+    let hosts = text_of(Path::new("/etc/hosts"), MAX_HOSTS_FILE, reader);
     let mut id = qualified(&host, &hosts).to_owned();
     if reader.get("minion_id_lowercase", false) {
         id = id.to_lowercase();

@@ -11,6 +11,7 @@ mod unsupported;
 
 use std::path::PathBuf;
 
+pub use files::MAX_FILE;
 pub use master::MasterSettings;
 pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
 pub use reader::{Roots, Setting};

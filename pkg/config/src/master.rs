@@ -4,7 +4,7 @@ use std::time::Duration;
 use zester_value::Dict;
 
 use crate::files::Files;
-use crate::paths::Paths;
+use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
 use crate::{Error, Role, Roots, unsupported};
@@ -68,18 +68,24 @@ pub struct MasterSettings {
 impl MasterSettings {
     /// Reads `dir`, or by default `/etc/zester`, or `/etc/salt` if only that is set up.
     pub fn load(dir: Option<&Path>) -> Result<Self, Error> {
-        Self::read(Files::load(dir, Role::Master)?)
+        Self::read(Files::load(dir, Role::Master)?, user_state_dir())
+    }
+
+    /// For a command. A user who has never run a master of their own means the host's, whether or not they may use it.
+    pub fn load_for_operator(dir: Option<&Path>) -> Result<Self, Error> {
+        let has_master = |own: &PathBuf| ["master", "pki/master", "run/master"].iter().any(|it| own.join(it).exists());
+        Self::read(Files::load(dir, Role::Master)?, user_state_dir().filter(has_master))
     }
 
     /// As if `values` were the whole configuration file.
     pub fn from_dict(values: Dict) -> Result<Self, Error> {
-        Self::read(Files::given(values))
+        Self::read(Files::given(values), user_state_dir())
     }
 
-    fn read(files: Files) -> Result<Self, Error> {
+    fn read(files: Files, own: Option<PathBuf>) -> Result<Self, Error> {
         let mut reader = Reader::new(files);
         unsupported::check(&mut reader, Role::Master);
-        let paths = Paths::read(&mut reader, Role::Master);
+        let paths = Paths::read(&mut reader, Role::Master, own);
         let trees = Trees::read(&mut reader);
         let keep_hours: Duration = reader.get("keep_jobs", 24);
         let settings = Self {

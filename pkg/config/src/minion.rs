@@ -2,7 +2,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use zester_value::{Dict, Value, dict};
+use zester_value::{Dict, Value, dict, merge};
 
 use crate::files::Files;
 use crate::paths::{self, Paths};
@@ -134,6 +134,8 @@ pub struct MinionSettings {
     pub auth_timeout: Duration,
     pub request_channel_timeout: Duration,
     pub process_count_max: Option<usize>,
+    /// The settings that `pass_to_ext_pillars` names, nested as they are in the file.
+    pub for_external_pillars: Dict,
 
     /// Every setting with its default, the user's own included: Salt's `opts`.
     pub raw: Dict,
@@ -175,7 +177,7 @@ impl MinionSettings {
 
     fn read(reader: &mut Reader, grains: Dict) -> Self {
         unsupported::check(reader, Role::Minion);
-        let paths = Paths::read(reader, Role::Minion);
+        let paths = Paths::read(reader, Role::Minion, paths::user_state_dir());
         let trees = Trees::read(reader);
         let (config_dir, uses_salt_config) = (reader.files.dir.clone(), reader.files.is_salts());
         let id_file = config_dir.join("minion_id");
@@ -217,6 +219,7 @@ impl MinionSettings {
             auth_timeout: reader.get("auth_timeout", 5),
             request_channel_timeout: reader.get("request_channel_timeout", 60),
             process_count_max: usize::try_from(reader.get::<i64>("process_count_max", -1)).ok().filter(|max| *max > 0),
+            for_external_pillars: for_external_pillars(reader),
             root_dir: paths.root,
             pki_dir: paths.pki,
             cache_dir: paths.cache,
@@ -252,6 +255,19 @@ fn masters(reader: &mut Reader) -> Vec<MasterAddress> {
         reader.refuse("master", "must be a host name or an address, with or without `:port`".into());
         Vec::new()
     })
+}
+
+fn for_external_pillars(reader: &mut Reader) -> Dict {
+    let passed = Dict::new();
+    for path in reader.get::<Vec<String>>("pass_to_ext_pillars", Vec::<Value>::new()) {
+        let Some(value) = Value::from(reader.raw().clone()).traverse(&path, ":") else { continue };
+        if let Value::Dict(nested) =
+            path.rsplit(':').fold(value.deep_copy(), |inner, key| dict! { key => inner }.into())
+        {
+            merge::update(&passed, &nested, true);
+        }
+    }
+    passed
 }
 
 /// What formulas look for in `opts`.

@@ -16,10 +16,10 @@ pub(crate) struct Paths {
 }
 
 impl Paths {
-    pub fn read(reader: &mut Reader, role: Role) -> Self {
+    /// `own` is the folder of a user other than root, which holds all that the settings do not place.
+    pub fn read(reader: &mut Reader, role: Role, own: Option<PathBuf>) -> Self {
         let root: PathBuf = reader.get("root_dir", "/");
-        let is_private = root == Path::new("/") && !nix::unistd::geteuid().is_root();
-        let own = is_private.then(user_state_dir).flatten();
+        let own = own.filter(|_| root == Path::new("/"));
         let place = |system: &str, below: &str| own.as_ref().map_or_else(|| system.into(), |own| own.join(below));
         let keys = match reader.files.is_salts() {
             true => Path::new(SALT_DIR).join("pki"),
@@ -40,7 +40,11 @@ impl Paths {
     }
 }
 
-fn user_state_dir() -> Option<PathBuf> {
+/// `None` for root.
+pub(crate) fn user_state_dir() -> Option<PathBuf> {
+    if nix::unistd::geteuid().is_root() {
+        return None;
+    }
     let from = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
     Some(from("XDG_STATE_HOME").or_else(|| Some(from("HOME")?.join(".local/state")))?.join("zester"))
 }

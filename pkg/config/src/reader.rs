@@ -112,7 +112,11 @@ impl Reader {
 
     pub fn refuse(&mut self, name: &str, problem: String) {
         let place = self.files.place_of(name);
-        self.fault.get_or_insert(Error::Setting { place, name: name.into(), problem });
+        self.fail(Error::Setting { place, name: name.into(), problem });
+    }
+
+    pub fn fail(&mut self, fault: Error) {
+        self.fault.get_or_insert(fault);
     }
 
     pub fn warn(&mut self, name: &str, problem: &str) {

@@ -66,6 +66,30 @@ fn a_bad_setting_names_its_file_and_line() {
 }
 
 #[test]
+fn a_file_that_never_ends_or_is_too_large_is_refused_by_name() {
+    let huge = |path: &std::path::Path| std::fs::File::create(path).unwrap().set_len(MAX_FILE + 1).unwrap();
+    let fifo = |path: &std::path::Path| nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU).unwrap();
+    let endless = |path: &std::path::Path| std::os::unix::fs::symlink("/dev/zero", path).unwrap();
+    let kinds: [(fn(&std::path::Path), _); 3] =
+        [(huge, "limit of 16 MiB"), (fifo, "not a regular file"), (endless, "not a regular file")];
+    for name in ["minion", "minion.d/a.conf", "grains", "minion_id"] {
+        for (make, wanted) in kinds {
+            let dir = tempfile::tempdir().unwrap();
+            std::fs::create_dir(dir.path().join("minion.d")).unwrap();
+            make(&dir.path().join(name));
+            let error = MinionSettings::load(Some(dir.path())).err().unwrap().to_string();
+            assert!(error.contains(name) && error.contains(wanted), "{error}");
+        }
+    }
+}
+
+#[test]
+fn only_the_named_settings_are_passed_to_external_pillars() {
+    let text = "pass_to_ext_pillars: ['site:rack', absent]\nsite: {rack: 7, door: code}";
+    assert_eq!(load(&[("minion", text)]).unwrap().for_external_pillars, dict! { "site" => dict! { "rack" => 7 } });
+}
+
+#[test]
 fn a_setting_without_effect_gets_one_warning() {
     let settings = load(&[("minion", "beacons: {load: []}\nengines: []\nmy_own: 1")]).unwrap();
     assert_eq!(settings.warnings.len(), 1);

@@ -21,16 +21,17 @@ const IGNORED: &str = "engines reactor ext_pillar decrypt_pillar gitfs_remotes h
 const IGNORED_ON_MINION: &str = "beacons return providers id_function use_master_when_local source_address \
     source_interface_name source_ret_port source_publish_port master_failback minion_sign_messages cache_jobs \
     mine_return_job snapper_states global_state_conditions disabled_requisites proxy_host backup_mode \
-    append_minionid_config_dirs";
+    append_minionid_config_dirs autosign_grains multifunc_ordered";
 const IGNORED_ON_MASTER: &str = "external_auth peer peer_run file_recv order_masters syndic_master cluster_id schedule \
     master_sign_pubkey autosign_file autosign_grains_dir runner_dirs rest_cherrypy rest_tornado archive_jobs \
     presence_events";
 
 /// Settings for which only these values work, and whether another stops the start.
-const LIMITED: [(&str, &[&str], bool); 6] = [
+const LIMITED: [(&str, &[&str], bool); 7] = [
     ("transport", &["zeromq"], true),
     ("master_type", &["str", "failover", "disable"], true),
     ("keys.cache_driver", &["localfs_key"], true),
+    ("module_executors", &["direct_call"], false),
     ("fileserver_backend", &["roots"], false),
     ("master_job_cache", &["local_cache"], false),
     ("cache", &["localfs"], false),

@@ -74,11 +74,7 @@ impl KeyStore {
     }
 
     pub fn read(&self, state: KeyState, id: &MinionId) -> Result<Option<String>> {
-        let path = self.path(state, id);
-        match fs::read(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-            pem => Ok(Some(String::from_utf8_lossy(&pem.map_err(Error::file(&path))?).into_owned())),
-        }
+        Ok(crypto::read_pem(&self.path(state, id))?)
     }
 
     /// Moves a key, if it is still the one that the operator was `shown`.

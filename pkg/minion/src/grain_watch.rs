@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use zester_config::MinionSettings;
+use zester_config::{MAX_FILE, MinionSettings};
 use zester_jobs::refresh;
+use zester_value::file;
 
 pub struct GrainWatch {
     path: PathBuf,
@@ -14,12 +15,12 @@ pub struct GrainWatch {
 impl GrainWatch {
     pub fn start(settings: &MinionSettings) -> Self {
         let path = settings.config_dir.join("grains");
-        Self { before: std::fs::read(&path).ok(), path, state_dir: settings.state_dir.clone() }
+        Self { before: file::read(&path, MAX_FILE).ok(), path, state_dir: settings.state_dir.clone() }
     }
 
     /// Call it before the job returns, so that the operator's next target already matches.
     pub fn finish(self) {
-        if std::fs::read(&self.path).ok() != self.before
+        if file::read(&self.path, MAX_FILE).ok() != self.before
             && !refresh::request(&self.state_dir, refresh::PATIENCE).unwrap_or(false)
         {
             tracing::warn!("the grains have changed, and the running minion has not confirmed that it has read them");

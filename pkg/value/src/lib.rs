@@ -6,6 +6,7 @@ pub mod argument;
 mod compare;
 mod convert;
 mod dict;
+pub mod file;
 pub mod json;
 mod list;
 pub mod merge;

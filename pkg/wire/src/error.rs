@@ -31,6 +31,11 @@ pub enum Error {
     File { path: PathBuf, cause: String },
     #[error("a cryptographic operation failed: {0}")]
     Crypto(#[from] openssl::error::ErrorStack),
+    #[error(
+        "this host's OpenSSL does not allow SHA-1 signatures; set `signing_algorithm: PKCS1v15-SHA224` on the minion \
+        and `publish_signing_algorithm: PKCS1v15-SHA224` on the master ({0})"
+    )]
+    Sha1Banned(String),
     /// Also what a rotated key looks like.
     #[error("the message is not encrypted with the expected key")]
     WrongKey,

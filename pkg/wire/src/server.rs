@@ -143,6 +143,10 @@ impl MasterKey {
         Ok(Self { public_pem: key.public()?.to_pem()?.trim_end().into(), key })
     }
 
+    pub fn check_can_sign(&self, signing: Signing) -> Result<()> {
+        self.key.sign(b"", signing).map(drop)
+    }
+
     pub fn new_publish_key(&self) -> Result<PublishKey> {
         let key = SymmetricKey::random()?;
         Ok(PublishKey { seal: self.key.seal(key.digest().as_bytes())?, key })

@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::net::TcpStream;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout, timeout_at};
+use zester_wire::Error::{File, Sha1Banned};
 use zester_wire::server::{self, Message, Request, SealedRequest};
 use zester_wire::zmtp::{Bytes, Incoming, MAX_MESSAGE, Socket, Stream};
 
@@ -105,7 +106,12 @@ impl Connection {
         let address = self.address;
         match outcome {
             Err(error @ (Error::Refused(_) | Error::Wire(_) | Error::Target(_))) => {
-                tracing::info!(%address, cause = ?error.to_string(), "request refused");
+                // Those that only the operator can mend must show at the usual level.
+                if matches!(error, Error::Wire(Sha1Banned(_) | File { .. })) {
+                    tracing::warn!(%address, cause = ?error.to_string(), "request refused");
+                } else {
+                    tracing::info!(%address, cause = ?error.to_string(), "request refused");
+                }
                 self.master.metrics.add(Counter::RefusedRequests);
                 Ok(server::refusal())
             }

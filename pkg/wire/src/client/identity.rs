@@ -11,6 +11,9 @@ use crate::fields::pack;
 use crate::zmtp::Bytes;
 use crate::{Error, Fields, MinionId, PROOF_TEXT, PROTOCOL_VERSION, Result};
 
+const NOT_TAKEN: &str = "the master did not take the sign-in, and its log has the cause; it may lack protocol \
+    version 3, or not allow this minion's `signing_algorithm`";
+
 #[derive(Clone)]
 pub struct IdentityOptions {
     pub id: MinionId,
@@ -111,15 +114,14 @@ impl Identity {
     /// Pins the master's key at the first acceptance. Until then a refusal cannot be verified, so it is a reason to
     /// try again later and never one to stop.
     pub fn finish_sign_in(&self, sign_in: &SignIn, reply: &[u8]) -> Result<Session> {
-        let unusable = |_| Error::Protocol("the master did not take the sign-in; it needs protocol version 3".into());
+        let unusable = |_| Error::Protocol(NOT_TAKEN.into());
         let outer = Fields::untrusted(reply).map_err(unusable)?;
         let (signed, signature) = (outer.bytes("load").map_err(unusable)?, outer.bytes("sig")?);
         let load = Fields::untrusted(&signed)?;
         let offered = load.optional_text("pub_key").map(|pem| self.trusted(&pem)).transpose()?;
         let pinned = self.pinned_key()?;
-        if pinned
-            .or(offered.as_ref())
-            .is_some_and(|key| !key.verifies(&signed, &signature, self.options.algorithms.signing))
+        if let Some(key) = pinned.or(offered.as_ref())
+            && !key.verifies(&signed, &signature, self.options.algorithms.signing)?
         {
             return Err(self.other_master("the reply is not signed with the pinned key"));
         }
@@ -190,7 +192,7 @@ impl Identity {
         let key = SymmetricKey::from_text(&self.key()?.decrypt(&sealed_key, encryption)?)?;
         let signed = Fields::of(key.open(&reply.bytes("pillar")?, None)?)?;
         let data = signed.bytes("data")?;
-        if !self.master_key()?.verifies(&data, &signed.bytes("sig")?, signing) {
+        if !self.master_key()?.verifies(&data, &signed.bytes("sig")?, signing)? {
             return Err(Error::Forged("the pillar's signature"));
         }
         let content = Fields::of(msgpack::unpack(&data)?)?;

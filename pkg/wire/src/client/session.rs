@@ -94,7 +94,7 @@ impl JobReader {
         let sealed = outer.bytes("load")?;
         let unsigned = |_| Error::Protocol("a job is not signed; set `sign_pub_messages: True` on the master".into());
         let signature = outer.bytes("sig").map_err(unsigned)?;
-        if !identity.master_key()?.verifies(&sealed, &signature, outer.parse_or_default("sig_algo")?) {
+        if !identity.master_key()?.verifies(&sealed, &signature, outer.parse_or_default("sig_algo")?)? {
             return Err(Error::Forged("a job's signature"));
         }
         let load = Fields::of(session.publish_key.open(&sealed, None)?)?;

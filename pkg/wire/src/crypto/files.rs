@@ -7,9 +7,13 @@ use std::path::Path;
 
 use openssl::hash::{MessageDigest, hash};
 use zeroize::Zeroizing;
+use zester_value::file;
 
 use super::{PrivateKey, PublicKey, hex, random};
 use crate::{Error, Result};
+
+/// The largest key, private and of 8192 bits, takes 7 KiB.
+const MAX_KEY_FILE: u64 = 64 << 10;
 
 /// Reads `NAME.pem` in `folder`, or makes it and `NAME.pub`. A key that is there is never replaced.
 pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<PrivateKey> {
@@ -21,7 +25,7 @@ pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<Priva
         write_unless_present(&private, &pem, 0o400)?;
         File::open(folder).and_then(|folder| folder.sync_all()).map_err(|cause| Error::file(folder, cause))?;
     }
-    let pem = Zeroizing::new(fs::read(&private).map_err(|cause| Error::file(&private, cause))?);
+    let pem = Zeroizing::new(file::read(&private, MAX_KEY_FILE).map_err(|cause| Error::file(&private, cause))?);
     let key = PrivateKey::from_pem(&pem).map_err(|cause| Error::file(&private, cause))?;
     if !public.exists() {
         write_atomically(&public, key.public()?.to_pem()?.as_bytes(), 0o644)?;
@@ -31,8 +35,13 @@ pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<Priva
 
 /// `None` if there is no such file.
 pub fn read_public_key(path: &Path) -> Result<Option<PublicKey>> {
-    match fs::read_to_string(path) {
-        Ok(pem) => PublicKey::from_pem(&pem).map(Some).map_err(|cause| Error::file(path, cause)),
+    read_pem(path)?.map(|pem| PublicKey::from_pem(&pem).map_err(|cause| Error::file(path, cause))).transpose()
+}
+
+/// A public key's file as it is, valid or not. `None` if there is no such file.
+pub fn read_pem(path: &Path) -> Result<Option<String>> {
+    match file::read(path, MAX_KEY_FILE) {
+        Ok(pem) => Ok(Some(String::from_utf8_lossy(&pem).into_owned())),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => Err(Error::file(path, error)),
     }

@@ -2,6 +2,7 @@ use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use openssl::encrypt::{Decrypter, Encrypter};
+use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
 use openssl::pkey::{PKey, Private, Public};
 use openssl::rsa::{Padding, Rsa};
@@ -54,6 +55,14 @@ macro_rules! algorithm {
 
 algorithm!(Encryption, "encryption algorithm", "OAEP");
 algorithm!(Signing, "signing algorithm", "PKCS1v15");
+
+impl Signing {
+    /// The default policy of RHEL 9 and later refuses SHA-1 as soon as a signature is begun.
+    fn unusable(self, cause: ErrorStack) -> Error {
+        let reason = cause.errors().first().and_then(|error| error.reason()).unwrap_or("no reason given");
+        if self == Self::Sha1 { Error::Sha1Banned(reason.into()) } else { cause.into() }
+    }
+}
 
 /// The minion chooses these in each request.
 #[derive(Clone, Copy, Debug, Default)]
@@ -108,9 +117,10 @@ impl PublicKey {
         Ok(encrypted)
     }
 
-    pub fn verifies(&self, data: &[u8], signature: &[u8], algorithm: Signing) -> bool {
-        let verifier = Verifier::new(algorithm.digest(), &self.key);
-        verifier.and_then(|mut verifier| verifier.verify_oneshot(signature, data)).unwrap_or(false)
+    /// An error means that no signature of this kind can be checked here.
+    pub fn verifies(&self, data: &[u8], signature: &[u8], algorithm: Signing) -> Result<bool> {
+        let mut verifier = Verifier::new(algorithm.digest(), &self.key).map_err(|cause| algorithm.unusable(cause))?;
+        Ok(verifier.verify_oneshot(signature, data).unwrap_or(false))
     }
 
     /// Whether `seal` is [`PrivateKey::seal`] of `data`.
@@ -171,7 +181,8 @@ impl PrivateKey {
     }
 
     pub fn sign(&self, data: &[u8], algorithm: Signing) -> Result<Vec<u8>> {
-        Ok(Signer::new(algorithm.digest(), &self.key)?.sign_oneshot_to_vec(data)?)
+        let mut signer = Signer::new(algorithm.digest(), &self.key).map_err(|cause| algorithm.unusable(cause))?;
+        Ok(signer.sign_oneshot_to_vec(data)?)
     }
 
     /// Salt's X9.31 signature of a short text, with no digest.
