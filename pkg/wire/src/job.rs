@@ -62,11 +62,12 @@ impl Call {
     pub fn to_wire(calls: &[Self]) -> (Value, Value) {
         match calls {
             [call] => ((&call.function).into(), call.arguments.clone().into()),
-            _ => (
-                calls.iter().map(|call| &call.function).collect(),
-                calls.iter().map(|call| call.arguments.clone()).collect(),
-            ),
+            _ => Self::to_lists(calls),
         }
+    }
+
+    fn to_lists(calls: &[Self]) -> (Value, Value) {
+        (calls.iter().map(|call| &call.function).collect(), calls.iter().map(|call| call.arguments.clone()).collect())
     }
 }
 
@@ -80,9 +81,21 @@ pub struct Job {
     /// The other fields of the publish, such as `ret` and `metadata`.
     #[serde(with = "packed")]
     pub extra: Dict,
+    /// Its functions came as a list, which makes even one of them a compound call.
+    #[serde(default)]
+    pub is_list: bool,
 }
 
 impl Job {
+    pub fn new(jid: Jid, calls: Vec<Call>, target: Targeting, user: String, extra: Dict) -> Self {
+        Self { jid, calls, target, user, extra, is_list: false }
+    }
+
+    /// `None` for a compound call.
+    pub fn only_call(&self) -> Option<&Call> {
+        self.calls.first().filter(|_| self.calls.len() == 1 && !self.is_list)
+    }
+
     pub fn from_fields(fields: &Fields) -> Result<Self> {
         let known = ["jid", "fun", "arg", "tgt", "tgt_type", "delimiter", "user", "serial"];
         Ok(Self {
@@ -91,12 +104,13 @@ impl Job {
             target: Targeting::from_fields(fields),
             user: fields.optional_text("user").unwrap_or_default(),
             extra: fields.0.iter().filter(|(key, _)| !known.iter().any(|name| key == name)).collect(),
+            is_list: fields.value("fun").as_str().is_none(),
         })
     }
 
     /// The job as Salt publishes it, and as `saltutil.find_job` describes it.
     pub fn to_fields(&self) -> Dict {
-        let (function, arguments) = Call::to_wire(&self.calls);
+        let (function, arguments) = if self.is_list { Call::to_lists(&self.calls) } else { Call::to_wire(&self.calls) };
         let fields = dict! { "ret" => "" };
         fields.extend(self.extra.iter());
         let own = dict! {

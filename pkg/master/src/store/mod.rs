@@ -2,27 +2,24 @@
 //!
 //! One thread writes. It commits all that has queued up in one transaction, so a burst of returns costs one sync.
 
+mod handle;
 mod read;
 mod write;
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex};
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{Sender, channel};
 
+use handle::Handle;
 pub use read::Snapshot;
-use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, Table, TableDefinition, WriteTransaction};
+use redb::{ReadableDatabase, Table, TableDefinition, WriteTransaction};
 use tokio::sync::oneshot;
 pub use write::NewJob;
-use zester_wire::crypto::SymmetricKey;
 
-use crate::{Error, Result, lock};
+use crate::{Error, Result};
 
 /// Raise this with any change to the tables, and keep a fixture of each version.
 const FORMAT: &str = "1";
-const CACHE_BYTES: usize = 16 << 20;
-const MAX_BATCH: usize = 10_000;
 
 type Pair = (&'static str, &'static str);
 type Packed = &'static [u8];
@@ -90,6 +87,13 @@ type Outcome = Result<bool, String>;
 pub struct Receipt(oneshot::Receiver<Outcome>);
 
 impl Receipt {
+    /// For something new that is not to be kept.
+    pub fn unneeded() -> Self {
+        let (done, receipt) = oneshot::channel();
+        _ = done.send(Ok(true));
+        Self(receipt)
+    }
+
     pub async fn done(self) -> Result<bool> {
         Self::outcome(self.0.await.ok())
     }
@@ -103,72 +107,6 @@ impl Receipt {
     }
 }
 
-/// The database file, which is opened again after a failure such as a full disk.
-struct Handle {
-    path: PathBuf,
-    database: Mutex<Option<Arc<Database>>>,
-}
-
-impl Handle {
-    fn database(&self) -> Result<Arc<Database>> {
-        let mut database = lock(&self.database);
-        if let Some(database) = &*database {
-            return Ok(database.clone());
-        }
-        let opened =
-            Database::builder().set_cache_size(CACHE_BYTES).create(&self.path).map_err(|error| match error {
-                DatabaseError::DatabaseAlreadyOpen => Error::file(&self.path)("another master is using it"),
-                error => Error::file(&self.path)(format!(
-                    "{error}; if it is damaged, move it away to start an empty job cache"
-                )),
-            })?;
-        Ok(database.insert(Arc::new(opened)).clone())
-    }
-
-    fn check_format(&self) -> Result<()> {
-        let transaction = self.database()?.begin_write()?;
-        let mut meta = transaction.open_table(META)?;
-        let format = meta.get("format")?.map(|format| format.value().to_owned());
-        match format.as_deref() {
-            Some(FORMAT) => return Ok(()),
-            Some(other) => {
-                return Err(Error::file(&self.path)(format!("its format is {other}, and this master reads {FORMAT}")));
-            }
-            None => {}
-        }
-        meta.insert("format", FORMAT)?;
-        meta.insert("session_secret", SymmetricKey::random()?.to_text().as_str())?;
-        drop((meta, Tables::open(&transaction)?));
-        Ok(transaction.commit()?)
-    }
-
-    fn commit(&self, changes: Vec<Change>) -> Result<Vec<bool>> {
-        let transaction = self.database()?.begin_write()?;
-        let mut tables = Tables::open(&transaction)?;
-        let changed = changes.into_iter().map(|change| change(&mut tables)).collect::<Result<Vec<_>>>()?;
-        drop(tables);
-        if changed.contains(&true) {
-            transaction.commit()?;
-        }
-        Ok(changed)
-    }
-
-    fn write_all(&self, queue: &Receiver<(Change, oneshot::Sender<Outcome>)>) {
-        while let Ok(first) = queue.recv() {
-            let (changes, receipts): (Vec<_>, Vec<_>) =
-                [first].into_iter().chain(queue.try_iter().take(MAX_BATCH)).unzip();
-            let outcome = self.commit(changes).map_err(|error| {
-                tracing::error!("{error}");
-                lock(&self.database).take();
-                if let Error::Store(cause) = error { cause } else { error.to_string() }
-            });
-            for (index, receipt) in receipts.into_iter().enumerate() {
-                _ = receipt.send(outcome.as_ref().map(|changed| changed[index]).map_err(String::clone));
-            }
-        }
-    }
-}
-
 #[derive(Clone)]
 pub struct Store {
     handle: Arc<Handle>,
@@ -177,9 +115,8 @@ pub struct Store {
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        OpenOptions::new().create(true).append(true).mode(0o600).open(path).map_err(Error::file(path))?;
-        let handle = Arc::new(Handle { path: path.into(), database: Mutex::default() });
-        handle.check_format()?;
+        let handle = Arc::new(Handle::new(path));
+        handle.database()?;
         let ((queue, queued), writer) = (channel(), handle.clone());
         std::thread::Builder::new().name("store".into()).spawn(move || writer.write_all(&queued))?;
         Ok(Self { handle, queue })
@@ -195,13 +132,13 @@ impl Store {
     pub fn snapshot(&self) -> Result<Snapshot> {
         // The writer logs its own failures, and what is on disk can still be read.
         _ = self.write(|_| Ok(false)).wait();
-        Ok(Snapshot(self.handle.database()?.begin_read()?))
+        Ok(Snapshot(self.handle.database()?.begin_read()?, self.handle.clone()))
     }
 
     /// Spares the next start the check that follows a crash. Blocks.
     pub fn close(&self) -> Result<()> {
         self.write(|_| Ok(false)).wait()?;
-        lock(&self.handle.database).take();
+        self.handle.close();
         Ok(())
     }
 }

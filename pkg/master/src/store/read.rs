@@ -1,6 +1,7 @@
 //! The questions that the master asks of its database.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use redb::{ReadTransaction, ReadableTable};
 use zester_value::{Value, msgpack};
@@ -8,10 +9,19 @@ use zester_wire::crypto::SymmetricKey;
 use zester_wire::operator::JobRecord;
 use zester_wire::{Fields, Jid, Job, JobReturn, MinionId};
 
-use super::{CHANGES, Data, EXPECTED, JOBS, META, MINIONS, RETURNS, STATE_JOBS, starting_with};
+use super::{CHANGES, Data, EXPECTED, Handle, JOBS, META, MINIONS, RETURNS, STATE_JOBS, starting_with};
 use crate::{Error, Result};
 
-pub struct Snapshot(pub(super) ReadTransaction);
+pub struct Snapshot(pub(super) ReadTransaction, pub(super) Arc<Handle>);
+
+impl Drop for Snapshot {
+    /// redb may panic on a page that was damaged after the file was opened. Opening it again finds that out.
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.1.close();
+        }
+    }
+}
 
 fn fields(packed: &[u8]) -> Result<Fields> {
     Ok(Fields::of(msgpack::unpack(packed)?)?)

@@ -21,7 +21,7 @@ fn fill(store: &Store) {
     let minions = vec![id("web1"), id("web2")];
     for name in [FIRST, SECOND] {
         let (calls, target) = (vec![Call::new("state.apply", vec!["site".into()])], Targeting::new("web*", "glob"));
-        let job = Job { jid: jid(name), calls, target, user: "ana".into(), extra: Dict::new() };
+        let job = Job::new(jid(name), calls, target, "ana".into(), Dict::new());
         store.add_job(NewJob { job: job.clone(), minions: minions.clone(), changing: Some(minions.clone()) });
         for minion in minions.clone() {
             let (changed, value) = (name == FIRST || minion == id("web1"), Value::from(&minion));
@@ -73,6 +73,37 @@ fn a_database_of_a_later_format_is_refused() {
     store.close().unwrap();
     let error = Store::open(&folder.path().join("cache.redb")).err().unwrap();
     assert!(error.to_string().contains("its format is 99"), "{error}");
+}
+
+#[test]
+fn a_damaged_database_is_kept_aside_and_an_empty_one_takes_its_place() {
+    let (folder, store) = filled();
+    store.close().unwrap();
+    let whole = std::fs::read(folder.path().join("cache.redb")).unwrap();
+    let mut zeroed = whole.clone();
+    let has_job = |page: &&mut [u8]| page.windows(11).any(|bytes| bytes == b"state.apply");
+    zeroed.chunks_mut(4096).filter(has_job).for_each(|page| page.fill(0));
+    let headless = [&[0; 4096], &whole[4096..]].concat();
+    for damaged in [&zeroed[..], &headless, &whole[..whole.len() / 2], &whole[..100], b"notes\n"] {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("cache.redb");
+        std::fs::write(&path, damaged).unwrap();
+        let store = Store::open(&path).unwrap();
+        assert!(store.snapshot().unwrap().jobs().unwrap().is_empty());
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 2);
+        fill(&store);
+        assert_is_filled(&store);
+    }
+}
+
+#[test]
+fn the_writer_outlives_a_panic() {
+    let (_folder, store) = filled();
+    assert_is_filled(&store);
+    let error = store.write(|_| unreachable!("as on a damaged page")).wait().unwrap_err();
+    assert!(error.to_string().contains("cache.redb"), "{error}");
+    assert!(store.keep(Data::Mine, id("web1"), &Dict::new().into()).wait().unwrap());
+    assert_is_filled(&store);
 }
 
 #[test]

@@ -38,7 +38,7 @@ pub fn perform(job: &Job, engine: &Engine) -> Dict {
         outcome.extend(if success { outputter } else { Some("nested") }.map(|name| ("out".into(), name.into())));
         outcome
     };
-    if let [only] = &job.calls[..] {
+    if let Some(only) = job.only_call() {
         return call(only);
     }
     let outcomes: Vec<_> = job.calls.iter().map(|each| (&each.function, call(each))).collect();
