@@ -59,6 +59,61 @@ fn a_job_that_died_with_its_daemon_is_reported_and_not_run_again() {
 }
 
 #[test]
+fn a_damaged_return_is_reported_and_kept_aside() {
+    let fleet = Fleet::of(&["web1"]);
+    let (jid, web1) = (start_gated_job(&fleet), fleet.minion("web1"));
+    fleet.master.stop_daemon("KILL");
+    web1.write("/run/gate", "").wait_for_log("waits for the master");
+    web1.write(&format!("{JOBS}/{jid}.return"), [0; 64]);
+    fleet.master.start_daemon("zester-master");
+    assert!(fleet.cached_return(&jid, "web1").as_str().unwrap().starts_with("The job ran, but its return is lost"));
+    web1.wait_for_file(&format!("{JOBS}/{jid}.damaged"));
+}
+
+#[test]
+fn with_a_full_spool_and_no_master_the_schedule_runs_on_and_adds_no_return() {
+    let mut fleet = Fleet::new(Vendor::Zester, "");
+    let schedule = "schedule: {tick: {function: cmd.run, args: ['echo >>/run/ticks'], seconds: 1}}";
+    let web1 = fleet.prepare("web1", Vendor::Zester, schedule);
+    web1.sh(&format!("mkdir -p {JOBS}; truncate -s 256M {JOBS}/1.return"));
+    web1.start_daemon("zester-minion");
+    fleet.form();
+    fleet.master.stop_daemon("KILL");
+    let web1 = fleet.minion("web1");
+    let wait_for_ticks = |count: usize| {
+        web1.write("/run/ticks", "");
+        wait_until("the schedule has run", || web1.read("/run/ticks").len() >= count);
+    };
+    let waiting = || web1.sh(&format!("ls {JOBS}/*.return")).lines().count();
+    wait_for_ticks(2);
+    let before = waiting();
+    wait_for_ticks(4);
+    assert!(waiting() <= before + 1);
+}
+
+#[test]
+fn where_sha1_signatures_are_banned_the_minion_names_the_settings_that_help() {
+    // OpenSSL's own builds have no such policy, so a preloaded library stands in for it.
+    const BAN: &str = "#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <openssl/evp.h>
+        int EVP_DigestVerifyInit(EVP_MD_CTX *context, EVP_PKEY_CTX **out, const EVP_MD *digest, ENGINE *engine, EVP_PKEY *key) {
+            __typeof__(&EVP_DigestVerifyInit) real = dlsym(RTLD_NEXT, __func__);
+            return EVP_MD_type(digest) != NID_sha1 && real(context, out, digest, engine, key);
+        }";
+    const DAEMON: &str = "env LD_PRELOAD=/srv/ban.so zester-minion";
+    let mut fleet = Fleet::new(Vendor::Zester, "auto_accept: true\npublish_signing_algorithm: PKCS1v15-SHA224");
+    let web1 = fleet.prepare("web1", Vendor::Zester, "");
+    web1.write("/run/ban.c", BAN).sh("cc -shared -fPIC -o /srv/ban.so /run/ban.c -lcrypto");
+    web1.start_daemon(DAEMON);
+    web1.wait_for_log("does not allow SHA-1 signatures; set `signing_algorithm: PKCS1v15-SHA224`");
+    web1.stop_daemon("TERM");
+    web1.write("/etc/zester/minion.d/test.conf", "signing_algorithm: PKCS1v15-SHA224").start_daemon(DAEMON);
+    fleet.wait_for("web1");
+    assert_eq!(fleet.ask(&["web1", "pillar.items"]), json!({"web1": {}}));
+}
+
+#[test]
 fn a_partition_is_noticed_and_its_returns_arrive_once_it_heals() {
     let mut fleet = Fleet::new(Vendor::Zester, "");
     fleet.add("web1", Vendor::Zester, "request_channel_timeout: 3\nauth_timeout: 2");

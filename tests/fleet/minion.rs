@@ -23,6 +23,33 @@ fn a_running_job_can_be_seen_and_killed_while_others_queue() {
 }
 
 #[test]
+fn a_queue_longer_than_the_limit_on_open_files_runs_in_full() {
+    let mut fleet = Fleet::new(Vendor::Zester, "");
+    fleet.prepare("web1", Vendor::Zester, "process_count_max: 1").start_daemon("prlimit --nofile=40: zester-minion");
+    fleet.form();
+    let web1 = fleet.minion("web1");
+    fleet.publish(&["web1", "cmd.run", GATED]);
+    let queued: Vec<_> = (0..45).map(|_| fleet.publish(&["web1", "cmd.run", "echo >>/run/ran"])).collect();
+    assert_eq!(fleet.ask(&["web1", "saltutil.running"])["web1"].as_array().unwrap().len(), 46);
+    assert!(fleet.run(&["web1", "saltutil.kill_job", &queued[0]]).says("cancelled before it started"));
+    web1.write("/run/gate", "");
+    fleet.cached_return(&queued[44], "web1");
+    assert_eq!(fleet.cached_return(&queued[0], "web1"), "The job was cancelled before it started.");
+    assert_eq!(web1.read("/run/ran").len(), 44);
+    assert!(!web1.daemon_log().contains("Too many open files"));
+}
+
+#[test]
+fn a_file_that_would_fill_the_cache_is_refused_and_a_small_one_is_not() {
+    let fleet = Fleet::of(&["web1"]);
+    let web1 = fleet.minion("web1");
+    web1.sh("mkdir -p /var/cache/zester; mount -t tmpfs -o size=4m small /var/cache/zester");
+    fleet.master.write("/srv/salt/small?", "fits").sh("truncate -s 1G /srv/salt/large");
+    fleet.run(&["web1", "cp.get_file", "salt://large", "/srv/copy"]).expect_failure("1024 MiB more would leave");
+    assert_eq!(fleet.ask(&["web1", "cp.get_file_str", "salt://small?"]), json!({"web1": "fits"}));
+}
+
+#[test]
 fn targets_follow_grains_and_pillar_once_they_are_refreshed() {
     let fleet = Fleet::of(&["web1", "web2"]);
     fleet.ask(&["web2", "grains.setval", "rack", "7"]);

@@ -2,6 +2,7 @@
 //!
 //! A job is `JID.job` from the moment it is accepted until the master has its return. Whoever works on it holds a lock
 //! on that file, so a job whose lock is free was left behind by a crash or by a master that could not be reached.
+//! A job that waits for its turn has a mark in place of the lock, which would cost the daemon an open file.
 
 pub mod refresh;
 mod signal;
@@ -12,12 +13,14 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-pub use ticket::Ticket;
 use ticket::{Part, Paths};
+pub use ticket::{Queued, Ticket};
 use zester_value::Dict;
 
 /// How many ids of past jobs are kept, to refuse a job that arrives twice.
 const REMEMBERED_JOBS: usize = 1000;
+const MAX_RETURNS: usize = 10_000;
+const MAX_RETURN_BYTES: u64 = 256 << 20;
 
 #[derive(Clone)]
 pub struct Jobs {
@@ -36,7 +39,13 @@ impl Jobs {
             DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         }
         let lock = File::open(&self.seen)?;
-        Ok(lock.try_lock().is_ok().then_some(lock))
+        if lock.try_lock().is_err() {
+            return Ok(None);
+        }
+        // An earlier daemon's queue is gone, and its process id may be in use again.
+        let marks = names(&self.current).into_iter().filter(|name| name.ends_with(Part::Queued.suffix()));
+        marks.for_each(|mark| _ = fs::remove_file(self.current.join(mark)));
+        Ok(Some(lock))
     }
 
     fn paths(&self, jid: &str) -> io::Result<Paths> {
@@ -86,7 +95,21 @@ impl Jobs {
         self.paths(jid).ok()?.describe()
     }
 
-    /// The jobs that are queued or running.
+    /// Whether the job is queued or running.
+    pub fn is_running(&self, jid: &str) -> bool {
+        self.paths(jid).is_ok_and(|paths| paths.is_running())
+    }
+
+    /// Whether so many returns wait for the master that none should be added without need.
+    pub fn is_full(&self) -> bool {
+        let entries = fs::read_dir(&self.current).into_iter().flatten().flatten();
+        let returns =
+            entries.filter(|entry| entry.file_name().as_encoded_bytes().ends_with(Part::Return.suffix().as_bytes()));
+        let sizes: Vec<_> = returns.take(MAX_RETURNS).filter_map(|entry| Some(entry.metadata().ok()?.len())).collect();
+        sizes.len() >= MAX_RETURNS || sizes.iter().sum::<u64>() >= MAX_RETURN_BYTES
+    }
+
+    /// The jobs that are queued or running. It looks at every waiting return too.
     pub fn running(&self) -> Vec<Dict> {
         self.all().filter(Paths::is_running).filter_map(|paths| paths.describe()).collect()
     }
@@ -140,6 +163,37 @@ mod tests {
         let _ticket = jobs.accept("1", &Dict::new()).unwrap();
         assert_eq!(jobs.signal("1", 9).unwrap(), Some(0));
         assert!(jobs.start("1").unwrap().is_none());
+    }
+
+    #[test]
+    fn a_queued_job_holds_no_lock_and_is_abandoned_only_by_a_cancellation_or_with_its_daemon() {
+        let (_folder, jobs) = jobs();
+        let [resumed, cancelled, _left] = ["1", "2", "3"].map(|jid| jobs.accept(jid, &Dict::new()).unwrap().queue());
+        assert!(File::open(jobs.current.join("1.job")).unwrap().try_lock().is_ok());
+        assert_eq!((jobs.running().len(), jobs.abandoned().count()), (3, 0));
+        let _ticket = resumed.resume().unwrap().unwrap();
+        assert_eq!(jobs.signal("2", 9).unwrap(), Some(0));
+        assert_eq!((jobs.running().len(), jobs.abandoned().count()), (2, 1));
+        assert!(cancelled.resume().unwrap().is_none());
+        jobs.take_charge().unwrap().unwrap();
+        assert_eq!((jobs.running().len(), jobs.abandoned().count()), (1, 2));
+    }
+
+    #[test]
+    fn the_spool_is_full_by_the_size_of_its_returns() {
+        let (_folder, jobs) = jobs();
+        let stored = File::create(jobs.current.join("1.return")).unwrap();
+        stored.set_len(MAX_RETURN_BYTES - 1).unwrap();
+        assert!(!jobs.is_full());
+        stored.set_len(MAX_RETURN_BYTES).unwrap();
+        assert!(jobs.is_full());
+    }
+
+    #[test]
+    fn a_fifo_in_the_spool_blocks_nobody() {
+        let (_folder, jobs) = jobs();
+        nix::unistd::mkfifo(&jobs.current.join("1.job"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+        assert!(jobs.running().is_empty() && jobs.find("1").is_none() && jobs.abandoned().next().is_none());
     }
 
     #[test]

@@ -123,6 +123,7 @@ impl Daemon {
     }
 
     pub(super) async fn request(&self, command: &str, fields: &Dict) -> Result<Value> {
+        let _turn = self.slots.requests.acquire().await;
         let fresh = || self.master.borrow().as_ref().map(|(_, client)| client.clone());
         let mut client = self.idle_client.take().or_else(fresh).ok_or(Error::Closed)?;
         let answer = client.request(command, fields).await?;

@@ -5,6 +5,7 @@ mod facts;
 mod intake;
 mod memory;
 mod own_jobs;
+mod slots;
 mod workers;
 
 use std::cell::RefCell;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 
 use tokio::net::UnixListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Notify;
 use tokio::task::{LocalSet, spawn_local};
 use zester_config::{MasterAddress, MinionSettings};
 use zester_jobs::{Jobs, refresh};
@@ -41,8 +42,11 @@ struct Daemon {
     schedule_changed: Notify,
     /// There may be a return on disk that nobody is delivering.
     returns_waiting: Notify,
-    /// One permit for each job that may run at once.
-    slots: Semaphore,
+    /// As of the last upkeep.
+    is_spool_full: std::cell::Cell<bool>,
+    /// The schedule's name and the id of each of its jobs that may still be running.
+    scheduled: RefCell<Vec<(String, String)>>,
+    slots: slots::Slots,
 }
 
 impl Daemon {
@@ -67,7 +71,9 @@ pub fn run(settings: MinionSettings) -> Result<()> {
     let worker_path = std::env::current_exe()?.with_file_name(worker::PROGRAM);
     let daemon = Rc::new(Daemon {
         worker_program: fs::File::open(&worker_path).map_err(at(&worker_path))?,
-        slots: Semaphore::new(settings.process_count_max.unwrap_or(usize::MAX).min(Semaphore::MAX_PERMITS)),
+        slots: slots::Slots::new(settings.process_count_max),
+        is_spool_full: jobs.is_full().into(),
+        scheduled: own_jobs::inherited(&jobs).into(),
         master: RefCell::default(),
         idle_client: RefCell::default(),
         is_connected: false.into(),

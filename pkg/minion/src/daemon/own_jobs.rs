@@ -5,16 +5,26 @@ use std::rc::Rc;
 use jiff::Timestamp;
 use tokio::time::timeout_at;
 use zester_config::Setting;
+use zester_jobs::Jobs;
 use zester_value::{Dict, Value, dict};
 use zester_wire::{Call, Jid, Job, Targeting};
 
 use super::Daemon;
 use crate::schedule::Entry;
 
+/// The scheduled jobs that an earlier daemon left running.
+pub(super) fn inherited(jobs: &Jobs) -> Vec<(String, String)> {
+    jobs.running()
+        .iter()
+        .filter_map(|job| Some((job.get("schedule")?.to_string(), job.get("jid")?.to_string())))
+        .collect()
+}
+
 impl Daemon {
-    fn start_own(self: &Rc<Self>, call: Call, extra: Dict) {
-        let target = Targeting::new(vec![&self.settings.id], "list");
-        self.start(Job { jid: Jid::now(), calls: vec![call], target, user: "minion".into(), extra });
+    fn start_own(self: &Rc<Self>, call: Call, extra: Dict) -> Jid {
+        let (jid, target) = (Jid::now(), Targeting::new(vec![&self.settings.id], "list"));
+        self.start(Job::new(jid.clone(), vec![call], target, "minion".into(), extra));
+        jid
     }
 
     pub(super) async fn keep_schedule(self: Rc<Self>) {
@@ -29,13 +39,15 @@ impl Daemon {
     }
 
     fn start_scheduled(self: &Rc<Self>, name: &str, entry: &Entry) {
-        let running = self.jobs.running().iter().filter(|job| job.get("schedule") == Some(name.into())).count();
-        if running >= entry.max_running {
+        let mut scheduled = self.scheduled.borrow_mut();
+        scheduled.retain(|(_, jid)| self.jobs.is_running(jid));
+        if scheduled.iter().filter(|(running, _)| running == name).count() >= entry.max_running {
             return tracing::info!("the scheduled job {name:?} is still running, so this turn is skipped");
         }
-        let extra = dict! { "schedule" => name, "return_job" => entry.return_job };
+        let has_nowhere_to_return = self.is_spool_full.get() && !self.is_connected.get();
+        let extra = dict! { "schedule" => name, "return_job" => entry.return_job && !has_nowhere_to_return };
         extra.extend(entry.metadata.clone().map(|metadata| ("metadata".into(), metadata.into())));
-        self.start_own(entry.call.clone(), extra);
+        scheduled.push((name.into(), self.start_own(entry.call.clone(), extra).to_string()));
     }
 
     pub(super) fn run_startup_states(self: &Rc<Self>) {

@@ -47,6 +47,14 @@ impl Daemon {
         child.wait_with_output().await
     }
 
+    fn weigh_spool(&self) {
+        let is_full = self.jobs.is_full();
+        if is_full {
+            tracing::warn!("too many returns wait: until the master is back, those of scheduled jobs are not kept");
+        }
+        self.is_spool_full.set(is_full);
+    }
+
     /// Also looks unprompted, for the jobs of an earlier daemon and for a master that refused a return.
     pub(super) async fn keep_house(self: Rc<Self>) {
         let (mut last_upkeep, mut pause) = (Instant::now(), DELIVERY_INTERVAL);
@@ -54,12 +62,17 @@ impl Daemon {
             _ = timeout(pause, self.returns_waiting.notified()).await;
             memory::trim_heap();
             if !self.is_connected.get() && !self.settings.masters.is_empty() {
+                if last_upkeep.elapsed() > UPKEEP_INTERVAL {
+                    last_upkeep = Instant::now();
+                    self.weigh_spool();
+                }
                 continue;
             }
-            let is_refused = self.jobs.abandoned().count() > 0 && self.work(Task::Deliver).await.is_err();
+            let is_refused = self.jobs.abandoned().next().is_some() && self.work(Task::Deliver).await.is_err();
             pause = if is_refused { UPKEEP_INTERVAL.min(pause * 2) } else { DELIVERY_INTERVAL };
             if last_upkeep.elapsed() > UPKEEP_INTERVAL {
                 last_upkeep = Instant::now();
+                self.weigh_spool();
                 _ = self.jobs.forget_old_jobs().inspect_err(|error| tracing::warn!("cannot prune past jobs: {error}"));
                 if self.facts.is_stale.get() {
                     self.refresh_facts().await;

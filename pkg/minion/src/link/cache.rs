@@ -5,11 +5,16 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
+use nix::sys::statvfs::fstatvfs;
 use openssl::hash::{Hasher, MessageDigest};
 use tempfile::NamedTempFile;
 use zester_fileserver::{Error, Result};
-use zester_value::Value;
+use zester_value::{Value, file};
 use zester_wire::crypto::hex;
+
+/// A download leaves a twentieth of the disk free, or this much of a large one.
+const RESERVE: u64 = 256 << 20;
+const SMALL_FILE: u64 = 1 << 20;
 
 pub(super) struct Checksum {
     empty: Hasher,
@@ -28,7 +33,7 @@ impl Checksum {
 
     pub fn is_of(&self, path: &Path) -> bool {
         let mut hasher = self.empty.clone();
-        File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok() && self.is_reached(&hasher)
+        file::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok() && self.is_reached(&hasher)
     }
 }
 
@@ -44,11 +49,12 @@ impl Cache {
         (stays_inside(path) && stays_inside(saltenv)).then(|| self.0.join(saltenv).join(path))
     }
 
-    /// False if the chunks end before they add up to `checksum`.
+    /// False if the chunks end before they add up to `checksum`. `size` is what the master announces.
     pub fn download(
         &self,
         local: &Path,
         checksum: &Checksum,
+        size: u64,
         chunk: impl Fn(usize) -> Result<Vec<u8>>,
     ) -> Result<bool> {
         let unwritable = |error: io::Error| Error::Master(format!("cannot write {}: {error}", local.display()));
@@ -59,6 +65,8 @@ impl Cache {
             if data.is_empty() {
                 return Ok(false);
             }
+            let to_come = size.saturating_sub(offset as u64).max(data.len() as u64);
+            check_room(draft.as_file(), to_come).map_err(unwritable)?;
             hasher.write_all(&data).and_then(|()| draft.write_all(&data)).map_err(unwritable)?;
             offset += data.len();
         }
@@ -77,4 +85,15 @@ impl Cache {
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         NamedTempFile::new_in(folder)
     }
+}
+
+fn check_room(draft: &File, bytes: u64) -> io::Result<()> {
+    let disk = fstatvfs(draft)?;
+    let [total, free] = [disk.blocks(), disk.blocks_available()].map(|blocks| blocks * disk.fragment_size());
+    // A small file must get through, since it may be the state that cleans up. Some file systems report no size.
+    if bytes < SMALL_FILE || total == 0 || free.saturating_sub(RESERVE.min(total / 20)) >= bytes {
+        return Ok(());
+    }
+    let cause = format!("{} MiB more would leave too little of the {} MiB that are free", bytes >> 20, free >> 20);
+    Err(io::Error::new(io::ErrorKind::StorageFull, cause))
 }

@@ -31,6 +31,15 @@ struct Fetched {
     mode: Option<u32>,
 }
 
+/// A file on the master.
+struct Original {
+    /// What names it in a request.
+    fields: Dict,
+    checksum: Checksum,
+    mode: Option<u32>,
+    size: u64,
+}
+
 impl Known {
     pub fn new(folder: PathBuf) -> Self {
         Self { cache: Cache(folder), environments: Memo::default(), listings: Memo::default(), files: Memo::default() }
@@ -71,11 +80,12 @@ impl Link {
     fn fetched(&self, path: &str, saltenv: &str) -> Result<Option<Fetched>> {
         let Some(local) = self.files.cache.place(path, saltenv) else { return Ok(None) };
         remembered(&self.files.files, (path.into(), saltenv.into()), || {
-            let fields = dict! { "path" => path, "saltenv" => saltenv };
             for _ in 0..DOWNLOAD_TRIES {
-                let Some((checksum, mode)) = self.examine(&fields)? else { return Ok(None) };
+                let Some(Original { fields, checksum, mode, size }) = self.find(path, saltenv)? else {
+                    return Ok(None);
+                };
                 let chunk = |offset| self.chunk(&fields, offset);
-                if checksum.is_of(&local) || self.files.cache.download(&local, &checksum, chunk)? {
+                if checksum.is_of(&local) || self.files.cache.download(&local, &checksum, size, chunk)? {
                     return Ok(Some(Fetched { local, mode }));
                 }
             }
@@ -83,15 +93,24 @@ impl Link {
         })
     }
 
-    fn examine(&self, fields: &Dict) -> Result<Option<(Checksum, Option<u32>)>> {
+    /// Salt's master takes a `?` for the start of a query, unless the path has a `|` in front.
+    fn find(&self, path: &str, saltenv: &str) -> Result<Option<Original>> {
+        let examine = |path: &str| self.examine(dict! { "path" => path, "saltenv" => saltenv });
+        let escaped = if path.contains('?') { examine(&format!("|{path}"))? } else { None };
+        escaped.map_or_else(|| examine(path), |found| Ok(Some(found)))
+    }
+
+    fn examine(&self, fields: Dict) -> Result<Option<Original>> {
         const COMMAND: &str = "_file_hash_and_stat";
-        let answer = self.ask(COMMAND, fields)?.to_vec().ok_or_else(|| unexpected(COMMAND))?;
+        let answer = self.ask(COMMAND, &fields)?.to_vec().ok_or_else(|| unexpected(COMMAND))?;
         let [hash, status] = &answer[..] else { return Err(unexpected(COMMAND)) };
         if !hash.is_true() {
             return Ok(None);
         }
         let mode = status.traverse("0", ":").and_then(|mode| u32::try_from(mode.as_i64()? & 0o7777).ok());
-        Ok(Some((Checksum::from_value(hash).ok_or_else(|| unexpected(COMMAND))?, mode)))
+        let size = status.traverse("6", ":").and_then(|size| size.as_i64()?.try_into().ok()).unwrap_or(0);
+        let checksum = Checksum::from_value(hash).ok_or_else(|| unexpected(COMMAND))?;
+        Ok(Some(Original { fields, checksum, mode, size }))
     }
 
     fn chunk(&self, fields: &Dict, offset: usize) -> Result<Vec<u8>> {

@@ -19,6 +19,7 @@ pub struct Link {
     client: RefCell<BlockingClient>,
     address: MasterAddress,
     files: files::Known,
+    for_external_pillars: Dict,
 }
 
 pub(crate) fn identity(settings: &MinionSettings) -> Result<Arc<Identity>> {
@@ -59,6 +60,11 @@ pub fn connect(settings: &MinionSettings) -> Result<Link> {
         let mut link = Link::new(settings, address, None)?;
         match link.client.get_mut().sign_in() {
             Ok(_) => return Ok(link),
+            Err(error @ zester_wire::Error::Rejected) if !nix::unistd::geteuid().is_root() => causes.push(format!(
+                "{}: {error}; this user's key is the one in {}, and only root can use the daemon's",
+                link.address,
+                settings.pki_dir.display()
+            )),
             Err(error) => causes.push(format!("{}: {error}", link.address)),
         }
     }
@@ -68,7 +74,8 @@ pub fn connect(settings: &MinionSettings) -> Result<Link> {
 impl Link {
     pub(crate) fn new(settings: &MinionSettings, address: MasterAddress, session: Option<Session>) -> Result<Self> {
         let client = BlockingClient::new(endpoint(settings, &address), identity(settings)?, session);
-        Ok(Self { client: client.into(), address, files: files::Known::new(settings.cache_dir.join("files")) })
+        let files = files::Known::new(settings.cache_dir.join("files"));
+        Ok(Self { client: client.into(), address, files, for_external_pillars: settings.for_external_pillars.clone() })
     }
 
     pub(crate) fn send(&self, command: &str, fields: &Dict) -> zester_wire::Result<Value> {
@@ -86,7 +93,7 @@ impl MasterLink for Link {
     ) -> zester_state::Result<Dict> {
         let fields = dict! {
             "grains" => grains.clone(), "saltenv" => saltenv, "pillarenv" => pillarenv,
-            "pillar_override" => overrides.clone(), "extra_minion_data" => Dict::new(), "clean_cache" => false,
+            "pillar_override" => overrides.clone(), "extra_minion_data" => self.for_external_pillars.clone(), "clean_cache" => false,
         };
         match self.request("_pillar", fields)? {
             Value::Dict(pillar) => Ok(pillar),

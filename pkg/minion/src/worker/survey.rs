@@ -19,6 +19,9 @@ pub fn take(settings: &MinionSettings, engine: &Engine, link: Option<&Link>) -> 
     let report = dict! { "grains" => packed(&grains), "nodegroups" => nodegroups(settings, link) };
     report.extend(pillar.as_ref().map(|pillar| ("pillar".into(), packed(pillar))));
     let pillar = pillar.unwrap_or_default();
+    if is_set(&pillar, "beacons") {
+        tracing::warn!("the pillar's `beacons` are not supported and have no effect");
+    }
     let blackout = [&pillar, &grains].into_iter().find(|data| is_set(data, "minion_blackout"));
     let allowed =
         |data: &Dict| data.get("minion_blackout_whitelist").and_then(|names| names.to_vec()).unwrap_or_default();
