@@ -34,6 +34,30 @@ fn every_kind_of_target_reaches_the_minions_that_it_names() {
 }
 
 #[test]
+fn a_listed_name_that_no_minion_has_is_reported_and_fails_the_command() {
+    let fleet = Fleet::of(&["web1"]);
+    let wanted = json!({"web1": true, "wbe2": "Minion did not return. [No accepted key has this name]"});
+    for target in [&["-L", "web1,wbe2"][..], &["-C", "L@wbe2 or web*"], &["-b", "1", "-L", "web1,wbe2"]] {
+        let reply = fleet.json(&[target, &["test.ping"]].concat());
+        assert_eq!((reply.status, reply.json()), (1, wanted.clone()), "{target:?}");
+    }
+    assert_eq!(fleet.ask(&["-C", "* and not L@wbe2", "test.ping"]), json!({"web1": true}));
+    assert_eq!(fleet.run(&["-L", "wbe2", "test.ping"]).expect_failure("no accepted key for wbe2").status, 2);
+    fleet.master.run("zester-key", &["-f", "web1,wbe2"]).expect_failure("'wbe2' does not match");
+    fleet.master.run("zester-run", &["--doc", "jbos"]).expect_failure("'jbos'");
+}
+
+#[test]
+fn another_user_is_told_that_it_is_a_matter_of_permission() {
+    let fleet = Fleet::of(&["web1"]);
+    fleet.master.sh("useradd -m ops; mkdir /srv/bin; mount --bind $(dirname $(which zester)) /srv/bin");
+    for command in ["zester web1 test.ping", "zester-run jobs.list_jobs", "zester-key -L"] {
+        let reply = fleet.master.try_sh(&format!("runuser -u ops -- env -i HOME=/home/ops /srv/bin/{command}"));
+        reply.expect_failure("ermission denied");
+    }
+}
+
+#[test]
 fn batches_take_turns_and_can_stop_at_a_failure() {
     let fleet = Fleet::of(&["web1", "web2", "web3"]);
     let command = fleet.spawn(&["-b", "2", "web*", "cmd.run", GATED]);

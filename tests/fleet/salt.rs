@@ -1,6 +1,6 @@
 //! zester's minion and command beside real Salt.
 
-use zester_testhost::{Fleet, Vendor, json};
+use zester_testhost::{Fleet, Vendor, json, salt_programs};
 
 use crate::{GATED, has_user, minions_in, write_site};
 
@@ -23,6 +23,19 @@ fn zester_minions_serve_a_real_salt_master() {
     assert!(!web1.exists("/srv/large") && web1.exists("/srv/site.conf"));
     assert_eq!(web1.run("zester-call", &["--out=json", "mine.get", "*", "test.ping"]).local(), json!({"db1": true}));
 
+    let by_client = |arguments: &str| {
+        let script = format!(
+            "import json, salt.client\nprint(json.dumps(salt.client.LocalClient().cmd('web1', {arguments}, timeout=60)))"
+        );
+        fleet.master.run(&salt_programs().join("python").to_string_lossy(), &["-c", &script]).json()["web1"].take()
+    };
+    assert_eq!(by_client("['test.ping'], [[]]"), json!({"test.ping": true}));
+    assert_eq!(by_client("['test.echo'], [['x']]"), json!({"test.echo": "x"}));
+    fleet.run(&["--module-executors=[sudo]", "web1", "cmd.run", "touch /run/ran"]).expect_failure("has sudo");
+    assert!(!web1.exists("/run/ran"));
+    fleet.master.write("/srv/salt/why?", "because");
+    assert_eq!(web1.run("zester-call", &["--out=json", "cp.get_file_str", "salt://why?"]).local(), "because");
+
     let jid = fleet.publish(&["web1", "cmd.run", GATED]);
     web1.wait_for_file("/run/starts");
     assert_eq!(fleet.ask(&["web1", "saltutil.find_job", &jid])["web1"]["jid"], jid);
@@ -42,6 +55,8 @@ fn the_command_drives_a_real_salt_minion_and_zester_then_takes_its_place() {
     fleet.run(&["-G", "role:web", "-b", "1", "user.present", "deploy", "uid=1500"]).expect_success();
     assert!(has_user(&fleet, "web1", "deploy"));
     assert_eq!(fleet.ask(&["-t", "1", "web1", "test.sleep", "3"]), json!({"web1": true}));
+    let twice = ["web1", "cmd.run,cmd.run", "false", ",", "true"];
+    fleet.run(&twice).expect_failure("web1 returned only the last result of cmd.run");
 
     web1.stop_daemon("TERM");
     let salts_files = web1.sh("find /etc/salt -type f -exec sha256sum {} +");

@@ -49,6 +49,33 @@ fn a_killed_master_keeps_returns_sessions_and_grains() {
 }
 
 #[test]
+fn a_job_that_is_too_large_is_refused_with_its_limit() {
+    let master = Master::start("");
+    let _minion = master.minion("web1");
+    let refused = master.operator().publish(job("*", "test.echo", vec!["x".repeat(33 << 20).into()])).unwrap_err();
+    assert!(refused.to_string().contains("the limit is 33554432"), "{refused}");
+    assert!(master.operator().jobs().unwrap().is_empty());
+}
+
+#[test]
+fn what_a_salt_minion_adds_to_its_returns_and_events_is_honoured() {
+    let master = Master::start("");
+    let (mut minion, mut events) = (master.minion("web1"), master.events());
+    let own =
+        |jid| dict! { "jid" => jid, "fun" => "test.ping", "return" => true, "metadata" => dict! { "by" => "cron" } };
+    minion.ask("_return", own("nocache"));
+    assert!(master.operator().jobs().unwrap().is_empty());
+    minion.ask("_return", own("req"));
+    assert_eq!(master.operator().jobs().unwrap()[0].job.extra.get("metadata"), own("req").get("metadata"));
+    let grains = dict! { "role" => "web" };
+    minion.ask("_minion_event", dict! { "tag" => "salt/job/1/start/web1", "data" => 1, "grains" => grains.clone() });
+    let events = drain(&mut events);
+    assert_eq!(events.iter().filter(|event| event.tag.ends_with("/ret/web1")).count(), 2);
+    let start = events.iter().find(|event| event.tag == "salt/job/1/start/web1").unwrap();
+    assert_eq!(start.data.get("grains"), Some(grains.into()));
+}
+
+#[test]
 fn old_jobs_are_pruned() {
     let mut master = Master::start("");
     let [old, recent]: [Jid; 2] = ["20200131100000000001".parse().unwrap(), Jid::now()];

@@ -14,11 +14,23 @@ use zester_wire::crypto::{Algorithms, Encryption, Signing};
 use crate::harness::{KEYS, Master, sealed};
 
 #[test]
+fn a_key_file_that_is_too_large_or_never_ends_is_named() {
+    let master = Master::start("");
+    master.write("pki/minions_pre/big", vec![b'x'; 65 << 10]);
+    master.run("zester-key", &["-f", "big"]).expect_failure("minions_pre/big: it is larger than the limit of 64 KiB");
+    master.assert_serves();
+    let unstarted = Master::prepare("");
+    std::fs::remove_file(unstarted.path("pki/master.pem")).unwrap();
+    nix::unistd::mkfifo(&unstarted.path("pki/master.pem"), nix::sys::stat::Mode::S_IRWXU).unwrap();
+    unstarted.run("zester-master", &[]).expect_failure("master.pem: it is not a regular file");
+}
+
+#[test]
 fn a_key_waits_until_it_is_accepted_or_rejected() {
     let master = Master::start("");
     let sign_in = |id| master.stranger(id, &KEYS[0]).client.sign_in();
     assert!(["web1", "web2", "db1"].into_iter().all(|id| matches!(sign_in(id), Err(Error::Pending))));
-    let accepted = master.run("zester-key", &["-y", "-a", "web1,nobody"]).expect_success();
+    let accepted = master.run("zester-key", &["-y", "-a", "web1,nobody"]).expect_failure("'nobody' does not match");
     assert_eq!(
         accepted.stdout,
         "The following keys are going to be accepted:\nUnaccepted Keys:\nweb1\nKey for minion web1 accepted.\n"

@@ -205,7 +205,7 @@ fn the_operators_socket_is_for_the_masters_user_alone() {
         )
     };
     ["", "master"].into_iter().for_each(open_up);
-    as_nobody().expect_failure("run this as the master's user");
+    as_nobody().expect_failure("run this as root or as the master's user");
     ["sock", "sock/zester-operator.sock"].into_iter().for_each(open_up);
-    as_nobody().expect_failure("the connection to the master failed");
+    as_nobody().expect_failure("permission denied: run this as root");
 }

@@ -205,7 +205,8 @@ fn cve_2025_22237_and_22241_the_ext_field_of_a_pillar_request_is_ignored() {
         dict! { "cmd_yaml" => format!("touch {planted}") },
         dict! { "virtkey" => dict! { "hyper_id" => "web1", "name" => "planted" } },
     ] {
-        assert_eq!(minion.ask("_pillar", dict! { "grains" => dict! {}, "ext" => ext }), Value::from(dict! {}));
+        let pillar = minion.ask("_pillar", dict! { "grains" => dict! {}, "ext" => ext });
+        assert!(pillar.get("_errors").unwrap().to_string().contains("pillar.ext"), "{pillar}");
     }
     assert_has_no_file(&master, "planted");
 }

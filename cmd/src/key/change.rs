@@ -1,14 +1,16 @@
 //! Accepting, rejecting and deleting keys.
 
-use std::io::{self, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::process::ExitCode;
 
 use zester_master::keys::KeyState::{self, Accepted, Denied, Pending, Rejected};
 use zester_wire::operator::{Operator, OperatorError};
 
 use super::show::by_state;
-use super::{Key, Keys};
+use super::{Key, Keys, check_each_matches};
 use crate::common::{Failure, complain};
+
+const MAX_ANSWER: u64 = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Change {
@@ -30,7 +32,7 @@ impl Change {
     fn is_confirmed(self) -> Result<bool, Failure> {
         write!(io::stderr(), "Proceed? {} ", if self == Self::Delete { "[N/y]" } else { "[n/Y]" })?;
         let mut answer = String::new();
-        if io::stdin().read_line(&mut answer)? == 0 {
+        if io::stdin().lock().take(MAX_ANSWER).read_line(&mut answer)? == 0 {
             return Err("\nthere is no answer on standard input; --yes skips the question".into());
         }
         Ok(answer.trim().to_lowercase().starts_with('y') || answer.trim().is_empty() && self != Self::Delete)
@@ -63,6 +65,7 @@ impl Keys<'_> {
         }
         self.say(&format!("The following keys are going to be {}:\n", change.done()))?;
         self.show(&by_state(&keys, |keys| Ok(keys.iter().map(|key| &key.id).collect()))?)?;
+        let status = check_each_matches(globs, keys.iter().map(|key| key.id.as_str()));
         if !self.cli.yes && !change.is_confirmed()? {
             return Ok(ExitCode::FAILURE);
         }
@@ -76,7 +79,7 @@ impl Keys<'_> {
             Err(OperatorError::NotRunning(_)) => {}
             master => master?.keys_changed(self.cli.rotate_aes_key)?,
         }
-        Ok(if failures == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(if failures == 0 { status } else { ExitCode::FAILURE })
     }
 
     fn apply(&self, change: Change, Key { state, id, pem }: &Key) -> Result<(), Failure> {

@@ -13,9 +13,10 @@ use zester_config::MasterSettings;
 use zester_master::keys::{KeyState, KeyStore};
 use zester_output::Printer;
 use zester_pattern::glob;
+use zester_wire::operator::{Operator, OperatorError};
 use zester_wire::{MinionId, crypto};
 
-use crate::common::{CommonFlags, Failure};
+use crate::common::{CommonFlags, Failure, complain};
 
 /// Manage the keys of the minions
 #[derive(Debug, clap::Parser)]
@@ -113,8 +114,14 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     if let Some(name) = &action.gen_keys {
         return generate(name, &cli);
     }
-    let settings = MasterSettings::load(cli.common.config_dir.as_deref())?;
+    let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
     cli.common.start_logging("warning", &[])?;
+    // Keys that this user cannot see must not pass for no keys.
+    if !settings.pki_dir.is_dir()
+        && let Err(denied @ OperatorError::NotPermitted(_)) = Operator::connect(&settings.sock_dir)
+    {
+        return Err(denied.into());
+    }
     let keys = Keys {
         cli: &cli,
         store: KeyStore::new(&settings.pki_dir),
@@ -150,6 +157,15 @@ fn generate(name: &str, cli: &Cli) -> Result<ExitCode, Failure> {
 
 fn matches(globs: &str, name: &str) -> bool {
     globs.split(',').any(|pattern| glob::matches(pattern, name))
+}
+
+/// Names each of several globs that matches none of `names`, and gives the exit status.
+fn check_each_matches<'a>(globs: &str, names: impl Iterator<Item = &'a str> + Clone) -> ExitCode {
+    let is_futile = |glob: &&str| !matches!(*glob, "" | "*") && !names.clone().any(|name| glob::matches(glob, name));
+    let futile = globs.split(',').filter(is_futile);
+    let count =
+        futile.inspect(|glob| complain(&format!("The key glob '{glob}' does not match any such keys."))).count();
+    if count == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 /// A key as it was when the operator was shown it.

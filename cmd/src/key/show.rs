@@ -7,7 +7,7 @@ use zester_output::{Color, Format};
 use zester_value::{Dict, Value, dict};
 use zester_wire::crypto;
 
-use super::{Key, Keys, matches};
+use super::{Key, Keys, check_each_matches, matches};
 use crate::common::Failure;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,12 +65,14 @@ impl Keys<'_> {
         let texts = |keys: &[Key]| {
             keys.iter().map(|key| Ok((&key.id, text(&key.pem)?))).collect::<Result<Dict, Failure>>().map(Value::from)
         };
-        data.extend(by_state(&self.matching(globs, &KeyState::ALL)?, texts)?.iter());
+        let keys = self.matching(globs, &KeyState::ALL)?;
+        data.extend(by_state(&keys, texts)?.iter());
         if data.is_empty() && globs != "*" {
             return Err(format!("The key glob '{globs}' does not match any keys.").into());
         }
         self.show(&data)?;
-        Ok(ExitCode::SUCCESS)
+        let local = data.contains("local").then_some("master.pub");
+        Ok(check_each_matches(globs, keys.iter().map(|key| key.id.as_str()).chain(local)))
     }
 
     pub(super) fn show(&self, data: &Dict) -> Result<(), Failure> {

@@ -37,8 +37,9 @@ fn watch(runner: &mut Runner) -> Result<(), Failure> {
         let (tag, data) =
             (zester_output::escape(&event.tag), zester_output::render(&event.data, Format::Json, &options));
         // Unlike the printer, this notices a reader that has gone.
-        if !is_quiet && write!(io::stdout(), "{tag}\t{data}").is_err() {
-            break;
+        match if is_quiet { Ok(()) } else { write!(io::stdout(), "{tag}\t{data}") } {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            written => written?,
         }
     }
     Ok(())

@@ -7,10 +7,10 @@ use zester_output::Format;
 use zester_pattern::glob;
 use zester_value::{Dict, Value, dict};
 use zester_wire::operator::JobRecord;
-use zester_wire::{Call, Fields, Job, JobReturn, Targeting};
+use zester_wire::{Call, Fields, Job, JobReturn, MinionId, Targeting};
 
 use super::{Function, Runner};
-use crate::common::Failure;
+use crate::common::{Failure, complain};
 
 pub const FUNCTIONS: &[Function] = &[
     Function { name: "jobs.active", parameters: &[], about: "The jobs that minions are running now.", run: active },
@@ -95,7 +95,11 @@ fn lookup_jid(runner: &mut Runner) -> Result<(), Failure> {
 }
 
 fn active(runner: &mut Runner) -> Result<(), Failure> {
-    let (answers, _) = runner.poll(Targeting::new("*", "glob"), "saltutil.running")?;
+    let (answers, silent) = runner.poll(Targeting::new("*", "glob"), "saltutil.running")?;
+    if !silent.is_empty() {
+        let names: Vec<_> = silent.iter().map(MinionId::as_str).collect();
+        complain(&format!("These minions did not answer, so their jobs are missing: {}", names.join(", ")));
+    }
     let jobs = Dict::new();
     for (minion, running) in answers.iter() {
         for fields in running.to_vec().unwrap_or_default().into_iter().filter_map(|job| Fields::of(job).ok()) {

@@ -57,7 +57,7 @@ struct Runner {
 }
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    let settings = MasterSettings::load(cli.common.config_dir.as_deref())?;
+    let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
     cli.common.start_logging("warning", &[])?;
     let (printer, name) = (cli.output.printer(&settings.raw)?, cli.function.unwrap_or_default());
     let mut functions = FUNCTIONS.into_iter().flatten();
@@ -66,7 +66,11 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
         let entry = |function: &Function| {
             format!("{}({})\n    {}\n", function.name, function.parameters.join(", "), function.about)
         };
-        printer.write(&described.map(entry).collect::<String>())?;
+        let text: String = described.map(entry).collect();
+        if text.is_empty() {
+            return Err(format!("No function's name starts with '{name}'. `zester-run --doc` lists them all.").into());
+        }
+        printer.write(&text)?;
         return Ok(ExitCode::SUCCESS);
     }
     let function = (functions.find(|function| function.name == name))
@@ -120,7 +124,7 @@ impl Runner {
         let patience = Patience { timeout: self.timeout, gather_timeout: Duration::ZERO };
         let mut follower = Follower::connect(&self.settings.sock_dir, patience)?;
         let answers = match follower.poll(target, Call::new(function, Vec::new()), &mut ()) {
-            Err(zester_fleet::Error::NoMatch) => BTreeMap::new(),
+            Err(zester_fleet::Error::NoMatch | zester_fleet::Error::OnlyUnknown(_)) => BTreeMap::new(),
             answers => answers?,
         };
         let (values, mut silent) = (Dict::new(), Vec::new());

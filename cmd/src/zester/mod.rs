@@ -58,7 +58,9 @@ impl Error {
 
     fn exit_status(&self) -> u8 {
         match self {
-            Self::Fleet(zester_fleet::Error::NoMatch) | Self::ShortForm(_) | Self::Usage(_) => NO_MATCH_STATUS,
+            Self::Fleet(zester_fleet::Error::NoMatch | zester_fleet::Error::OnlyUnknown(_))
+            | Self::ShortForm(_)
+            | Self::Usage(_) => NO_MATCH_STATUS,
             Self::Fleet(zester_fleet::Error::Interrupted) => INTERRUPTED_STATUS,
             _ => 1,
         }
@@ -66,7 +68,7 @@ impl Error {
 }
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
-    let settings = MasterSettings::load(cli.common.config_dir.as_deref())?;
+    let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
     // The settings' warnings are the master's to log, once.
     cli.common.start_logging(&settings.log_level, &[])?;
     let status = command(&cli.arguments, &settings).unwrap_or_else(|error| {

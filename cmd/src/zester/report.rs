@@ -11,6 +11,7 @@ use zester_wire::{Call, Jid, MinionId};
 
 use super::progress::Progress;
 use super::{Arguments, Result, lookup_hint};
+use crate::common::complain;
 
 /// The statuses of audits and recipes, the most severe first. 1 is any other failure.
 const SEVERITY: [u8; 7] = [6, 5, 4, 3, 2, 1, 7];
@@ -50,8 +51,8 @@ impl<'a> Report<'a> {
             Answer::Returned(returned) => {
                 SEVERITY.into_iter().find(|code| i64::from(*code) == returned.retcode).unwrap_or(1)
             }
-            Answer::NotConnected | Answer::Unresponsive => UNREACHABLE,
-            Answer::NoResponse(_) => INDETERMINATE,
+            Answer::NotConnected | Answer::Unknown | Answer::Unresponsive => UNREACHABLE,
+            Answer::NoResponse(_) | Answer::Incomplete { .. } => INDETERMINATE,
             Answer::NotStarted => 0,
         }
     }
@@ -104,7 +105,8 @@ impl Watcher for Report<'_> {
     }
 
     fn answered(&mut self, minion: MinionId, answer: Answer) -> io::Result<()> {
-        let (failed, has_returned) = (answer.is_failure(), matches!(answer, Answer::Returned(_)));
+        let failed = answer.is_failure();
+        let has_returned = matches!(answer, Answer::Returned(_) | Answer::Incomplete { .. });
         self.statuses.insert(minion.clone(), (self.status(&answer), has_returned));
         let note = |text: &str| (Value::from(text), Format::Nested);
         let (value, format) = match answer {
@@ -113,7 +115,17 @@ impl Watcher for Report<'_> {
                 let format = asked_for.unwrap_or_else(|| Format::for_return(&self.function, &returned.value));
                 (returned.value, format)
             }
+            Answer::Incomplete { returned, repeated } => {
+                self.progress.clear();
+                complain(&format!(
+                    "{minion} returned only the last result of {}, so an earlier call may have failed. \
+                    Salt's minion keeps one result for each function: send such calls as separate jobs.",
+                    repeated.join(" and of ")
+                ));
+                (returned.value, Format::Nested)
+            }
             Answer::NotStarted => note("Minion was not started. [An earlier one failed]"),
+            Answer::Unknown => note("Minion did not return. [No accepted key has this name]"),
             _ if self.arguments.hide_timeout => return Ok(()),
             Answer::NotConnected => note("Minion did not return. [Not connected]"),
             Answer::Unresponsive => note("Minion did not return. [No response]"),

@@ -35,6 +35,8 @@ struct Wait {
 pub struct Follower {
     pub operator: Operator,
     jid: Option<Jid>,
+    /// One for each of the job's calls.
+    functions: Vec<String>,
     sock_dir: PathBuf,
     patience: Patience,
     waiting: BTreeMap<MinionId, Wait>,
@@ -50,6 +52,7 @@ impl Follower {
         Ok(Self {
             operator: Operator::connect(sock_dir)?,
             jid: None,
+            functions: Vec::new(),
             sock_dir: sock_dir.into(),
             patience,
             waiting: BTreeMap::new(),
@@ -83,10 +86,13 @@ impl Follower {
     /// After the first, each publish sends the same job to further minions.
     pub(crate) fn publish(&mut self, publish: Publish) -> Result<Jid> {
         self.unless_interrupted()?;
+        self.functions = publish.calls.iter().map(|call| call.function.clone()).collect();
         let published = self.operator.publish(Publish { continues: self.jid.clone(), ..publish })?;
-        if published.minions.is_empty() {
-            return Err(Error::NoMatch);
+        if published.minions.is_empty() && self.jid.is_none() {
+            let names: Vec<_> = published.unknown.iter().map(MinionId::to_string).collect();
+            return Err(if names.is_empty() { Error::NoMatch } else { Error::OnlyUnknown(names) });
         }
+        self.ready.extend(published.unknown.into_iter().map(|name| (name, Answer::Unknown)));
         let wait = self.fresh_wait();
         self.waiting.extend(published.minions.into_iter().map(|minion| (minion, wait)));
         for minion in published.absent {
@@ -156,7 +162,7 @@ impl Follower {
         if Some(&returned.jid) == self.jid.as_ref() {
             self.waiting.remove(&minion);
             if self.returned.insert(minion.clone()) {
-                self.ready.push_back((minion, Answer::Returned(returned)));
+                self.ready.push_back((minion, self.judge(returned)));
             }
         } else if let Some(wait) = self.waiting.get_mut(&minion).filter(|_| self.probes.contains(&returned.jid)) {
             match returned.value.as_dict().map(|job| job.is_empty()) {
@@ -165,6 +171,15 @@ impl Follower {
                 None => {}
             }
         }
+    }
+
+    fn judge(&self, returned: JobReturn) -> Answer {
+        let mut seen = BTreeSet::new();
+        let repeated: BTreeSet<_> = self.functions.iter().filter(|function| !seen.insert(*function)).collect();
+        if repeated.is_empty() || returned.value.as_dict().is_none_or(|each| each.len() >= self.functions.len()) {
+            return Answer::Returned(returned);
+        }
+        Answer::Incomplete { returned, repeated: repeated.into_iter().cloned().collect() }
     }
 
     /// Gives up on the minions that stayed silent, and asks those that are due whether they still have the job.

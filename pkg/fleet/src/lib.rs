@@ -25,6 +25,8 @@ pub enum Error {
     Watcher(#[from] io::Error),
     #[error("No minions matched the target. No command was sent, no jid was assigned.")]
     NoMatch,
+    #[error("{}\nThe master has no accepted key for {}.", Self::NoMatch, .0.join(", "))]
+    OnlyUnknown(Vec<String>),
     #[error("interrupted")]
     Interrupted,
 }
@@ -33,7 +35,14 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub enum Answer {
     Returned(JobReturn),
+    /// Of a function that a job calls more than once, Salt's minion returns the last result alone.
+    Incomplete {
+        returned: JobReturn,
+        repeated: Vec<String>,
+    },
     NotConnected,
+    /// The target lists it, and the master has no accepted key of that name.
+    Unknown,
     /// It did not answer the ping before a batch, so it never had the job.
     Unresponsive,
     NoResponse(Jid),

@@ -57,6 +57,7 @@ impl Follower {
             match answer {
                 Answer::Returned(_) => present.push(minion),
                 Answer::NoResponse(_) => silent.push((minion, Answer::Unresponsive)),
+                Answer::Unknown => watcher.answered(minion, answer)?,
                 other => silent.push((minion, other)),
             }
         }

@@ -27,6 +27,8 @@ pub enum Event<'a> {
         minion: &'a MinionId,
         tag: &'a str,
         data: Value,
+        /// Those that `start_event_grains` names.
+        grains: Option<Value>,
     },
 }
 
@@ -77,8 +79,10 @@ impl Event<'_> {
                 dict! { "act" => verdict.act(), "id" => minion, "result" => result, "pub" => key.to_pem().ok() }
             }
             Self::KeyDeleted { minion } => dict! { "act" => "delete", "id" => minion, "result" => true },
-            Self::FromMinion { minion, tag, data } => {
-                dict! { "id" => minion, "cmd" => "_minion_event", "tag" => tag, "data" => data }
+            Self::FromMinion { minion, tag, data, grains } => {
+                let data = dict! { "id" => minion, "cmd" => "_minion_event", "tag" => tag, "data" => data };
+                data.extend(grains.map(|grains| ("grains".into(), grains)));
+                data
             }
         }
     }

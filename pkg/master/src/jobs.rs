@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-use zester_value::{Dict, Value, argument};
+use zester_value::{Value, argument};
 use zester_wire::operator::{Publish, Published};
 use zester_wire::server::Request;
 use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
@@ -18,6 +18,8 @@ use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 use zester_wire::secrets::Secrets;
 
+/// In place of a jid, from a scheduled job of Salt's with `return_job: nocache`.
+const NOT_CACHED: &str = "nocache";
 const JOBS_WITH_SECRETS: usize = 256;
 /// Handing a return smaller than this to another thread costs more than recording it.
 const SMALL_RETURN: usize = 1024;
@@ -87,13 +89,14 @@ impl Master {
             return Err(Error::Refused("a job needs a function".into()));
         }
         let members = self.matching(&publish.target, Unknown::Matches)?;
+        let unknown = self.unknown_names(&publish.target)?;
         let jid = publish.continues.unwrap_or_else(|| self.jobs.new_jid());
         let minions: Vec<MinionId> = members.iter().map(|minion| minion.id.clone()).collect();
         if minions.is_empty() {
-            return Ok(Published { jid, minions, absent: Vec::new() });
+            return Ok(Published { jid, minions, absent: Vec::new(), unknown });
         }
         let target = self.for_minions(&publish.target)?;
-        let job = Job { jid: jid.clone(), calls: publish.calls, target, user: publish.user, extra: publish.extra };
+        let job = Job::new(jid.clone(), publish.calls, target, publish.user, publish.extra);
         let kept = self.jobs.without_secrets(&job);
         if job.calls.iter().any(applies_states) {
             // On disk first: after a crash, a bare revert must not take the job before this one for the latest.
@@ -110,7 +113,7 @@ impl Master {
         let audience = self.publisher.send(&self.key, &job, &self.gate)?;
         let absent =
             members.iter().filter(|minion| !audience.includes(minion)).map(|minion| minion.id.clone()).collect();
-        Ok(Published { jid, minions, absent })
+        Ok(Published { jid, minions, absent, unknown })
     }
 
     fn announce(&self, job: &Job, minions: &[MinionId]) {
@@ -122,7 +125,8 @@ impl Master {
 
     /// The jid that a return names, unless the minion started the job itself and wants one.
     pub(crate) fn jid_of(request: &Request) -> Result<Option<Jid>> {
-        (request.fields.value("jid") != "req").then(|| Ok(request.fields.parse("jid")?)).transpose()
+        let is_own = ["req", NOT_CACHED].iter().any(|word| request.fields.value("jid") == *word);
+        (!is_own).then(|| Ok(request.fields.parse("jid")?)).transpose()
     }
 
     /// The operator sees a return at once. The minion hears back once it is on disk, and keeps it until then.
@@ -150,8 +154,11 @@ impl Master {
         let changed = !changed_nothing(&answer);
         let answer = JobReturn { value: secrets.scrub(&answer.value), ..answer };
         let target = Targeting::list([&request.id]);
-        let job =
-            Job { jid: answer.jid.clone(), calls: calls.clone(), target, user: "root".into(), extra: Dict::new() };
+        if request.fields.value("jid") == NOT_CACHED {
+            return Ok((Receipt::unneeded(), answer, calls));
+        }
+        let extra = request.fields.0.iter().filter(|(name, _)| *name == "metadata").collect();
+        let job = Job::new(answer.jid.clone(), calls.clone(), target, "root".into(), extra);
         Ok((self.store.add_return(job, &answer, changed, self.settings.job_cache), answer, calls))
     }
 }

@@ -15,6 +15,8 @@ use crate::net::Gate;
 use crate::roster::Minion;
 use crate::{Result, lock};
 
+pub const MAX_JOB: usize = MAX_MESSAGE / 4;
+
 pub struct Publisher {
     sequence: Mutex<Sequence>,
     signing: Signing,
@@ -64,6 +66,7 @@ impl Drop for Seat<'_> {
 
 impl Publisher {
     pub fn new(master: &MasterKey, signing: Signing) -> Result<Self> {
+        master.check_can_sign(signing)?;
         let sequence = Sequence { key: master.new_publish_key()?, serial: 0 }.into();
         Ok(Self { sequence, signing, subscribers: Mutex::default(), next_number: 0.into() })
     }
@@ -82,8 +85,8 @@ impl Publisher {
         let mut sequence = self.sequence();
         sequence.serial += 1;
         let message = Bytes::from(master.publish(job, &sequence.key, sequence.serial, self.signing)?);
-        if message.len() > MAX_MESSAGE / 4 {
-            return Err(zester_wire::Error::TooLarge { size: message.len(), limit: MAX_MESSAGE / 4 }.into());
+        if message.len() > MAX_JOB {
+            return Err(zester_wire::Error::TooLarge { size: message.len(), limit: MAX_JOB }.into());
         }
         let subscribers = lock(&self.subscribers);
         subscribers.values().for_each(|subscriber| _ = subscriber.jobs.send(message.clone()));

@@ -93,6 +93,11 @@ impl Roster {
         lock(&self.members).by_id.len()
     }
 
+    /// As of the last look at the key folder.
+    pub fn has(&self, id: &MinionId) -> bool {
+        lock(&self.members).by_id.contains_key(id)
+    }
+
     pub fn accepted(&self, id: &MinionId) -> Option<Arc<Minion>> {
         let path = self.keys.path(KeyState::Accepted, id);
         let stamp = Stamp::of(&path);

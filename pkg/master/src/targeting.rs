@@ -1,10 +1,11 @@
 //! Which accepted minions a target names.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use zester_target::{Kind, Subject, Target};
 use zester_value::{Dict, Value};
-use zester_wire::Targeting;
+use zester_wire::{MinionId, Targeting};
 
 use crate::roster::Minion;
 use crate::store::Data;
@@ -31,8 +32,7 @@ impl Master {
         targeting: &Targeting,
         unknown: Unknown,
     ) -> Result<Vec<Arc<Minion>>> {
-        let Targeting { expression, kind, delimiter } = targeting;
-        let target = Target::from_value(expression, kind.parse()?, &self.settings.nodegroups, delimiter)?;
+        let target = self.parse_target(targeting)?;
         let (reads_grains, reads_pillar, nothing) = (target.reads_grains(), target.reads_pillar(), Dict::new());
         let snapshot = (reads_grains || reads_pillar).then(|| self.store.snapshot()).transpose()?;
         let mut found = Vec::new();
@@ -52,6 +52,17 @@ impl Master {
             found.extend(matches.then_some(minion));
         }
         Ok(found)
+    }
+
+    fn parse_target(&self, Targeting { expression, kind, delimiter }: &Targeting) -> Result<Target> {
+        Ok(Target::from_value(expression, kind.parse()?, &self.settings.nodegroups, delimiter)?)
+    }
+
+    /// The names in the target's lists that no accepted key has, sorted.
+    pub(crate) fn unknown_names(&self, targeting: &Targeting) -> Result<Vec<MinionId>> {
+        let target = self.parse_target(targeting)?;
+        let listed = target.listed_ids().into_iter().map(str::parse).collect::<Result<BTreeSet<MinionId>, _>>()?;
+        Ok(listed.into_iter().filter(|id| !self.roster.has(id)).collect())
     }
 
     /// The target as minions need it: they do not know the nodegroups, and Salt's want a list as a list.

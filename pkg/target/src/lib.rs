@@ -89,6 +89,11 @@ impl Target {
     pub fn reads_pillar(&self) -> bool {
         self.0.reads(Source::Pillar)
     }
+
+    /// The ids that its lists ask for by name. Those that it leaves out with `not` are not among them.
+    pub fn listed_ids(&self) -> Vec<&str> {
+        self.0.listed_ids()
+    }
 }
 
 impl Node {
@@ -127,6 +132,14 @@ impl Node {
             Self::Not(inner) => !inner.matches(subject),
             Self::All(parts) => parts.iter().all(|part| part.matches(subject)),
             Self::Any(parts) => parts.iter().any(|part| part.matches(subject)),
+        }
+    }
+
+    fn listed_ids(&self) -> Vec<&str> {
+        match self {
+            Self::List(ids) => ids.iter().map(String::as_str).filter(|id| !id.is_empty()).collect(),
+            Self::All(parts) | Self::Any(parts) => parts.iter().flat_map(Self::listed_ids).collect(),
+            _ => Vec::new(),
         }
     }
 

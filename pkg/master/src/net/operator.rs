@@ -10,11 +10,13 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::{ReadHalf, WriteHalf};
 use tokio::net::{UnixListener, UnixStream};
 use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::timeout;
 use zester_wire::operator::{self, Command, Decoder, Notice, Presence, Reply, SOCKET_NAME};
 use zester_wire::zmtp::Bytes;
 
 use crate::bus::Listener;
 use crate::keys::create_private_folder;
+use crate::publisher::MAX_JOB;
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 
@@ -53,7 +55,7 @@ async fn converse(master: Arc<Master>, mut socket: UnixStream) -> Result<()> {
     let uid = socket.peer_cred()?.uid();
     if uid != 0 && uid != nix::unistd::geteuid().as_raw() {
         tracing::warn!(uid, "another user was turned away from the operator's socket");
-        return Ok(());
+        return turn_away(&master, socket, "permission denied: run this as root or as the master's user".into()).await;
     }
     let ((listener, outbox), (reader, writer)) = (master.bus.listen(), socket.split());
     tokio::select! {
@@ -66,6 +68,13 @@ async fn converse(master: Arc<Master>, mut socket: UnixStream) -> Result<()> {
     }
 }
 
+/// Waits for the command to hang up, or it would report a lost connection in place of the `cause`.
+async fn turn_away(master: &Master, mut socket: UnixStream, cause: String) -> Result<()> {
+    socket.write_all(&operator::encode(&Reply::Failed(cause))?).await?;
+    timeout(master.settings.handshake_timeout, tokio::io::copy(&mut socket, &mut tokio::io::sink())).await??;
+    Ok(())
+}
+
 async fn read_commands(master: &Arc<Master>, mut reader: ReadHalf<'_>, listener: &Arc<Listener>) -> Result<()> {
     let (mut decoder, mut buffer) = (Decoder::default(), vec![0; 16 << 10]);
     loop {
@@ -73,6 +82,12 @@ async fn read_commands(master: &Arc<Master>, mut reader: ReadHalf<'_>, listener:
             let asker = listener.clone();
             let reply = master.blocking(move |master| master.obey(command, &asker)).await;
             listener.reply(&reply.unwrap_or_else(|error| Reply::Failed(error.to_string())));
+        }
+        if decoder.announced() > MAX_JOB {
+            let error = zester_wire::Error::TooLarge { size: decoder.announced(), limit: MAX_JOB };
+            listener.reply(&Reply::Failed(error.to_string()));
+            // The sender reads no reply until it has written all.
+            return Ok(tokio::io::copy(&mut reader, &mut tokio::io::sink()).await.map(drop)?);
         }
         match reader.read(&mut buffer).await? {
             0 => return Ok(()),

@@ -13,7 +13,7 @@ const MAX_TAG: usize = 1024;
 fn may_use(id: &MinionId, tag: &str) -> bool {
     let parts: Vec<_> = tag.split('/').filter(|part| !part.is_empty()).collect();
     let is_allowed = match parts[..] {
-        ["salt", "minion" | "beacon", owner, ..] | ["salt", "job", _, "prog" | "sub", owner, ..] => {
+        ["salt", "minion" | "beacon", owner, ..] | ["salt", "job", _, "prog" | "start" | "sub", owner, ..] => {
             owner == id.as_str()
         }
         ["salt", "job" | "key" | "auth" | "run" | "wheel" | "cloud" | "cluster" | "presence" | "syndic", ..] => false,
@@ -40,7 +40,7 @@ impl Master {
             self.bus.emit(|| {
                 let secrets = self.jobs.secrets_of(tag.split('/').nth(2).unwrap_or_default());
                 let data = secrets.scrub(&event.get("data").unwrap_or_default());
-                Event::FromMinion { minion: &request.id, tag: &tag, data }
+                Event::FromMinion { minion: &request.id, tag: &tag, data, grains: event.get("grains") }
             });
         }
         if refused > 0 {

@@ -82,8 +82,11 @@ impl FileServer {
             fields.0.get("saltenv").filter(|name| !name.is_none()).map_or("base".into(), |name| name.to_string());
         let prefix = fields.optional_text("prefix").unwrap_or_default();
         let is_wanted = |path: &&String| path.starts_with(prefix.trim_matches('/'));
-        let name = fields.optional_text("path").unwrap_or_default();
-        let source = self.backend.open();
+        let (mut name, source) = (fields.optional_text("path").unwrap_or_default(), self.backend.open());
+        // Salt's way to say that a `?` in the path is part of the name.
+        if name.starts_with('|') && source.fetch(&name, &saltenv)?.is_none() {
+            name.remove(0);
+        }
         let file = || source.fetch(&name, &saltenv);
         let stat = |path: &Path| stat(path, source.mode(&name, &saltenv)?);
         Ok(match query {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
-use zester_value::Dict;
+use zester_value::{Dict, dict};
 use zester_wire::server::Request;
 
 use crate::metrics::Counter;
@@ -15,7 +15,7 @@ use crate::{Master, Result};
 /// More than there are cores, because a pillar may wait for a command.
 const COMPILING_AT_ONCE: usize = 16;
 
-/// All that a minion has a say in. Its request's `ext` is never read.
+/// All that a minion has a say in. Its request's `ext` is refused.
 pub struct PillarQuery {
     pub id: String,
     pub grains: Dict,
@@ -53,6 +53,10 @@ impl Master {
 
     fn compile_pillar(&self, request: &Request, updates_cache: bool) -> Dict {
         let (id, fields) = (&request.id, &request.fields);
+        if fields.value("ext").is_true() {
+            tracing::warn!(minion = %id, "on-demand external pillar is not supported");
+            return dict! { "_errors" => vec!["This master does not support on-demand external pillar (pillar.ext)."] };
+        }
         let (grains, overrides) = (fields.dict("grains"), fields.dict("pillar_override"));
         grains.insert("id", id);
         if updates_cache {

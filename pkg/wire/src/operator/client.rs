@@ -13,7 +13,7 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 pub enum OperatorError {
     #[error("the master is not running: nothing listens on {}; start zester-master", .0.display())]
     NotRunning(PathBuf),
-    #[error("permission denied for {}: run this as the master's user", .0.display())]
+    #[error("permission denied for {}: run this as root or as the master's user", .0.display())]
     NotPermitted(PathBuf),
     #[error("the connection to the master failed: {0}")]
     Lost(#[from] io::Error),

@@ -75,6 +75,9 @@ pub struct Published {
     pub minions: Vec<MinionId>,
     /// Those of `minions` that are not connected, and so did not get the job.
     pub absent: Vec<MinionId>,
+    /// The names in the target's lists that no accepted key has.
+    #[serde(default)]
+    pub unknown: Vec<MinionId>,
 }
 
 /// A job in the cache, without the secrets in its arguments.

@@ -47,6 +47,11 @@ impl Decoder {
         self.buffer.extend(bytes);
     }
 
+    /// The length that the next message claims.
+    pub fn announced(&self) -> usize {
+        self.buffer[self.consumed..].first_chunk().map_or(0, |length| u32::from_be_bytes(*length) as usize)
+    }
+
     pub fn take<T: DeserializeOwned>(&mut self) -> io::Result<Option<T>> {
         let Some((length, rest)) = self.buffer[self.consumed..].split_first_chunk() else { return Ok(None) };
         let Some(body) = rest.get(..u32::from_be_bytes(*length) as usize) else { return Ok(None) };
