@@ -3,7 +3,8 @@
 use std::process::Command;
 
 fn has_engine(program: &str) -> bool {
-    let symbols = ["-e", "zester_engine", "-e", "zester_modules", "-e", "zester_render"];
+    let crates = ["zester_engine", "zester_modules", "zester_state", "zester_render", "zester_sls", "zester_host"];
+    let symbols = crates.into_iter().flat_map(|name| ["-e", name]);
     let found = Command::new("grep").args(["-q", "-a", "-F"]).args(symbols).arg(program).status().unwrap();
     assert!(matches!(found.code(), Some(0 | 1)), "{program}");
     found.success()
