@@ -18,6 +18,7 @@ build:
 check:
 	cargo test --workspace --locked --no-fail-fast --lib $(addprefix --test=,$(CRATE_SUITES) messages master project) \
 	  -- --quiet $(addprefix --skip=,hosted:: salt_minions:: examples:: package::)
+	cargo test --workspace --locked --doc -- --quiet
 
 test:
 	@$(ASK_SUDO)

@@ -148,6 +148,6 @@ impl Cli {
                 kwargs.insert(name, true);
             }
         }
-        Call { function: function.unwrap_or_else(|| "grains.items".to_owned()), args, kwargs, jid: None }
+        Call { function: function.unwrap_or_else(|| "grains.items".to_owned()), args, kwargs }
     }
 }

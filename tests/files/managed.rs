@@ -175,7 +175,7 @@ fn content_that_differs_is_found_whatever_the_size_and_the_time() {
     host.preview("/proc/version: {file.managed: [contents: '', contents_newline: false]}").expect_pending();
 }
 
-/// A row long enough to be read ahead, with further arguments for the state of `/t/100`.
+/// A long row of files, with further arguments for the state of `/t/100`.
 fn long_row(arguments: &str) -> String {
     let content = |number| if number % 2 == 0 { "contents: same" } else { "source: 'salt://same'" };
     let extra = |number| if number == 100 { arguments } else { "" };
@@ -183,7 +183,7 @@ fn long_row(arguments: &str) -> String {
 }
 
 #[test]
-fn drift_is_found_in_files_that_are_read_ahead() {
+fn every_kind_of_drift_is_found_in_a_long_row_of_files() {
     let host = host_with("echo same > /srv/salt/same");
     host.apply(&long_row("")).expect_changed();
     let converged = host.sh("stat -c '%n %a %F' /t/*; cat /t/*");

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod command;
+mod compound;
 mod failures;
 mod minion;
 mod revert;

@@ -3,6 +3,7 @@
 mod errors;
 mod globals;
 mod inspection;
+mod nesting;
 mod requisites;
 mod trees;
 

@@ -1,5 +1,6 @@
 //! The real `zester-master` on loopback, with minions that speak the wire protocol from inside the test.
 
+#![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod harness;

@@ -1,6 +1,8 @@
 //! Snapshots of what people read. After a deliberate change, `make snapshots` writes them again: review the diff.
 //!
 //! No state runs here, so these need neither root nor a disposable host.
+
+#![allow(clippy::disallowed_methods)]
 #![cfg(test)]
 
 mod errors;

@@ -1,5 +1,6 @@
 //! What ships beside the programs: the examples, the reference pages and the package.
 
+#![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used)]
 
 mod examples;

@@ -132,7 +132,7 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
             log_unsynced &= !is_sync;
         } else if line.contains("/data>") && line.contains(JOURNAL) {
             data_unsynced = !is_sync;
-        } else if !is_sync {
+        } else if !is_sync && !line.contains("</memfd:") {
             assert!(under_way > 0 && !log_unsynced, "no synced record covers {line}");
             changes += 1;
         }

@@ -1,5 +1,8 @@
 //! A journal of format 1, kept as it was written. Every later release has to undo it.
 
+use std::collections::BTreeSet;
+
+use zester_host::undo::{Journal, Retention};
 use zester_testhost::{TestHost, project};
 
 use crate::scenes::{JOURNAL, statuses};
@@ -15,6 +18,15 @@ fn a_run_recorded_in_format_1_is_undone() {
     assert_eq!(statuses(&host), ["complete", "reverted", "reverted"]);
     assert!(host.revert().expect_changed().says("not revertible"));
     host.assert_is(&before);
+}
+
+/// A new kind adds a run with its record to the fixture. The runs that are there never change.
+#[test]
+fn the_fixture_has_a_readable_record_of_every_kind() {
+    let kinds = zester_engine::registry().undo_kinds();
+    let runs = Journal::new(project().join("tests/revert/format-1/journal"), Retention::default()).runs().unwrap();
+    let found: BTreeSet<_> = runs.iter().flat_map(|run| kinds.found_in(run).unwrap()).collect();
+    assert_eq!(found, kinds.names().map(str::to_owned).collect());
 }
 
 #[test]

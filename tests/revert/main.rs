@@ -1,12 +1,15 @@
 //! Revert keeps its promises: after crashes, on full disks, among other people's edits and links.
 //!
 //! They need `strace`, `attr`, `acl` and `cron`.
+
+#![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used)]
 
 mod conflicts;
 mod crashes;
 mod disks;
 mod exactness;
+mod families;
 mod format;
 mod links;
 mod model;

@@ -3,6 +3,8 @@
 //! It starts the master itself, in new network and process namespaces, so it reaches nothing but its own loopback and
 //! leaves nothing running. It needs root.
 
+#![allow(clippy::disallowed_methods)]
+
 mod master;
 mod minion;
 

@@ -1,3 +1,5 @@
+#![allow(clippy::disallowed_methods)]
+
 use zester_value::dict;
 
 use super::*;

@@ -25,7 +25,7 @@ mod declaration;
 use proc_macro::TokenStream;
 use quote::{format_ident, quote};
 use syn::parse::{ParseStream, Parser};
-use syn::{Data, DeriveInput, Error, FnArg, ItemFn, LitStr, Pat, Token};
+use syn::{Data, DeriveInput, Error, FnArg, ItemFn, LitStr, Pat, Token, Type};
 
 use declaration::{Declaration, Parameter};
 
@@ -35,6 +35,8 @@ pub fn derive_params(input: TokenStream) -> TokenStream {
 }
 
 /// Declares an execution function. `fn get(cx: &Context, key: String)` also yields `pub const GET: Function`.
+///
+/// One that changes the host, runs a command or calls other functions takes a `&Scope` in place of the `&Context`.
 #[proc_macro_attribute]
 pub fn function(options: TokenStream, item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(|item| expand_function(options, item)).unwrap_or_else(Error::into_compile_error).into()
@@ -69,6 +71,11 @@ fn expand_struct(input: DeriveInput) -> syn::Result<proc_macro2::TokenStream> {
     })
 }
 
+fn takes_context(parameter: &FnArg) -> bool {
+    let FnArg::Typed(typed) = parameter else { return false };
+    matches!(&*typed.ty, Type::Reference(to) if matches!(&*to.elem, Type::Path(it) if it.path.is_ident("Context")))
+}
+
 fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_macro2::TokenStream> {
     let mut declaration = Declaration::documented_by(&item.attrs);
     let name = (|input: ParseStream| {
@@ -87,6 +94,7 @@ fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_m
     let constant = format_ident!("{}", ident.to_string().trim_start_matches("r#").to_uppercase());
     let outputter = outputter.as_ref().map_or(quote!(None), |outputter| quote!(Some(#outputter)));
     let locals: Vec<_> = (0..declaration.parameters.len()).map(|index| format_ident!("argument{index}")).collect();
+    let only_reads = item.sig.inputs.first().is_some_and(takes_context);
     let parsers = declaration.parameters.iter().map(Parameter::parser);
     Ok(quote! {
         #[allow(clippy::too_many_arguments)]
@@ -96,6 +104,7 @@ fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_m
             name: #name,
             outputter: #outputter,
             signature: || #signature,
+            only_reads: #only_reads,
             call: |context, arguments| {
                 #(let #locals = #parsers;)*
                 arguments.finish(|| #signature, context)?;

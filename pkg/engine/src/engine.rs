@@ -3,13 +3,14 @@ use std::sync::Arc;
 
 use zester_config::MinionSettings;
 use zester_fileserver::{FileSource, Roots};
-use zester_host::undo::new_run_id;
+use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
-use zester_state::{Context, Error, MasterLink, Result, Sources, did_you_mean};
+use zester_state::{Context, Error, Job, MasterLink, Result, Returned, Setup, Sources, Ticket, did_you_mean};
 use zester_value::{Dict, Value};
 
-use crate::states::journal::{self, Job};
 use crate::{is_state_function, registry};
+
+const LONGEST_DESCRIBED: usize = 200;
 
 /// One call of a function, with its arguments already parsed.
 #[derive(Clone, Default)]
@@ -17,8 +18,16 @@ pub struct Call {
     pub function: String,
     pub args: Vec<Value>,
     pub kwargs: Dict,
-    /// The job's id. Without one, the time is used.
-    pub jid: Option<String>,
+}
+
+/// Where a job comes from.
+pub enum Origin {
+    /// Someone typed it on this host.
+    Local,
+    /// A master sent it on behalf of a user.
+    Published { jid: String, user: String },
+    /// The minion started it unasked, for this cause.
+    Unattended { jid: String, cause: String },
 }
 
 pub struct Return {
@@ -48,61 +57,125 @@ impl Engine {
         Self { progress: Some(progress), ..self }
     }
 
-    pub fn call(&self, mut call: Call) -> Return {
-        if is_state_function(&call.function) {
-            call.args.insert(0, std::mem::replace(&mut call.function, "state.single".to_owned()).into());
-        }
-        let cx = self.context(&call);
-        let Call { function, args, kwargs, .. } = call;
-        let outputter = registry().function(&function).and_then(|function| function.outputter);
-        let returned = known(&function).and_then(|()| cx.call(&function, args, &kwargs));
-        journal::end_call(&cx, returned.is_err());
-        match returned {
-            Ok(value) => Return { retcode: retcode(&cx, &value), value, success: true, outputter },
-            Err(error) => {
-                let retcode = Some(cx.take_retcode()).filter(|retcode| *retcode != 0).unwrap_or(1);
-                Return { value: error.message.into(), retcode, success: false, outputter: None }
-            }
-        }
+    /// A local job of one function.
+    pub fn call(&self, call: Call) -> Return {
+        let call = call.spelt_out();
+        let job = self.job(Origin::Local.ticket(vec![call.describe()]), Some(self.journal()));
+        let returned = call.make(&job, 0);
+        job.finish();
+        returned
+    }
+
+    /// Makes the calls in turn, as one run.
+    pub fn run(&self, origin: Origin, calls: Vec<Call>) -> Vec<Return> {
+        let calls: Vec<_> = calls.into_iter().map(Call::spelt_out).collect();
+        let job = self.job(origin.ticket(calls.iter().map(Call::describe).collect()), Some(self.journal()));
+        let returns = calls.into_iter().enumerate().map(|(position, call)| call.make(&job, position)).collect();
+        job.finish();
+        returns
     }
 
     /// What a target is matched against.
     pub fn grains_and_pillar(&self) -> (Dict, Result<Dict>) {
-        let cx = self.context(&Call::default());
-        (cx.grains(), cx.pillar())
+        let scope = self.job(Ticket::default(), None).scope().nested(crate::states::previewing());
+        (scope.grains(), scope.pillar())
     }
 
-    fn context(&self, call: &Call) -> Context {
-        let jid = call.jid.clone().unwrap_or_else(new_run_id);
-        let host = journal::host_for(&self.settings, call, &jid);
+    fn journal(&self) -> Journal {
+        let limits = &self.settings.journal;
+        let retention = Retention { runs: limits.max_runs, age: limits.max_age, bytes: limits.max_bytes };
+        Journal::new(&self.settings.journal_dir, retention)
+    }
+
+    #[expect(clippy::disallowed_methods, reason = "the engine is what starts jobs")]
+    pub(crate) fn job(&self, ticket: Ticket, journal: Option<Journal>) -> Rc<Job> {
         let files: Rc<dyn FileSource> = match &self.master {
             Some(master) => master.clone(),
             None => Rc::new(Roots::new(self.settings.file_roots.clone())),
         };
         let grains = |cx: &Context| zester_modules::grains(&cx.settings);
         let sources = Sources { files, master: self.master.clone(), grains, pillar: crate::pillar::load };
-        let cx = Context::new(self.settings.clone(), host, registry(), sources, jid);
-        cx.scratch::<Job>().published.set(call.jid.is_some());
-        cx.progress.replace(self.progress.clone());
-        cx
+        let (settings, progress) = (self.settings.clone(), self.progress.clone());
+        Job::new(Setup { settings, registry: registry(), sources, journal, ticket, progress })
     }
 }
 
-fn known(function: &str) -> Result<()> {
-    if registry().function(function).is_some() {
-        return Ok(());
+impl Origin {
+    fn ticket(self, calls: Vec<String>) -> Ticket {
+        match self {
+            Self::Local => Ticket { id: new_run_id(), calls, by: local_user(), is_published: false },
+            Self::Published { jid, user } => Ticket { id: jid, calls, by: user, is_published: true },
+            Self::Unattended { jid, cause } => Ticket { id: jid, calls, by: cause, is_published: false },
+        }
     }
+}
+
+/// In the form that a master gives a job's user.
+fn local_user() -> String {
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty());
+    let user = match (variable("SUDO_USER"), zester_host::process::own_uid()) {
+        (Some(user), _) => format!("sudo_{user}"),
+        (None, 0) => "root".to_owned(),
+        (None, uid) => variable("LOGNAME").unwrap_or_else(|| format!("uid {uid}")),
+    };
+    format!("{user} (local)")
+}
+
+impl Call {
+    /// A state function becomes `state.single`.
+    fn spelt_out(mut self) -> Self {
+        if is_state_function(&self.function) {
+            self.args.insert(0, std::mem::replace(&mut self.function, "state.single".to_owned()).into());
+        }
+        self
+    }
+
+    /// The function and what it acts on. Further arguments, and states given as text, may hold secrets.
+    fn describe(&self) -> String {
+        let named = || ["mods", "fun", "name", "path"].into_iter().find_map(|name| self.kwargs.get(name));
+        let first = self.args.first().cloned().or_else(named).filter(|_| self.function != "state.template_str");
+        match first.as_ref().and_then(Value::as_str) {
+            Some(first) if first.len() <= LONGEST_DESCRIBED && !first.contains('\n') => {
+                format!("{} {first}", self.function)
+            }
+            _ => self.function.clone(),
+        }
+    }
+
+    fn make(self, job: &Rc<Job>, position: usize) -> Return {
+        let Self { function, args, kwargs } = self;
+        let Returned { value, retcode } = job.call(position, &function, args, &kwargs);
+        match (registry().function(&function), value) {
+            (Some(function), Ok(value)) => {
+                let retcode = if retcode == 0 { reports_failure(&value).into() } else { retcode };
+                Return { retcode, value, success: true, outputter: function.outputter }
+            }
+            (None, _) => Return::failure(unknown(&function), retcode),
+            (_, Err(error)) => Return::failure(error, retcode),
+        }
+    }
+}
+
+impl Return {
+    fn failure(error: Error, retcode: i32) -> Self {
+        Self {
+            value: error.message.into(),
+            retcode: if retcode == 0 { 1 } else { retcode },
+            success: false,
+            outputter: None,
+        }
+    }
+}
+
+fn unknown(function: &str) -> Error {
     let hint = match registry().state(function) {
         Some(_) => format!(" For the state of that name, call `state.single {function} NAME`."),
         None => did_you_mean(function, registry().function_names().into_iter().chain(registry().state_names())),
     };
-    Err(Error::new(format_args!("'{function}' is not available.{hint}")))
+    Error::new(format_args!("'{function}' is not available.{hint}"))
 }
 
 /// As in Salt, a mapping whose `result` or `success` is false is a failure.
-fn retcode(cx: &Context, value: &Value) -> i32 {
-    match cx.take_retcode() {
-        0 => ["result", "success"].iter().any(|key| value.get(key) == Some(false.into())).into(),
-        retcode => retcode,
-    }
+fn reports_failure(value: &Value) -> bool {
+    ["result", "success"].iter().any(|key| value.get(key) == Some(false.into()))
 }

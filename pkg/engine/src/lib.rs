@@ -5,21 +5,21 @@ mod engine;
 mod pillar;
 mod stack;
 mod states;
+#[cfg(test)]
+mod tests;
 
 use std::sync::LazyLock;
 
 use zester_state::Registry;
 
 pub use ad_hoc::is_state_function;
-pub use engine::{Call, Engine, Return};
+pub use engine::{Call, Engine, Origin, Return};
 pub use pillar::{PillarRequest, compile_pillar};
 pub use stack::{STACK_SIZE, on_large_stack};
 
-/// Every state function and execution function.
+/// The families that the programs are assembled from.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-        Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied())
-            .with_needs(zester_modules::NEEDS)
-    });
+    static REGISTRY: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied()));
     &REGISTRY
 }

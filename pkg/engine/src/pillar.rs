@@ -1,13 +1,11 @@
 //! A minion's pillar: asked of the master, or compiled here from the pillar roots.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use zester_config::{MasterSettings, MinionSettings};
 use zester_fileserver::Roots;
-use zester_host::Host;
 use zester_sls::{Pillar, Tree};
-use zester_state::{Context, Result, Sources};
+use zester_state::{Result, Scope, Sources, Ticket};
 use zester_value::{Dict, Value, dict};
 
 /// What a minion asks of the master.
@@ -34,7 +32,9 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
     // A minion names its own grains, but not who it is.
     let grains = request.grains.shallow_copy();
     grains.insert("id", request.id);
-    match compile(Arc::new(settings), &PillarRequest { grains: &grains, ..*request }) {
+    let cx = crate::Engine::new(settings, None).job(Ticket::default(), None).scope();
+    cx.set_grains(Some(grains.clone()));
+    match compile(&cx, &PillarRequest { grains: &grains, ..*request }) {
         Ok(pillar) => {
             pillar.errors.iter().for_each(|error| tracing::error!(minion = request.id, "pillar: {error}"));
             pillar.into_dict(hides_causes)
@@ -43,26 +43,24 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
     }
 }
 
-pub(crate) fn load(cx: &Context) -> Result<Dict> {
+pub(crate) fn load(cx: &Scope) -> Result<Dict> {
     let [saltenv, pillarenv] = ["saltenv", "pillarenv"].map(|name| cx.opts.get(name).unwrap_or_default());
     let (saltenv, pillarenv) = (saltenv.as_str(), pillarenv.as_str());
-    let (grains, overrides) = (&cx.grains(), &cx.pillar_overrides.borrow().clone());
+    let (grains, overrides) = (&cx.grains(), cx.pillar_overrides());
     match &cx.sources.master {
         Some(master) => master.pillar(grains, saltenv, pillarenv, overrides),
         None => {
             let request = PillarRequest { id: &cx.settings.id, grains, saltenv, pillarenv, overrides };
-            Ok(compile(cx.settings.clone(), &request)?.into_dict(false))
+            Ok(compile(cx, &request)?.into_dict(false))
         }
     }
 }
 
-/// Pillar templates get a context of their own, whose files are the pillar roots.
-fn compile(settings: Arc<MinionSettings>, request: &PillarRequest) -> Result<Pillar> {
-    let files = Rc::new(Roots::new(settings.pillar_roots.clone()));
-    let sources =
-        Sources { files, master: None, grains: |cx| zester_modules::grains(&cx.settings), pillar: |_| Ok(Dict::new()) };
-    let cx = Context::new(settings, Host::new(), crate::registry(), sources, String::new());
-    cx.set_grains(Some(request.grains.clone()));
+/// Pillar templates get a scope of their own, whose files are the pillar roots.
+fn compile(outer: &Scope, request: &PillarRequest) -> Result<Pillar> {
+    let files = Rc::new(Roots::new(outer.settings.pillar_roots.clone()));
+    let cx =
+        outer.with_sources(Sources { files, master: None, grains: outer.sources.grains, pillar: |_| Ok(Dict::new()) });
     let tree = Tree {
         files: cx.files(),
         renderer: cx.renderer()?,

@@ -158,6 +158,7 @@ impl FileSource for Roots {
 }
 
 #[cfg(test)]
+#[allow(clippy::disallowed_methods)]
 mod tests {
     use std::os::unix::fs::symlink;
 

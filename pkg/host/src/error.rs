@@ -19,8 +19,14 @@ pub enum Error {
          `journal=False`; `state.forget` frees the space of earlier runs"
     )]
     Unrecorded(zester_journal::Error),
-    #[error("another run is in progress on this host. Try again, or pass queue=True to wait for it")]
-    Busy,
+    /// What is known of the other run, after a colon, or nothing.
+    #[error("another run is in progress on this host{0}. Try again, or pass queue=True to wait for it")]
+    Busy(String),
+    #[error(
+        "queue=True would wait for ever: the lock is held by {0}, and that run is waiting for this command. Call the \
+         function through module.run, or start the command with `bg: True`"
+    )]
+    Deadlock(String),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;

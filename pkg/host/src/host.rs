@@ -1,54 +1,53 @@
 use std::any::Any;
 use std::cell::RefCell;
 use std::ops::Deref;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use crate::Result;
-use crate::files::ReadAhead;
-use crate::undo::{Journal, Recorder};
+use crate::undo::Recorder;
 
-/// The system, for reading.
+/// The system, for reading. Nothing leads from here to a [`Writer`].
 #[derive(Default)]
 pub struct Host {
-    cache: RefCell<Vec<Rc<dyn Any>>>,
-    pub(crate) ahead: RefCell<Option<ReadAhead>>,
+    readings: RefCell<Vec<Rc<dyn Any>>>,
+    pub(crate) cache_dir: PathBuf,
     pub(crate) recorder: RefCell<Recorder>,
 }
 
-/// The system, for changing. A state gets one in `apply` and never in `check`.
+/// The system, for changing. It comes from a [`Session`](crate::Session): a state gets one in `apply` and never in
+/// `check`.
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     host: &'a Host,
 }
 
 impl Host {
-    /// A host that records nothing.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// A host that records every change. Nothing is written until the first.
-    pub fn with_journal(journal: Journal) -> Self {
-        Self { recorder: Recorder::new(journal).into(), ..Self::default() }
-    }
-
-    pub fn writer(&self) -> Writer<'_> {
+    pub(crate) fn writer(&self) -> Writer<'_> {
         Writer { host: self }
     }
 
     /// A bulk read, kept by its type until something may have written.
     pub fn cached<T: Any>(&self, load: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
-        if let Some(kept) = self.cache.borrow().iter().find_map(|kept| kept.clone().downcast().ok()) {
+        if let Some(kept) = self.readings.borrow().iter().find_map(|kept| kept.clone().downcast().ok()) {
             return Ok(kept);
         }
         let loaded = Rc::new(load()?);
-        self.cache.borrow_mut().push(loaded.clone());
+        self.readings.borrow_mut().push(loaded.clone());
         Ok(loaded)
     }
 
     pub fn forget_cached(&self) {
-        self.cache.take();
-        self.ahead.take();
+        self.readings.take();
+    }
+}
+
+impl Writer<'_> {
+    /// For changes that a revert must leave alone, such as a backup, or that a record around them already covers.
+    pub fn unrecorded<T>(&self, change: impl FnOnce(Writer) -> T) -> T {
+        let outcome = change(Host::default().writer());
+        self.forget_cached();
+        outcome
     }
 }
 

@@ -1,9 +1,13 @@
 //! The only code that touches the system.
 //!
-//! A [`Host`] reads. Every change goes through its [`Writer`], which first records how to undo it.
+//! A [`Host`] reads. Every change goes through a [`Writer`], which first records how to undo it, and which only a
+//! [`Session`] hands out.
+
+#![expect(clippy::disallowed_methods, reason = "this is the crate that the others have to go through")]
 
 pub mod accounts;
 pub mod archive;
+mod cache;
 mod error;
 pub mod facts;
 pub mod files;
@@ -11,13 +15,14 @@ mod host;
 pub mod http;
 pub mod mounts;
 pub mod packages;
-pub mod pip;
 pub mod process;
 pub mod services;
 pub mod sysctl;
 mod umask;
 pub mod undo;
 
+pub use cache::Cache;
 pub use error::{Error, IoContext, Result};
 pub use host::{Host, Writer};
 pub use umask::with_umask;
+pub use undo::session::Session;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Command;
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
 use crate::{Host, IoContext, Result, Writer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -97,12 +97,15 @@ impl Host {
                 &wanted.device,
             ]),
         };
-        self.run(&command.arg(point))?.checked().map(drop)
+        self.writer().run(&command.arg(point))?.checked().map(drop)
     }
 }
 
+/// What [`Writer::set_mount`] records.
+pub const UNDO: &[Kind] = &[kind::<MountChange>()];
+
 #[derive(Serialize, Deserialize)]
-pub(crate) struct MountChange {
+struct MountChange {
     point: PathBuf,
     before: Option<Mount>,
     after: Option<Mount>,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
 use crate::{Error, Host, IoContext, Result, Writer};
 
 /// A dot separates folders, and a slash stands for a dot in a name, unless the first separator is a slash.
@@ -29,6 +29,9 @@ fn store(name: &str, value: &str) -> Result<()> {
     fs::write(&path, format!("{value}\n")).on("write", &path)
 }
 
+/// What [`Writer::set_sysctl`] records.
+pub const UNDO: &[Kind] = &[kind::<SysctlChange>()];
+
 impl Host {
     pub fn sysctl(&self, name: &str) -> Result<String> {
         let path = file_of(name)?;
@@ -37,7 +40,7 @@ impl Host {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct SysctlChange {
+struct SysctlChange {
     name: String,
     before: String,
     after: String,

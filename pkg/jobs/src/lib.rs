@@ -4,6 +4,8 @@
 //! on that file, so a job whose lock is free was left behind by a crash or by a master that could not be reached.
 //! A job that waits for its turn has a mark in place of the lock, which would cost the daemon an open file.
 
+#![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
+
 pub mod refresh;
 mod signal;
 mod ticket;

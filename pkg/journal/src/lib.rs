@@ -8,6 +8,8 @@
 //!     kept/                what a revert moved out of the way
 //! ```
 
+#![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
+
 mod error;
 mod log;
 mod prune;

@@ -1,5 +1,7 @@
 //! The master: it admits minions, publishes jobs, keeps their returns, and serves files, pillar and the mine.
 
+#![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
+
 mod bus;
 mod daemon;
 mod error;

@@ -2,6 +2,8 @@
 //!
 //! The daemon's program does not even contain the engine. Whatever needs memory or can fail, it hands to a [`worker`].
 
+#![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
+
 pub mod daemon;
 mod grain_watch;
 mod link;

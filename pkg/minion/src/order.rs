@@ -9,6 +9,9 @@ use zester_wire::{Fields, Job};
 
 use crate::Result;
 
+/// The key, among a job's further fields, that marks the states which a minion runs as it starts.
+pub const STARTUP_STATES: &str = "startup_states";
+
 pub enum Task {
     /// A job that could not be recorded still runs, so that a full disk can be cleaned.
     Run { job: Job, is_recorded: bool },

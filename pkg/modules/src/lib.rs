@@ -1,9 +1,9 @@
 //! The state functions and execution functions: a folder for each family, a file for each state function.
+#![forbid(clippy::disallowed_methods)]
 
-use zester_host::process::which;
-use zester_state::{Family, Need};
+use zester_state::Family;
 
-pub mod accounts;
+mod accounts;
 mod aliases;
 mod alternatives;
 mod archive;
@@ -13,7 +13,6 @@ mod cp;
 mod cron;
 mod debconf;
 mod defaults;
-pub mod edit;
 mod file;
 mod fleet;
 mod git;
@@ -40,7 +39,6 @@ mod resource;
 pub mod secrets;
 mod service;
 mod slsutil;
-pub mod source;
 mod ssh_auth;
 mod stateconf;
 mod status;
@@ -49,15 +47,8 @@ mod sysctl;
 mod test;
 mod timezone;
 mod user;
-mod waiting;
 
 pub use grains::grains;
-
-pub const NEEDS: &[Need] = &[
-    Need { module: "git", is_met: |_| which("git").is_some() },
-    Need { module: "postgres", is_met: |cx| postgres::psql(cx).is_some() },
-    Need { module: "ssh", is_met: |_| which("ssh-keyscan").is_some() },
-];
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.

@@ -40,6 +40,7 @@ pub struct Flags {
 
 impl Flags {
     /// `settings` are the program's raw settings, which the flags override.
+    #[expect(clippy::disallowed_methods, reason = "the operator named this file for the output")]
     pub fn printer(&self, settings: &Dict) -> io::Result<Printer> {
         let flag = |name, default| settings.get(name).map_or(default, |value| value.is_true());
         let file = self.out_file.as_ref().map(|path| {

@@ -3,6 +3,8 @@
 //! [`Recipe::load`] makes every check that needs no host. A [`Conductor`] then fills in each step as its turn comes,
 //! since a resource may use what an earlier command printed.
 
+#![forbid(clippy::disallowed_methods)]
+
 mod conduct;
 mod document;
 mod expression;

@@ -1,21 +1,22 @@
+//! What can be read at one point of a job.
+
 use std::any::Any;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use zester_config::MinionSettings;
+use zester_config::{AccountMode, MinionSettings};
 use zester_fileserver::FileSource;
 use zester_host::Host;
 use zester_render::Renderer;
 use zester_value::{Dict, Value};
 
-use crate::run::{Dimension, Frame, Progress};
-use crate::{Arguments, Error, MasterLink, Registry, Result, fail};
+use crate::run::{Dimension, Frame};
+use crate::scratch::Scratch;
+use crate::{Forecast, Job, Registry, Result, Scope, Sources, Ticket, fail};
 
-/// How deep execution functions may call each other, through templates or `module.run`.
-const MAX_CALL_DEPTH: usize = 64;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// From the loosest to the tightest. A nested scope is never in a looser mode than its parent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mode {
     #[default]
     Apply,
@@ -23,64 +24,66 @@ pub enum Mode {
     Audit,
 }
 
-/// Where a job's files, grains and pillar come from: all that differs between a minion and `--local`.
-pub struct Sources {
-    pub files: Rc<dyn FileSource>,
-    pub master: Option<Rc<dyn MasterLink>>,
-    pub grains: fn(&Context) -> Dict,
-    pub pillar: fn(&Context) -> Result<Dict>,
-}
-
-/// All that a state or an execution function can reach during one job.
+/// All that a `check`, or an execution function that only reads, can reach. It is the reading half of a [`Scope`].
+#[derive(Clone)]
 pub struct Context {
     pub settings: Arc<MinionSettings>,
-    pub host: Host,
+    pub host: Rc<Host>,
     pub registry: &'static Registry,
-    pub sources: Sources,
-    /// The job's id, which is also its run id in the journal.
-    pub jid: String,
-    /// Salt's `opts`: the settings, with this job's `test`, `saltenv` and `pillarenv`.
+    pub sources: Rc<Sources>,
+    /// Salt's `opts`: the settings, with this scope's `test`, `saltenv` and `pillarenv`.
     pub opts: Dict,
+    pub(crate) job: Rc<Job>,
+    pub(crate) run: Rc<RunData>,
+    pub(crate) mode: Mode,
+    pub(crate) frame: Option<Rc<Frame>>,
+    pub(crate) call: Rc<Calling>,
+}
+
+/// What the states and templates of one plan share, and a nested plan has its own of.
+#[derive(Default)]
+pub(crate) struct RunData {
+    pub pillar: Rc<Pillar>,
+    pub renderer: OnceCell<Renderer>,
+    pub forecast: Rc<Forecast>,
+    pub scratch: Scratch,
+    /// The environment, if the plan or the state that started it names one.
+    pub saltenv: Option<Arc<str>>,
+    /// The state that started the plan.
+    pub started_by: Option<Rc<Frame>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Pillar {
     /// The `pillar=` argument.
-    pub pillar_overrides: RefCell<Dict>,
-    pub progress: RefCell<Option<Progress>>,
-    pub(crate) renderer: OnceCell<Renderer>,
-    /// The state being run, if any.
-    pub(crate) frame: RefCell<Option<Rc<Frame>>>,
-    pub(crate) pillar_variable: RefCell<Option<Dict>>,
-    grains: RefCell<Option<Dict>>,
-    pillar: RefCell<Option<Dict>>,
-    scratch: RefCell<Vec<Rc<dyn Any>>>,
-    retcode: Cell<i32>,
-    pub(crate) call_depth: Cell<usize>,
+    pub overrides: Dict,
+    /// With the job's version of the pillar at the time.
+    compiled: RefCell<Option<(u64, Dict)>>,
+    /// The copy that templates get.
+    pub variable: RefCell<Option<Dict>>,
+}
+
+/// The execution function that is running.
+#[derive(Default)]
+pub(crate) struct Calling {
+    pub function: &'static str,
+    pub depth: usize,
+    pub retcode: Cell<i32>,
+}
+
+impl Pillar {
+    pub fn with(overrides: Dict) -> Rc<Self> {
+        Rc::new(Self { overrides, ..Self::default() })
+    }
 }
 
 impl Context {
-    pub fn new(
-        settings: Arc<MinionSettings>,
-        host: Host,
-        registry: &'static Registry,
-        sources: Sources,
-        jid: String,
-    ) -> Self {
-        Self {
-            opts: settings.raw.shallow_copy(),
-            settings,
-            host,
-            registry,
-            sources,
-            jid,
-            pillar_overrides: RefCell::default(),
-            progress: RefCell::default(),
-            renderer: OnceCell::new(),
-            frame: RefCell::default(),
-            pillar_variable: RefCell::default(),
-            grains: RefCell::default(),
-            pillar: RefCell::default(),
-            scratch: RefCell::default(),
-            retcode: Cell::default(),
-            call_depth: Cell::default(),
-        }
+    pub fn ticket(&self) -> &Ticket {
+        &self.job.ticket
+    }
+
+    pub fn mode(&self) -> Mode {
+        self.mode
     }
 
     pub fn files(&self) -> &dyn FileSource {
@@ -89,97 +92,123 @@ impl Context {
 
     /// Reading one key is cheap. Iterating computes them all, the names from DNS included.
     pub fn grains(&self) -> Dict {
-        self.grains.borrow_mut().get_or_insert_with(|| (self.sources.grains)(self)).clone()
+        self.job.grains.borrow_mut().get_or_insert_with(|| (self.sources.grains)(self)).clone()
     }
 
+    /// For the whole job. With `None`, the next use computes them afresh.
     pub fn set_grains(&self, grains: Option<Dict>) {
-        self.grains.replace(grains);
+        self.job.grains.replace(grains);
     }
 
-    /// Compiled on first use. A pillar template that asks for it meanwhile gets what `set_pillar` last gave.
+    /// Compiled on first use.
     pub fn pillar(&self) -> Result<Dict> {
-        if let Some(pillar) = &*self.pillar.borrow() {
-            return Ok(pillar.clone());
+        let (pillar, version) = (&self.run.pillar, self.job.pillar_version.get());
+        if let Some((_, compiled)) = pillar.compiled.borrow().as_ref().filter(|(of, _)| *of == version) {
+            return Ok(compiled.clone());
         }
-        self.set_pillar(Some(Dict::new()));
-        let pillar = (self.sources.pillar)(self);
-        self.set_pillar(pillar.as_ref().ok().cloned());
-        pillar
+        let compiled = (self.sources.pillar)(&Scope::of(self.clone()))?;
+        pillar.compiled.replace(Some((self.job.pillar_version.get(), compiled.clone())));
+        pillar.variable.take();
+        Ok(compiled)
     }
 
-    /// With `None`, the next use compiles it afresh.
-    pub fn set_pillar(&self, pillar: Option<Dict>) {
-        self.pillar.replace(pillar);
-        self.pillar_variable.take();
+    pub fn pillar_overrides(&self) -> &Dict {
+        &self.run.pillar.overrides
     }
 
-    /// Calls an execution function.
-    pub fn call(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Result<Value> {
-        let function = self.registry.function(name).ok_or_else(|| Error::new(self.registry.unknown_function(name)))?;
-        let depth = self.call_depth.get();
-        if depth >= MAX_CALL_DEPTH {
-            fail!("execution functions call each other more than {MAX_CALL_DEPTH} deep, at {name}");
+    /// Has every scope of the job compile its pillar afresh.
+    pub fn refresh_pillar(&self) {
+        self.job.pillar_version.update(|version| version + 1);
+    }
+
+    /// Calls an execution function that only reads.
+    pub fn query(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Result<Value> {
+        if self.registry.function(name).is_some_and(|function| !function.only_reads) {
+            fail!("{name} may change the host, so it cannot be called as a query");
         }
-        self.call_depth.set(depth + 1);
-        let returned = (function.call)(self, &mut Arguments::new(function.name, args, kwargs.iter()));
-        self.call_depth.set(depth);
-        returned
+        Scope::of(self.clone()).call(name, args, kwargs)
     }
 
     /// Whether the running execution function is the job itself, and not called by a template or a state.
     pub fn is_called_directly(&self) -> bool {
-        self.call_depth.get() == 1 && self.frame.borrow().is_none()
+        self.call.depth == 1 && self.frame.is_none()
     }
 
     /// Lets an execution function return a value and still count as failed.
     pub fn set_retcode(&self, retcode: i32) {
-        self.retcode.set(retcode);
+        self.call.retcode.set(retcode);
     }
 
-    pub fn take_retcode(&self) -> i32 {
-        self.retcode.take()
+    /// Memory of type `T` that lasts for the job.
+    pub fn job_memory<T: Any + Default>(&self) -> Rc<T> {
+        self.job.scratch.get()
     }
 
-    /// Memory of type `T` that lasts for the job, such as the accounts that a preview would have created.
-    pub fn scratch<T: Any + Default>(&self) -> Rc<T> {
-        let kept = self.scratch.borrow().iter().find_map(|kept| kept.clone().downcast().ok());
-        kept.unwrap_or_else(|| {
-            let fresh = Rc::new(T::default());
-            self.scratch.borrow_mut().push(fresh.clone());
-            fresh
-        })
+    /// Memory of type `T` that lasts for the plan. A nested plan starts with none.
+    pub fn plan_memory<T: Any + Default>(&self) -> Rc<T> {
+        self.run.scratch.get()
+    }
+
+    /// What the earlier states of a preview would have done. Outside a preview it is empty.
+    pub fn forecast(&self) -> &Forecast {
+        &self.run.forecast
     }
 
     /// The state being run, with its plan and the results so far.
     pub fn frame(&self) -> Option<Rc<Frame>> {
-        self.frame.borrow().clone()
-    }
-
-    pub fn mode(&self) -> Mode {
-        self.frame.borrow().as_ref().map_or(Mode::Apply, |frame| frame.mode)
+        self.frame.clone()
     }
 
     /// Whether the job or the running state asked for strict accounts. The host's own mode is a setting.
     pub fn strict_requested(&self) -> bool {
         self.opts.get("strict").is_some_and(|strict| strict.is_true())
-            || self.frame().is_some_and(|frame| frame.globals.strict)
+            || self.frame.as_ref().is_some_and(|frame| frame.globals.strict)
+    }
+
+    /// A job or a state can tighten the host's mode to strict. Nothing loosens it.
+    pub fn account_mode(&self) -> AccountMode {
+        if self.strict_requested() { AccountMode::Strict } else { self.settings.account_mode.unwrap_or_default() }
     }
 
     /// The environment in which `salt://` URLs are looked up.
     pub fn saltenv(&self) -> Arc<str> {
-        match (self.frame(), self.opts.get("saltenv")) {
-            (Some(frame), _) => frame.saltenv(),
-            (None, Some(Value::Str(saltenv))) => saltenv,
+        match (&self.frame, &self.run.saltenv, self.opts.get("saltenv")) {
+            (Some(frame), ..) => frame.saltenv(),
+            (None, Some(saltenv), _) => saltenv.clone(),
+            (None, None, Some(Value::Str(saltenv))) => saltenv,
             _ => "base".into(),
         }
     }
 
+    pub(crate) fn nearest_frame(&self) -> Option<&Rc<Frame>> {
+        self.frame.as_ref().or(self.run.started_by.as_ref())
+    }
+
     /// Goes into the running state's result, or else the log.
     pub fn warn(&self, warning: impl Into<String>) {
-        match self.frame() {
+        match self.nearest_frame() {
             Some(frame) => frame.warnings.borrow_mut().push(warning.into()),
             None => tracing::warn!("{}", warning.into()),
         }
+    }
+
+    /// As [`Self::warn`], but outside a state it also waits for the function's results.
+    pub(crate) fn notify(&self, warning: String) {
+        if self.nearest_frame().is_none() && !self.job.notices.borrow().contains(&warning) {
+            self.job.notices.borrow_mut().push(warning.clone());
+        }
+        self.warn(warning);
+    }
+
+    /// The warnings that are waiting for results to go with.
+    pub fn take_notices(&self) -> Vec<String> {
+        self.job.notices.take()
+    }
+
+    /// Says that what a tool told `check` is out of date. A real run then calls [`State::refresh`](crate::State::refresh)
+    /// and checks once more.
+    pub fn found_stale(&self) {
+        self.frame.iter().for_each(|frame| frame.is_stale.set(true));
     }
 
     /// Compares one declared dimension, and notes both sides for an audit. Never pass a secret: use `note`.
@@ -191,7 +220,7 @@ impl Context {
 
     /// Runs `work`, and forgets the dimensions that it notes.
     pub fn without_notes<T>(&self, work: impl FnOnce() -> T) -> T {
-        let Some(frame) = self.frame() else { return work() };
+        let Some(frame) = &self.frame else { return work() };
         let earlier = frame.dimensions.take();
         let outcome = work();
         frame.dimensions.replace(earlier);
@@ -200,7 +229,7 @@ impl Context {
 
     /// Notes one declared dimension for an audit. `sides` gives what was observed and what is desired.
     pub fn note(&self, dimension: &str, differs: bool, sides: impl FnOnce() -> (Value, Value)) {
-        if let Some(frame) = self.frame().filter(|frame| frame.wants_dimensions) {
+        if let Some(frame) = self.frame.as_ref().filter(|frame| frame.wants_dimensions) {
             let (observed, desired) = sides();
             frame.dimensions.borrow_mut().push(Dimension { name: dimension.to_owned(), differs, observed, desired });
         }

@@ -15,6 +15,8 @@ pub struct Error {
     pub is_public: bool,
     /// The change seemed to succeed, and a second look shows that it did not.
     pub failed_verification: bool,
+    /// Nothing went wrong: a preview kept a function from changing the host.
+    pub is_withheld: bool,
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -27,6 +29,7 @@ impl Error {
             possibly_changed: false,
             is_public: false,
             failed_verification: false,
+            is_withheld: false,
         }
     }
 
@@ -60,7 +63,8 @@ impl<E: std::error::Error + 'static> From<E> for Error {
         let from_host = (&error as &dyn std::error::Error).downcast_ref();
         let possibly_changed = matches!(from_host, Some(HostError::Tool { .. }));
         // These speak of the journal alone.
-        let is_public = matches!(from_host, Some(HostError::Unrecorded(_) | HostError::Busy));
+        let is_public =
+            matches!(from_host, Some(HostError::Unrecorded(_) | HostError::Busy(_) | HostError::Deadlock(_)));
         Self { possibly_changed, is_public, ..Self::new(error) }
     }
 }

@@ -4,18 +4,27 @@ extern crate self as zester_state;
 
 mod context;
 mod error;
+pub mod forecast;
+mod job;
 mod link;
 mod params;
 mod registry;
 pub mod run;
+mod scope;
+mod scratch;
 mod state;
 mod templating;
+#[cfg(any(test, doctest))]
+mod write_boundary;
 
-pub use context::{Context, Mode, Sources};
+pub use context::{Context, Mode};
 pub use error::{Error, Result};
+pub use forecast::{Effect, Forecast};
+pub use job::{Job, Setup, Sources, Ticket, Turn};
 pub use link::MasterLink;
 pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_you_mean};
 pub use registry::{Family, Function, Need, Registry, StateFunction, state};
+pub use scope::{Nesting, Returned, Scope};
 pub use state::{Check, Report, State};
 pub use zester_derive::{Params, function};
 
@@ -28,6 +37,7 @@ pub mod prelude {
     pub use zester_value::{Dict, List, Value, dict};
 
     pub use crate::{
-        Check, Context, Error, Family, FromArg, Params, Report, Result, State, choices, fail, function, state,
+        Check, Context, Effect, Error, Family, FromArg, Need, Params, Report, Result, Scope, State, choices, fail,
+        function, state,
     };
 }

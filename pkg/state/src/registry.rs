@@ -1,16 +1,18 @@
 use foldhash::HashMap;
-use zester_host::undo::{Revert, StepChanges, Undone};
+use zester_host::undo::{Kind, Kinds, Revert, StepChanges, Undone};
 use zester_value::{Dict, Value};
 
 use crate::run::Prepared;
-use crate::{Arguments, Context, Result, Signature, State, did_you_mean};
+use crate::{Arguments, Context, Result, Scope, Signature, State, did_you_mean};
 
 /// An execution function, as `#[function]` declares it.
 pub struct Function {
     pub name: &'static str,
     pub outputter: Option<&'static str>,
     pub signature: fn() -> Signature,
-    pub call: fn(&Context, &mut Arguments) -> Result<Value>,
+    /// It takes a [`Context`], and not a [`Scope`].
+    pub only_reads: bool,
+    pub call: fn(&Scope, &mut Arguments) -> Result<Value>,
 }
 
 /// A [`State`] under its name.
@@ -40,10 +42,17 @@ pub const fn state<S: State + 'static>(name: &'static str) -> StateFunction {
     }
 }
 
-/// The functions of one module folder.
+/// All that one folder brings to a program. Fill in what it lacks with `..Family::EMPTY`.
 pub struct Family {
     pub states: &'static [StateFunction],
     pub functions: &'static [Function],
+    /// The kinds of record that its changes leave in the journal, beyond those of files.
+    pub undo: &'static [Kind],
+    pub needs: &'static [Need],
+}
+
+impl Family {
+    pub const EMPTY: Self = Self { states: &[], functions: &[], undo: &[], needs: &[] };
 }
 
 /// What a module's execution functions cannot work without. Templates test for a function to learn whether a tool is
@@ -53,8 +62,10 @@ pub struct Need {
     pub is_met: fn(&Context) -> bool,
 }
 
+/// The families that a program has assembled.
 pub struct Registry {
-    needs: &'static [Need],
+    needs: Vec<&'static Need>,
+    undo: Kinds,
     states: HashMap<&'static str, &'static StateFunction>,
     functions: HashMap<&'static str, &'static Function>,
 }
@@ -62,14 +73,15 @@ pub struct Registry {
 impl Registry {
     pub fn new(families: impl Iterator<Item = &'static Family> + Clone) -> Self {
         Self {
-            needs: &[],
+            needs: families.clone().flat_map(|family| family.needs).collect(),
+            undo: families.clone().flat_map(|family| family.undo).copied().collect(),
             states: families.clone().flat_map(|family| family.states).map(|state| (state.name, state)).collect(),
             functions: families.flat_map(|family| family.functions).map(|function| (function.name, function)).collect(),
         }
     }
 
-    pub fn with_needs(self, needs: &'static [Need]) -> Self {
-        Self { needs, ..self }
+    pub fn undo_kinds(&self) -> Kinds {
+        self.undo.clone()
     }
 
     /// Whether the execution function exists, and this host has what it needs.

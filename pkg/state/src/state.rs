@@ -2,7 +2,7 @@ use zester_host::Writer;
 use zester_host::undo::{Revert, StepChanges, Undone};
 use zester_value::Dict;
 
-use crate::{Context, Params, Result};
+use crate::{Context, Effect, Params, Result};
 
 /// A state function. The type holds its arguments.
 pub trait State: Params {
@@ -15,7 +15,7 @@ pub trait State: Params {
     /// Whether the state takes `check_cmd` itself, in place of the runner's check afterwards.
     const TAKES_CHECK_CMD: bool = false;
 
-    /// Only reads. It reports each declared dimension through [`Context::differs`].
+    /// Only reads, which is all that a [`Context`] can do. It reports each declared dimension through [`Context::differs`].
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>>;
 
     /// Makes the change through `host`, which journals it.
@@ -24,6 +24,11 @@ pub trait State: Params {
     /// Undoes what `apply` did. It runs later, from the journal alone, so it has neither the arguments nor the change.
     fn revert(revert: &mut Revert, changes: &StepChanges) -> Vec<Undone> {
         revert.replay(changes)
+    }
+
+    /// Brings a tool up to date after `check` [found it stale](Context::found_stale). Only a real run calls it.
+    fn refresh(&self, _host: Writer) -> Result<()> {
+        Ok(())
     }
 
     /// Salt's `mod_watch`: what to do when a watched state changed and this one did not. `None` is no reaction.
@@ -51,6 +56,14 @@ impl<C> Check<C> {
     pub fn differs(change: C, comment: impl Into<String>, changes: Dict) -> Self {
         Self::Differs(change, Report::new(comment, changes))
     }
+
+    /// Tells the later states of a preview what the change would do.
+    pub fn foreseeing(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
+        if let Self::Differs(_, preview) = &mut self {
+            preview.effects.extend(effects);
+        }
+        self
+    }
 }
 
 /// What a state says of itself.
@@ -63,11 +76,13 @@ pub struct Report {
     pub details: Option<Dict>,
     /// The changes are of a kind that the state was told to ignore, so `watch`, `onchanges` and `prereq` do not react.
     pub is_cosmetic: bool,
+    /// In a preview: what the change adds to the [forecast](crate::Forecast).
+    pub effects: Vec<Effect>,
 }
 
 impl Report {
     pub fn new(comment: impl Into<String>, changes: Dict) -> Self {
-        Self { comment: comment.into(), changes, details: None, is_cosmetic: false }
+        Self { comment: comment.into(), changes, details: None, is_cosmetic: false, effects: Vec::new() }
     }
 
     pub fn unchanged(comment: impl Into<String>) -> Self {

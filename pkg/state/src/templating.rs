@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use zester_render::{Environment, Options, Renderer, Source};
-use zester_value::{Dict, Value, dict};
+use zester_value::{Dict, Undefined, Value, dict};
 
-use crate::{Context, Error, Result};
+use crate::{Context, Error, Result, Scope};
 
-impl Environment for Context {
+impl Environment for Scope {
     fn read(&self, path: &str, saltenv: &str) -> std::result::Result<Option<Arc<[u8]>>, String> {
         self.files().read(path, saltenv).map_err(|error| error.to_string())
     }
@@ -20,35 +20,33 @@ impl Environment for Context {
         self.registry.function_names().into_iter().filter(|name| self.has_function(name)).map(str::to_owned).collect()
     }
 
+    /// In a preview, a function that would change the host has no result. The template goes on unless it needs one.
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
         // The template counts as a caller, even where no function is rendering it, as with a master's pillar.
-        let depth = self.call_depth.get();
-        self.call_depth.set(depth.max(1));
-        let returned = Context::call(self, name, args, &kwargs);
-        self.call_depth.set(depth);
-        self.take_retcode();
-        returned.map_err(|error| error.message)
+        match self.call_at(self.call.depth.max(1) + 1, name, args, &kwargs).value {
+            Err(error) if error.is_withheld => {
+                self.notify(format!("A template would call {name}, which changes the host. This preview left it out."));
+                Ok(Value::Undefined(Undefined::Strict(format!("{error}, and it has no result").into())))
+            }
+            returned => returned.map_err(|error| error.message),
+        }
     }
 }
 
 impl Context {
     pub fn renderer(&self) -> Result<&Renderer> {
-        if let Some(renderer) = self.renderer.get() {
+        if let Some(renderer) = self.run.renderer.get() {
             return Ok(renderer);
         }
         let options = Options::from_settings(&self.opts).map_err(Error::new)?;
-        Ok(self.renderer.get_or_init(|| Renderer::new(options)))
+        Ok(self.run.renderer.get_or_init(|| Renderer::new(options)))
     }
 
     /// The variables that every template gets. As in Salt, `pillar` is a copy that `pillar.get` does not see.
     pub fn template_variables(&self) -> Result<Dict> {
-        let kept = self.pillar_variable.borrow().clone();
-        let pillar = match kept {
-            Some(pillar) => pillar,
-            None => Value::from(self.pillar()?).deep_copy().as_dict().cloned().unwrap_or_default(),
-        };
-        self.pillar_variable.replace(Some(pillar.clone()));
-        let grains = self.grains();
+        let original = Value::from(self.pillar()?);
+        let copy = || original.deep_copy().as_dict().cloned().unwrap_or_default();
+        let (pillar, grains) = (self.run.pillar.variable.borrow_mut().get_or_insert_with(copy).clone(), self.grains());
         Ok(dict! {
             "grains" => grains.clone(),
             "pillar" => pillar.clone(),
@@ -61,8 +59,8 @@ impl Context {
 
     /// Renders a file's template. `extra` goes on top of the usual variables.
     pub fn render(&self, language: &str, source: Source, extra: &Dict) -> Result<String> {
-        let variables = self.template_variables()?;
+        let (variables, renderer) = (self.template_variables()?, self.renderer()?);
         variables.extend(extra.iter());
-        self.renderer()?.template(language, source, &variables, self).map_err(Error::new)
+        renderer.template(language, source, &variables, &Scope::of(self.clone())).map_err(Error::new)
     }
 }

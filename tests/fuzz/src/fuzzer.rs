@@ -1,5 +1,6 @@
 //! libFuzzer on the target that `FUZZ_TARGET` names. `run.sh` builds and starts it.
 
+#![allow(clippy::disallowed_methods)]
 #![no_main]
 
 use std::sync::LazyLock;

@@ -2,6 +2,8 @@
 //!
 //! Each host has its own files, processes and loopback, and nothing done on it reaches the machine. It needs root.
 
+#![allow(clippy::disallowed_methods)]
+
 mod booted;
 pub mod debs;
 mod fleet;

@@ -25,7 +25,7 @@ struct PastRun {
 
 fn run(world: &mut World) -> Option<PastRun> {
     let id = format!("run{}", world.random.u64(..));
-    world.host.describe_run(|request| request.id = Some(id.clone()));
+    world.session.describe_run(|request| request.id = Some(id.clone()));
     let before = world.picture();
     let (mut after, mut touched) = (before.clone(), BTreeSet::new());
     for _ in 0..world.random.usize(1..7) {
@@ -34,8 +34,8 @@ fn run(world: &mut World) -> Option<PastRun> {
         touched.extend(differing(&after, &next));
         after = next;
     }
-    let is_journalled = world.host.has_recorded();
-    world.host.end_run(Tally::default()).unwrap();
+    let is_journalled = world.session.host().has_recorded();
+    world.session.end_run(Tally::default()).unwrap();
     assert!(is_journalled || touched.is_empty());
     is_journalled.then_some(PastRun { id, before, after, touched, edits: world.edits, intact: true })
 }
@@ -45,8 +45,8 @@ fn differing(left: &Picture, right: &Picture) -> BTreeSet<PathBuf> {
 }
 
 fn revert(world: &World, id: &str, options: RevertOptions) -> Vec<Reverted> {
-    let run = world.host.journal().unwrap().runs().unwrap().into_iter().find(|run| run.id == id).unwrap();
-    let mut revert = Revert::new(&world.host, History::read(&run).unwrap(), options);
+    let run = world.session.host().journal().unwrap().runs().unwrap().into_iter().find(|run| run.id == id).unwrap();
+    let mut revert = Revert::new(&world.session, History::read(&run).unwrap(), options);
     let mut outcomes = Vec::new();
     while let Some(step) = revert.next_step() {
         outcomes.extend(revert.replay(&step).into_iter().map(|undone| undone.outcome.unwrap()));

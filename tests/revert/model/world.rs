@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 use zester_host::files::{Attributes, Content, Links};
-use zester_host::undo::{Journal, Retention};
-use zester_host::{Host, IoContext};
+use zester_host::undo::{Journal, Kinds, Retention};
+use zester_host::{IoContext, Session};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Entry {
@@ -26,7 +26,7 @@ impl Entry {
 pub type Picture = BTreeMap<PathBuf, Entry>;
 
 pub struct World {
-    pub host: Host,
+    pub session: Session,
     pub random: fastrand::Rng,
     pub edits: usize,
     folder: TempDir,
@@ -40,8 +40,9 @@ impl World {
         // In memory, so that syncing costs nothing.
         let folder = tempfile::tempdir_in("/dev/shm").unwrap();
         fs::create_dir(folder.path().join("tree")).unwrap();
-        let host = Host::with_journal(Journal::new(folder.path().join("journal"), Retention::default()));
-        Self { host, random: fastrand::Rng::with_seed(seed), edits: 0, folder }
+        let journal = Journal::new(folder.path().join("journal"), Retention::default());
+        let session = Session::new(Some(journal), Kinds::default(), folder.path().join("cache"));
+        Self { session, random: fastrand::Rng::with_seed(seed), edits: 0, folder }
     }
 
     pub fn picture(&self) -> Picture {
@@ -67,7 +68,7 @@ impl World {
     pub fn change(&mut self) {
         let (path, other, attributes) = (self.path(), self.path(), self.attributes());
         let (text, name) = (format!("run {}", self.random.u8(..3)), NAMES[self.random.usize(..3)]);
-        let host = self.host.writer();
+        let host = self.session.writer();
         let write = || host.write(&path, Content::Bytes(text.as_bytes()), attributes);
         let tool = || fs::create_dir_all(&path).and_then(|()| fs::write(path.join("made"), &text)).on("write", &path);
         let outcome = match self.random.u8(..12) {

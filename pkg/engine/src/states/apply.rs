@@ -1,13 +1,14 @@
 //! The functions that run states.
 
+use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::execute::execute;
 use super::request::{Inputs, Manner};
-use super::tree::{Names, Scope};
+use super::tree::{ChosenTop, Extent, Names};
 
 pub const FAMILY: Family =
-    Family { states: &[], functions: &[APPLY, AUDIT, HIGHSTATE, SINGLE, SLS, SLS_ID, TEST, TOP] };
+    Family { functions: &[APPLY, AUDIT, HIGHSTATE, SINGLE, SLS, SLS_ID, TEST, TOP], ..Family::EMPTY };
 
 /// The exit status of an audit that could not look at everything.
 const AUDIT_ERROR: i32 = 6;
@@ -15,57 +16,59 @@ const AUDIT_ERROR: i32 = 6;
 /// Applies the named SLS files, or with none those that the top file assigns.
 #[function("state.apply", out = "highstate")]
 fn apply(
-    cx: &Context,
+    cx: &Scope,
     #[param(default)] mods: Names,
     #[param(flatten)] manner: Manner,
-    #[param(flatten)] scope: Scope,
+    #[param(flatten)] extent: Extent,
 ) -> Result<Value> {
-    execute(cx, &manner, || scope.plan(cx, &mods))
+    execute(cx, &manner, |cx| extent.plan(cx, &mods))
 }
 
 /// Applies the named SLS files.
 #[function("state.sls", out = "highstate")]
-fn sls(cx: &Context, mods: Names, #[param(flatten)] manner: Manner, #[param(flatten)] scope: Scope) -> Result<Value> {
+fn sls(cx: &Scope, mods: Names, #[param(flatten)] manner: Manner, #[param(flatten)] extent: Extent) -> Result<Value> {
     if mods.0.is_empty() {
         fail!("state.sls needs the name of an SLS file");
     }
-    apply(cx, mods, manner, scope)
+    apply(cx, mods, manner, extent)
 }
 
 /// Applies what the top file assigns.
 #[function("state.highstate", out = "highstate")]
-fn highstate(cx: &Context, #[param(flatten)] manner: Manner, #[param(flatten)] scope: Scope) -> Result<Value> {
-    apply(cx, Names::default(), manner, scope)
+fn highstate(cx: &Scope, #[param(flatten)] manner: Manner, #[param(flatten)] extent: Extent) -> Result<Value> {
+    apply(cx, Names::default(), manner, extent)
 }
 
 /// Applies what another top file assigns.
 #[function("state.top", out = "highstate")]
-fn top(cx: &Context, topfn: String, #[param(flatten)] manner: Manner, #[param(flatten)] scope: Scope) -> Result<Value> {
-    cx.scratch::<super::tree::ChosenTop>().0.replace(Some(topfn));
-    highstate(cx, manner, scope)
+fn top(cx: &Scope, topfn: String, #[param(flatten)] manner: Manner, #[param(flatten)] extent: Extent) -> Result<Value> {
+    execute(cx, &manner, |cx| {
+        cx.plan_memory::<ChosenTop>().0.replace(Some(topfn));
+        extent.plan(cx, &Names::default())
+    })
 }
 
 /// The same as `state.apply test=True`.
 #[function("state.test", out = "highstate")]
 fn test(
-    cx: &Context,
+    cx: &Scope,
     #[param(default)] mods: Names,
     #[param(flatten)] manner: Manner,
-    #[param(flatten)] scope: Scope,
+    #[param(flatten)] extent: Extent,
 ) -> Result<Value> {
-    apply(cx, mods, Manner { test: Some(true), ..manner }, scope)
+    apply(cx, mods, Manner { test: Some(true), ..manner }, extent)
 }
 
 /// Applies one ID of the named SLS files, with the states that it requires.
 #[function("state.sls_id", out = "highstate")]
 fn sls_id(
-    cx: &Context,
+    cx: &Scope,
     #[param(name = "id_")] id: String,
     mods: Names,
     #[param(flatten)] manner: Manner,
 ) -> Result<Value> {
-    execute(cx, &manner, || {
-        let plan = zester_sls::keep_only(Scope::default().plan(cx, &mods)?, &id);
+    execute(cx, &manner, |cx| {
+        let plan = zester_sls::keep_only(Extent::default().plan(cx, &mods)?, &id);
         if plan.steps.is_empty() {
             return Err(vec![format!(
                 "No matches for ID '{id}' found in SLS '{}' within saltenv '{}'",
@@ -80,7 +83,7 @@ fn sls_id(
 /// Runs one state function. `zester-call user.present deploy` is short for `state.single user.present deploy`.
 #[function("state.single", out = "highstate")]
 fn single(
-    cx: &Context,
+    cx: &Scope,
     /// The state function.
     fun: String,
     /// The state's name.
@@ -90,7 +93,7 @@ fn single(
     #[param(rest)]
     kwargs: Dict,
 ) -> Result<Value> {
-    execute(cx, &manner, || {
+    execute(cx, &manner, |cx| {
         let mut plan = zester_sls::single(&fun, name, &kwargs).map_err(|errors| errors.messages())?;
         plan.steps.iter_mut().for_each(|step| step.saltenv = cx.saltenv());
         Ok(plan)
@@ -100,23 +103,21 @@ fn single(
 /// Compares the host with the named SLS files, or the top file's, and changes nothing. Exits 7 on drift, 6 on error.
 #[function("state.audit")]
 fn audit(
-    cx: &Context,
+    cx: &Scope,
     #[param(default)] mods: Names,
     #[param(flatten)] inputs: Inputs,
-    #[param(flatten)] scope: Scope,
+    #[param(flatten)] extent: Extent,
     /// Apply the strict account rules.
     #[param(default)]
     strict: bool,
 ) -> Result<Dict> {
-    inputs.install(cx);
+    let cx = &inputs.enter(cx, Mode::Audit, strict);
     cx.opts.insert("test", true);
-    if strict {
-        cx.opts.insert("strict", true);
-    }
-    let (report, status) = match scope.plan(cx, &mods) {
+    let (report, status) = match extent.plan(cx, &mods) {
         Ok(plan) => zester_state::run::audit(cx, plan),
         Err(faults) => (dict! { "status" => "ERROR", "errors" => faults }, AUDIT_ERROR),
     };
+    report.extend(Some(cx.take_notices()).filter(|all| !all.is_empty()).map(|all| ("warnings".into(), all.into())));
     cx.set_retcode(status);
     Ok(report)
 }

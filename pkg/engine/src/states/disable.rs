@@ -5,7 +5,7 @@ use zester_state::run::{DISABLED_GRAIN, Disabled};
 
 use super::tree::{Faults, Names};
 
-pub const FAMILY: Family = Family { states: &[], functions: &[DISABLE, ENABLE, LIST_DISABLED] };
+pub const FAMILY: Family = Family { functions: &[DISABLE, ENABLE, LIST_DISABLED], ..Family::EMPTY };
 
 /// Refuses a run of these SLS files, or with no names the highstate, if that is disabled.
 pub fn refuse(cx: &Context, Names(names): &Names) -> std::result::Result<(), Faults> {
@@ -17,13 +17,13 @@ pub fn refuse(cx: &Context, Names(names): &Names) -> std::result::Result<(), Fau
 
 /// Keeps `highstate`, SLS files or state functions from running. Each name may be a glob.
 #[function("state.disable")]
-fn disable(cx: &Context, states: Names) -> Result<Dict> {
+fn disable(cx: &Scope, states: Names) -> Result<Dict> {
     switch(cx, states, true)
 }
 
 /// Takes back `state.disable`.
 #[function("state.enable")]
-fn enable(cx: &Context, states: Names) -> Result<Dict> {
+fn enable(cx: &Scope, states: Names) -> Result<Dict> {
     switch(cx, states, false)
 }
 
@@ -33,7 +33,7 @@ fn list_disabled(cx: &Context) -> Result<Vec<String>> {
     Ok(Disabled::of(cx).0)
 }
 
-fn switch(cx: &Context, Names(names): Names, disables: bool) -> Result<Dict> {
+fn switch(cx: &Scope, Names(names): Names, disables: bool) -> Result<Dict> {
     let Disabled(before) = Disabled::of(cx);
     let (mut after, mut lines) = (before.clone(), Vec::new());
     for name in names {

@@ -8,7 +8,7 @@ use zester_state::run::Run;
 use super::show::{View, answer};
 use super::tree::Names;
 
-pub const FAMILY: Family = Family { states: &[], functions: &[GRAPH, GRAPH_HIGHSTATE] };
+pub const FAMILY: Family = Family { functions: &[GRAPH, GRAPH_HIGHSTATE], ..Family::EMPTY };
 
 choices!(
     enum Format {
@@ -20,7 +20,7 @@ choices!(
 /// The requisites of the named SLS files, or the top file's. An arrow leads from a state to one that depends on it.
 #[function("state.graph", out = "newline_values_only")]
 fn graph(
-    cx: &Context,
+    cx: &Scope,
     #[param(default)] mods: Names,
     #[param(default = Format::Dot)] format: Format,
     #[param(flatten)] view: View,
@@ -31,7 +31,7 @@ fn graph(
 /// The same as `state.graph` without a name.
 #[function("state.graph_highstate", out = "newline_values_only")]
 fn graph_highstate(
-    cx: &Context,
+    cx: &Scope,
     #[param(default = Format::Dot)] format: Format,
     #[param(flatten)] view: View,
 ) -> Result<Value> {
@@ -39,7 +39,7 @@ fn graph_highstate(
 }
 
 impl Format {
-    fn draw(self, cx: &Context, plan: Plan) -> String {
+    fn draw(self, cx: &Scope, plan: Plan) -> String {
         let run = Run::new(plan);
         let steps = (0..run.plan.steps.len()).filter_map(|at| Some((at, run.public_step(at, cx.registry)?)));
         let mut lines: Vec<_> = steps.map(|(at, step)| self.node(at, &step)).collect();

@@ -4,7 +4,6 @@ mod apply;
 mod disable;
 mod execute;
 mod graph;
-pub(crate) mod journal;
 mod recipe;
 mod request;
 mod revert;
@@ -13,6 +12,8 @@ mod tree;
 mod validate;
 
 use zester_state::Family;
+
+pub(crate) use request::previewing;
 
 pub const FAMILIES: &[&Family] = &[
     &apply::FAMILY,

@@ -3,24 +3,23 @@
 use zester_recipe::{Conductor, Recipe, Verb};
 use zester_state::prelude::*;
 use zester_state::run::{Options, Runner};
+use zester_state::{Mode, Turn};
 
-use super::journal::Turn;
+use super::request::{asked_mode, previewing};
 
-pub const FAMILY: Family = Family { states: &[], functions: &[APPLY, AUDIT, PLAN, VALIDATE] };
+pub const FAMILY: Family = Family { functions: &[APPLY, AUDIT, PLAN, VALIDATE], ..Family::EMPTY };
 
 const INVALID: i32 = 2;
 const FAILED: i32 = 5;
 
-fn load(cx: &Context, location: &str) -> Result<Recipe> {
-    let recipe = Recipe::load(location, cx.files(), &cx.saltenv()).inspect_err(|_| cx.set_retcode(INVALID))?;
-
-    Ok(recipe)
+fn load(cx: &Scope, location: &str) -> Result<Recipe> {
+    Ok(Recipe::load(location, cx.files(), &cx.saltenv()).inspect_err(|_| cx.set_retcode(INVALID))?)
 }
 
-fn observe(cx: &Context, location: &str, verb: Verb) -> Result<Dict> {
-    let recipe = load(cx, location)?;
+fn observe(cx: &Scope, location: &str, verb: Verb) -> Result<Dict> {
+    let (cx, recipe) = (&cx.nested(previewing()), load(cx, location)?);
     let mut conductor = Conductor::new(cx, &recipe, verb);
-    let options = Options { mode: zester_state::Mode::Test, dimensions: true, ..Options::default() };
+    let options = Options { dimensions: true, ..Options::default() };
     let finished = Runner::new(cx, conductor.plan(), options).run_directed(&mut conductor);
     let (report, status) = conductor.report(&finished.results, &[]);
     cx.set_retcode(status);
@@ -29,7 +28,7 @@ fn observe(cx: &Context, location: &str, verb: Verb) -> Result<Dict> {
 
 /// Checks a recipe, given as a path or a `salt://` URL, without looking at the host. Exits 2 if it is invalid.
 #[function("recipe.validate", no_effect = "strict")]
-fn validate(cx: &Context, path: String) -> Result<Dict> {
+fn validate(cx: &Scope, path: String) -> Result<Dict> {
     let recipe = load(cx, &path)?;
     let [resources, handlers, vars] = recipe.counts();
     let report = dict! { "command" => "validate", "status" => "ok", "resources" => resources, "handlers" => handlers, "vars" => vars };
@@ -41,20 +40,20 @@ fn validate(cx: &Context, path: String) -> Result<Dict> {
 
 /// Shows what applying a recipe would change. Exits 4 if there is no safe plan.
 #[function("recipe.plan", no_effect = "strict")]
-fn plan(cx: &Context, path: String) -> Result<Dict> {
+fn plan(cx: &Scope, path: String) -> Result<Dict> {
     observe(cx, &path, Verb::Plan)
 }
 
 /// Compares the host with a recipe. Exits 7 on drift, and 6 if something could not be observed.
 #[function("recipe.audit", no_effect = "strict")]
-fn audit(cx: &Context, path: String) -> Result<Dict> {
+fn audit(cx: &Scope, path: String) -> Result<Dict> {
     observe(cx, &path, Verb::Audit)
 }
 
 /// Applies a recipe. Exits 5 if it failed, and 6 if its outcome is not known.
 #[function("recipe.apply", no_effect = "strict")]
 fn apply(
-    cx: &Context,
+    cx: &Scope,
     path: String,
     /// Undo the run if it fails.
     #[param(default)]
@@ -64,9 +63,10 @@ fn apply(
     /// The same as `recipe.plan`.
     test: Option<bool>,
 ) -> Result<Dict> {
-    if test.unwrap_or(cx.settings.test) || cx.mode() != zester_state::Mode::Apply {
+    if asked_mode(cx, test).max(cx.mode()) != Mode::Apply {
         return plan(cx, path);
     }
+    let cx = &cx.nested(Default::default());
     let mut turn = Turn::take(cx, queue.as_ref()).inspect_err(|_| cx.set_retcode(FAILED))?;
     if revert_on_fail && !turn.is_outermost() {
         fail!("revert_on_fail needs a run of its own in the journal: give it to the outer run");

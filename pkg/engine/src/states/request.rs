@@ -1,6 +1,18 @@
 //! The arguments that the `state.*` functions share.
 
 use zester_state::prelude::*;
+use zester_state::{Mode, Nesting};
+use zester_value::merge;
+
+/// A scope in which nothing changes the host.
+pub fn previewing() -> Nesting {
+    Nesting { mode: Mode::Test, ..Nesting::default() }
+}
+
+/// The mode that a function's `test` argument, or else the setting, asks for.
+pub fn asked_mode(cx: &Context, test: Option<bool>) -> Mode {
+    if test.unwrap_or(cx.settings.test) { Mode::Test } else { Mode::Apply }
+}
 
 /// Which data a tree is rendered with.
 #[derive(Default, Params)]
@@ -15,18 +27,11 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Makes them the job's.
-    pub fn install(&self, cx: &Context) {
-        for (name, value) in [("saltenv", &self.saltenv), ("pillarenv", &self.pillarenv)] {
-            if let Some(value) = value {
-                cx.opts.insert(name, value);
-                cx.set_pillar(None);
-            }
-        }
-        if let Some(overrides) = &self.pillar {
-            cx.pillar_overrides.replace(overrides.clone());
-            cx.set_pillar(None);
-        }
+    /// A scope with these inputs. As in Salt, `pillar` goes on top of what an outer run was given.
+    pub fn enter(&self, outer: &Scope, mode: Mode, strict: bool) -> Scope {
+        let pillar =
+            self.pillar.as_ref().map(|own| merge::merge(outer.pillar_overrides(), own, Default::default(), false));
+        outer.nested(Nesting { mode, strict, pillar, saltenv: self.saltenv.clone(), pillarenv: self.pillarenv.clone() })
     }
 }
 
@@ -54,4 +59,14 @@ pub struct Manner {
     /// `False` saves nothing for undoing this run.
     #[param(default = true)]
     pub journal: bool,
+}
+
+impl Manner {
+    pub fn enter(&self, outer: &Scope) -> Scope {
+        let mode = asked_mode(outer, self.test);
+        let cx = self.inputs.enter(outer, if self.mock { Mode::Test } else { mode }, self.strict);
+        // A mock run changes nothing, but its templates see what a real run's would.
+        cx.opts.insert("test", mode.max(outer.mode()) != Mode::Apply);
+        cx
+    }
 }

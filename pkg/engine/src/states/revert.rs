@@ -1,14 +1,14 @@
 //! The functions that list, undo and forget runs.
 
-use zester_host::undo::{History, RevertOptions, Run, Status};
-use zester_state::Mode;
+use zester_host::undo::{History, Run, Status};
 use zester_state::prelude::*;
 use zester_state::run::{self, StepResult, notice, results_value};
+use zester_state::{Nesting, Turn};
 
 use super::execute::STATE_FAILED;
-use super::journal::{Job, Turn};
+use super::request::asked_mode;
 
-pub const FAMILY: Family = Family { states: &[], functions: &[RUNS, REVERT, FORGET] };
+pub const FAMILY: Family = Family { functions: &[RUNS, REVERT, FORGET], ..Family::EMPTY };
 
 /// Lists the journalled runs, newest first.
 #[function("state.runs")]
@@ -30,7 +30,7 @@ fn runs(cx: &Context) -> Result<Value> {
 /// Undoes a run. What someone has changed since is left alone and reported as a conflict.
 #[function("state.revert", out = "highstate")]
 fn revert(
-    cx: &Context,
+    cx: &Scope,
     /// The run's id, which is its job's. The default is the latest run that changed something or failed.
     #[param(alias = "jid", alias = "id")]
     run: Option<String>,
@@ -42,13 +42,13 @@ fn revert(
     /// Wait for a run that is in progress.
     queue: Option<Value>,
 ) -> Result<Value> {
-    let mut turn = outermost_turn(cx, queue.as_ref(), "state.revert")?;
-    let test = test.unwrap_or(cx.settings.test) || cx.mode() != Mode::Apply;
+    let cx = &cx.nested(Nesting { mode: asked_mode(cx, test), ..Nesting::default() });
+    let mut turn = Turn::between_runs(cx, queue.as_ref(), "state.revert")?;
     let results = match choose(cx, run.as_deref())? {
         Choice::Undo(history) => {
             turn.defer_signals();
             let id = history.run.id.clone();
-            let results = run::revert(cx, *history, RevertOptions { test, force });
+            let results = run::revert(&turn, *history, force);
             if results.is_empty() { vec![notice(&id, true, format!("Run {id} has nothing to undo."))] } else { results }
         }
         Choice::Say(result) => vec![*result],
@@ -60,28 +60,20 @@ fn revert(
 /// Drops a run's undo data, and whatever a revert of it kept, to free their space.
 #[function("state.forget")]
 fn forget(
-    cx: &Context,
+    cx: &Scope,
     /// The run's id.
     #[param(alias = "jid", alias = "id")]
     run: String,
     /// Wait for a run that is in progress.
     queue: Option<Value>,
 ) -> Result<Value> {
-    let _turn = outermost_turn(cx, queue.as_ref(), "state.forget")?;
+    let turn = Turn::between_runs(cx, queue.as_ref(), "state.forget")?;
     match find(cx, &run)? {
-        Some(found) => cx.host.forget_run(&found)?,
-        None if cx.scratch::<Job>().published.get() => return Ok(no_such_run(&run).into()),
+        Some(found) => turn.forget(&found)?,
+        None if cx.ticket().is_published => return Ok(no_such_run(&run).into()),
         None => fail!("{}", no_such_run(&run)),
     }
     Ok(format!("Run {run} is forgotten, and can no longer be undone.").into())
-}
-
-fn outermost_turn<'a>(cx: &'a Context, queue: Option<&Value>, function: &str) -> Result<Turn<'a>> {
-    let turn = Turn::take(cx, queue)?;
-    if !turn.is_outermost() {
-        fail!("{function} cannot be called from within a run");
-    }
-    Ok(turn)
 }
 
 fn all_runs(cx: &Context) -> Result<Vec<Run>> {
@@ -114,7 +106,7 @@ fn choose(cx: &Context, id: Option<&str>) -> Result<Choice> {
             Some(position) => position,
             // Across a fleet it is usual for a job to have missed a host. Typed at one host, the id is a mistake.
             None => {
-                return say(id, cx.scratch::<Job>().published.get(), no_such_run(id) + " There is nothing to undo.");
+                return say(id, cx.ticket().is_published, no_such_run(id) + " There is nothing to undo.");
             }
         },
         None if cx.host.journal().is_some_and(|journal| journal.latest_is_missing()) => {

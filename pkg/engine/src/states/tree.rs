@@ -28,12 +28,12 @@ pub struct ChosenTop(pub std::cell::RefCell<Option<String>>);
 
 /// Gives `work` the tree, unless the pillar has faults: states rendered from half a pillar could do harm.
 pub fn with_tree<T>(
-    cx: &Context,
+    cx: &Scope,
     work: impl FnOnce(Tree) -> std::result::Result<T, Errors>,
 ) -> std::result::Result<T, Faults> {
     let fault = |error: Error| vec![error.message];
     adopt_master_settings(cx).map_err(fault)?;
-    if let Some(top) = &*cx.scratch::<ChosenTop>().0.borrow() {
+    if let Some(top) = &*cx.plan_memory::<ChosenTop>().0.borrow() {
         cx.opts.insert("state_top", top.trim_start_matches("salt://"));
     }
     let pillar = cx.pillar().map_err(fault)?;
@@ -56,7 +56,7 @@ pub fn with_tree<T>(
     work(tree).map_err(|errors| errors.messages())
 }
 
-fn adopt_master_settings(cx: &Context) -> Result<()> {
+fn adopt_master_settings(cx: &Scope) -> Result<()> {
     let Some(master) = &cx.sources.master else { return Ok(()) };
     let theirs = master.request("_master_opts", Dict::new())?;
     for (name, value) in SET_BY_THE_MASTER.into_iter().filter_map(|name| Some((name, theirs.get(name)?))) {
@@ -87,7 +87,7 @@ impl FromArg for Names {
 }
 
 /// The named files, or with no names those of the top file.
-pub fn select(cx: &Context, tree: Tree, Names(names): &Names) -> std::result::Result<Selection, Errors> {
+pub fn select(cx: &Scope, tree: Tree, Names(names): &Names) -> std::result::Result<Selection, Errors> {
     let saltenv = cx.opts.get("saltenv").unwrap_or_default();
     if names.is_empty() {
         tree.top(saltenv.as_str())
@@ -98,15 +98,15 @@ pub fn select(cx: &Context, tree: Tree, Names(names): &Names) -> std::result::Re
 
 /// Which states of a tree to run.
 #[derive(Default, Params)]
-pub struct Scope {
+pub struct Extent {
     /// States to leave out: SLS names, or mappings with `sls` or `id`.
     exclude: Option<Value>,
     /// Of the top file's SLS names, keep only these.
     whitelist: Option<Names>,
 }
 
-impl Scope {
-    pub fn load(&self, cx: &Context, names: &Names) -> std::result::Result<High, Faults> {
+impl Extent {
+    pub fn load(&self, cx: &Scope, names: &Names) -> std::result::Result<High, Faults> {
         let high = with_tree(cx, |tree| {
             let mut selection = select(cx, tree, names)?;
             self.whitelist.iter().for_each(|Names(kept)| selection.retain(kept));
@@ -118,7 +118,7 @@ impl Scope {
         Ok(high)
     }
 
-    pub fn plan(&self, cx: &Context, names: &Names) -> super::execute::Compiled {
+    pub fn plan(&self, cx: &Scope, names: &Names) -> super::execute::Compiled {
         super::disable::refuse(cx, names)?;
         self.load(cx, names)?.plan().map_err(|errors| errors.messages())
     }

@@ -3,29 +3,32 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use zester_modules::source::template_faults;
+use zester_kit::source::template_faults;
 use zester_plan::{Plan, Step};
+use zester_sls::High;
 use zester_state::did_you_mean;
 use zester_state::prelude::*;
 use zester_state::run::{self, Run, is_sensitive};
 
 use super::execute::DOES_NOT_COMPILE;
 use super::show::View;
-use super::tree::Names;
+use super::tree::{Extent, Names};
 
-pub const FAMILY: Family = Family { states: &[], functions: &[VALIDATE] };
+pub const FAMILY: Family = Family { functions: &[VALIDATE], ..Family::EMPTY };
 
 /// Compiles the named SLS files, or the top file's, checks each state's arguments and templates, and lists what is not supported.
 #[function("state.validate")]
-fn validate(cx: &Context, #[param(default)] mods: Names, #[param(flatten)] view: View) -> Result<Dict> {
+fn validate(cx: &Scope, #[param(default)] mods: Names, #[param(flatten)] view: View) -> Result<Dict> {
     let mut survey = Survey { warnings: cx.settings.warnings.clone(), ..Survey::default() };
-    match view.stage(cx, &mods, |high| Ok(high.survey())) {
+    let cx = &view.enter(cx);
+    match Extent::default().load(cx, &mods).map(High::survey) {
         Ok((plan, errors)) => {
             errors.iter().for_each(|error| survey.fault(error.to_string()));
             survey.plan(cx, plan)?;
         }
         Err(faults) => faults.into_iter().for_each(|fault| survey.fault(fault)),
     }
+    survey.warnings.extend(cx.take_notices());
     Ok(survey.report(cx))
 }
 
@@ -46,7 +49,7 @@ impl Survey {
         if is_lack { &mut self.unsupported } else { &mut self.errors }.push(message);
     }
 
-    fn plan(&mut self, cx: &Context, mut plan: Plan) -> Result<()> {
+    fn plan(&mut self, cx: &Scope, mut plan: Plan) -> Result<()> {
         self.states = plan.steps.len();
         self.warnings.append(&mut plan.warnings);
         let environments: BTreeSet<_> =
@@ -61,7 +64,7 @@ impl Survey {
         Ok(())
     }
 
-    fn step(&mut self, cx: &Context, run: &Rc<Run>, at: usize) {
+    fn step(&mut self, cx: &Scope, run: &Rc<Run>, at: usize) {
         let (Some(step), Some(public)) = (run.plan.steps.get(at), run.public_step(at, cx.registry)) else { return };
         let place = step.origin.as_ref().map(ToString::to_string).unwrap_or_default();
         let mut lacks = |what: String| self.missing.entry(what).or_default().push(place.clone());
@@ -93,7 +96,7 @@ impl Survey {
         self.warnings.extend(outcome.warnings.iter().map(|warning| describe(shown(warning))));
     }
 
-    fn report(mut self, cx: &Context) -> Dict {
+    fn report(mut self, cx: &Scope) -> Dict {
         for (lack, mut places) in self.missing {
             places.dedup();
             self.unsupported.push(format!("{lack}\n    used at {}", places.join(", ")));

@@ -19,5 +19,6 @@ pub use groups::GroupEdit;
 pub use records::{Ageing, Group, Shadow, User};
 pub use table::Table;
 pub use tool::Created;
+pub use undo::UNDO;
 pub(crate) use undo::{Accounts, Sheets};
 pub use users::{Creation, PasswordEdit, Removal, UserEdit};

@@ -53,17 +53,14 @@ impl Writer<'_> {
         let placement = listed.placement(self, target)?;
         let staging = target.join(format!(".zester-{:016x}", fastrand::u64(..)));
         let touched: Vec<_> = placement.moved.iter().map(|path| target.join(path)).chain([staging.clone()]).collect();
-        let unrecorded = Host::new();
-        self.guarding(&touched, || {
-            unrecorded.writer().make_directory(&staging, PRIVATE)?;
+        let unpack = |unrecorded: Writer| {
+            unrecorded.make_directory(&staging, PRIVATE)?;
             let unpacked = Staging::open(self, &staging).and_then(|it| it.fill(self, archive, owner)).and_then(|()| {
-                placement
-                    .moved
-                    .iter()
-                    .try_for_each(|path| unrecorded.writer().rename(staging.join(path), target.join(path)))
+                placement.moved.iter().try_for_each(|path| unrecorded.rename(staging.join(path), target.join(path)))
             });
-            unpacked.and(unrecorded.writer().remove(&staging))
-        })?;
+            unpacked.and(unrecorded.remove(&staging))
+        };
+        self.guarding(&touched, || self.unrecorded(unpack))?;
         for (path, member) in placement.merged.iter().filter_map(|path| listed.0.get_key_value(path)) {
             if member.kind == MemberKind::Directory {
                 let links = if path.as_os_str().is_empty() { Links::Follow } else { Links::NoFollow };

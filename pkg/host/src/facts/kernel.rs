@@ -64,7 +64,7 @@ fn init() -> String {
 }
 
 fn systemd() -> Option<Dict> {
-    let text = Host::new().ask(&Command::new("systemctl").arg("--version")).ok()?.stdout.text();
+    let text = Host::default().ask(&Command::new("systemctl").arg("--version").only_reading()).ok()?.stdout.text();
     let (title, features) = text.split_once('\n')?;
     Some(dict! { "version" => title.split_whitespace().nth(1)?, "features" => features })
 }

@@ -2,9 +2,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use openssl::sha::Sha256;
-use tempfile::NamedTempFile;
 
-use crate::{Host, IoContext, Result};
+use crate::{Host, Result};
 
 /// What a file is to hold.
 #[derive(Clone, Copy)]
@@ -20,30 +19,6 @@ impl<'a> Content<'a> {
             Self::Bytes(bytes) => Box::new(bytes),
             Self::File(path) => Box::new(host.open(path)?),
         })
-    }
-}
-
-/// A private temporary file, for a command to check before its content is written anywhere. It goes when dropped.
-pub struct Staged(NamedTempFile);
-
-impl Staged {
-    pub fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    pub fn content(&self) -> Content<'_> {
-        Content::File(self.path())
-    }
-}
-
-impl Host {
-    /// Puts content into a new file of mode 0600 whose name ends in `suffix`, in `folder` or the system's temporary one.
-    pub fn stage(&self, content: Content, folder: Option<&Path>, suffix: &str) -> Result<Staged> {
-        let folder = folder.map_or_else(std::env::temp_dir, Path::to_owned);
-        let file = tempfile::Builder::new().prefix("zester-").suffix(suffix).tempfile_in(&folder);
-        let mut file = file.on("create a file in", &folder)?;
-        io::copy(&mut content.open(self)?, &mut file).on("write", file.path())?;
-        Ok(Staged(file))
     }
 }
 

@@ -3,7 +3,6 @@
 //! A path is resolved once, to an open directory and a name, and everything else is done relative to that. A link
 //! that an unprivileged user could have planted leads only where that user could have gone (see `trust`).
 
-mod ahead;
 mod change;
 mod content;
 mod describe;
@@ -18,6 +17,7 @@ mod put_back;
 mod read;
 mod resolve;
 mod restore;
+mod staged;
 mod stat;
 mod tree;
 mod trust;
@@ -25,14 +25,14 @@ mod verdict;
 mod view;
 mod write;
 
-pub(crate) use ahead::ReadAhead;
 pub(crate) use change::Files;
-pub use content::{Content, Staged};
+pub use content::Content;
 pub use describe::unified_diff;
 pub(crate) use fresh::Fresh;
 pub(crate) use keep::CreatedTree;
 pub(crate) use name::Name;
 pub use node::Attributes;
+pub use staged::{Staged, Temporary, TemporaryFolder};
 pub use stat::{Kind, Stat, Time};
 pub(crate) use view::Pretended;
 

@@ -95,7 +95,6 @@ impl Host {
     /// As [`Self::holds`], for a file that was just `found`. If its size is right, that spares the read at its end.
     pub fn found_holds(&self, path: &Path, found: &Stat, content: Content) -> Result<bool> {
         match content {
-            _ if self.held_just_now(path, content) => Ok(true),
             // The files under /proc have a size of 0, whatever they hold.
             Content::Bytes(bytes) if found.size > 0 && found.size == bytes.len() as u64 => {
                 same_bytes(BufReader::new(self.open(path)?.take(found.size)), bytes).on("compare", path)
@@ -140,7 +139,7 @@ impl Host {
     }
 }
 
-pub(super) fn same_bytes(mut left: impl BufRead, mut right: impl BufRead) -> io::Result<bool> {
+fn same_bytes(mut left: impl BufRead, mut right: impl BufRead) -> io::Result<bool> {
     loop {
         let (ours, theirs) = (left.fill_buf()?, right.fill_buf()?);
         let length = ours.len().min(theirs.len());

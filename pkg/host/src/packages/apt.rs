@@ -99,24 +99,25 @@ impl Manager for Apt {
     }
 
     fn available(&self, host: &Host, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>> {
-        let policy = host.ask(&apt("apt-cache", options).args(["policy", "--"]).args(names))?.checked()?;
+        let policy =
+            host.ask(&apt("apt-cache", options).args(["policy", "--"]).args(names).only_reading())?.checked()?;
         Ok(offers(&policy.stdout.text()))
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
         let show =
             Command::new("dpkg-deb").args(["--show", "--showformat=${Package}:${Architecture} ${Version}", "--"]);
-        super::name_and_version(&*self.database(host)?, host.ask(&show.arg(file))?)
+        super::name_and_version(&*self.database(host)?, host.ask(&show.arg(file).only_reading())?)
     }
 
     fn owner(&self, host: &Host, file: &str) -> Result<Option<String>> {
-        let found = host.ask(&Command::new("dpkg-query").args(["--search", "--", file]))?.stdout.text();
+        let found = host.ask(&Command::new("dpkg-query").args(["--search", "--", file]).only_reading())?.stdout.text();
         let line = found.lines().find(|line| !line.contains("diversion "));
         Ok(line.and_then(|line| line.split([':', ',']).next()).map(str::to_owned))
     }
 
     fn simulate(&self, host: &Host, transaction: &Transaction, options: &Options) -> Result<Vec<Change>> {
-        let output = host.ask(&apt_get(transaction, options, "--simulate"))?;
+        let output = host.ask(&apt_get(transaction, options, "--simulate").only_reading())?;
         if !output.succeeded() {
             // Unmet dependencies are explained on standard output.
             let text = output.stdout.text();

@@ -74,7 +74,8 @@ impl Dnf {
     fn query(&self, host: &Host, what: &[&str], options: &Options) -> Result<BTreeMap<String, Vec<String>>> {
         let query =
             dnf(options).args(["-q", "-y", "repoquery", "--queryformat", "%{name}.%{arch} %{evr}\n"]).args(what);
-        let listing = super::patiently(self, options, || host.ask(&query))?.checked()?.stdout.text();
+        let listing =
+            super::patiently(self, options, || host.ask(&query.clone().only_reading()))?.checked()?.stdout.text();
         Ok(versions_by_name(&*self.database(host)?, &listing))
     }
 }
@@ -93,7 +94,8 @@ impl Manager for Dnf {
             let machine = nix::sys::utsname::uname().map(|system| system.machine().to_string_lossy().into_owned());
             let native_suffixes = vec![format!(".{}", machine.unwrap_or_default()), ".noarch".into()];
             let mut database = Database { native_suffixes, ..Database::default() };
-            let listing = host.ask(&Command::new("rpm").args(["-qa", "--queryformat", RPM_FORMAT]))?.checked()?;
+            let listing =
+                host.ask(&Command::new("rpm").args(["-qa", "--queryformat", RPM_FORMAT]).only_reading())?.checked()?;
             // Signing keys are listed as packages without an architecture.
             let packages = versions_by_name(&database, &listing.stdout.text()).into_iter();
             let packages = packages.filter(|(name, _)| !name.ends_with(".(none)"));
@@ -105,7 +107,8 @@ impl Manager for Dnf {
 
     fn held(&self, host: &Host) -> Result<BTreeSet<String>> {
         // Where the versionlock plugin is missing this prints nothing, and nothing is held.
-        let locks = host.ask(&dnf(&Options::default()).args(["-q", "versionlock", "list"]))?.stdout.text();
+        let locks =
+            host.ask(&dnf(&Options::default()).args(["-q", "versionlock", "list"]).only_reading())?.stdout.text();
         let name = |line: &str| {
             let before_epoch = || Some(line.split_once(':')?.0.rsplit_once('-')?.0);
             line.strip_prefix("Package name: ").or_else(before_epoch).map(str::to_owned)
@@ -119,7 +122,8 @@ impl Manager for Dnf {
     }
 
     fn edited_configuration(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
-        let report = host.ask(&Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--", name]))?;
+        let report =
+            host.ask(&Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--", name]).only_reading())?;
         let edited =
             |line: &str| line.split_once("  c ").filter(|(tests, _)| tests.contains('5')).map(|(_, path)| path.into());
         Ok(report.stdout.text().lines().filter_map(edited).collect())
@@ -143,18 +147,19 @@ impl Manager for Dnf {
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
         let query = Command::new("rpm").args(["-qp", "--nosignature", "--queryformat", RPM_FORMAT, "--"]).arg(file);
-        let (name, version) = super::name_and_version(&*self.database(host)?, host.ask(&query)?)?;
+        let (name, version) = super::name_and_version(&*self.database(host)?, host.ask(&query.only_reading())?)?;
         Ok((name, plain(&version).to_owned()))
     }
 
     fn owner(&self, host: &Host, file: &str) -> Result<Option<String>> {
-        let found = host.ask(&Command::new("rpm").args(["-qf", "--queryformat", "%{NAME}\n", "--", file]))?;
+        let found =
+            host.ask(&Command::new("rpm").args(["-qf", "--queryformat", "%{NAME}\n", "--", file]).only_reading())?;
         Ok(found.stdout.text().lines().next().filter(|_| found.succeeded()).map(str::to_owned))
     }
 
     fn simulate(&self, host: &Host, transaction: &Transaction, options: &Options) -> Result<Vec<Change>> {
         let command = dnf_transaction(transaction, options, "--assumeno");
-        let output = super::patiently(self, options, || host.ask(&command))?;
+        let output = super::patiently(self, options, || host.ask(&command.clone().only_reading()))?;
         let changes = planned(&*self.database(host)?, &output.stdout.text());
         // Declining a transaction is a failure to dnf.
         if changes.is_empty() && !output.succeeded() {

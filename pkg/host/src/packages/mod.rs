@@ -5,7 +5,6 @@
 mod apt;
 mod change;
 mod database;
-pub mod debconf;
 mod dnf;
 mod dpkg;
 mod manager;
@@ -17,16 +16,18 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-pub(crate) use change::Held;
 pub use change::Outcome;
 pub use database::{Change, Database, Package, Status};
 pub use manager::{Kind, Manager, Mark, Offer, Options, Target, Transaction};
 pub use requirement::Requirement;
-pub(crate) use restore::Transacted;
+use restore::Transacted;
 
 use crate::facts::os;
 use crate::process::Output;
-use crate::{Error, Host, Result};
+use crate::{Error, Host, Result, undo};
+
+/// What a transaction and a hold record.
+pub const UNDO: &[undo::Kind] = &[undo::kind::<Transacted>(), undo::kind::<change::Held>()];
 
 const LOCK_POLL: Duration = Duration::from_millis(250);
 
@@ -63,7 +64,7 @@ impl Host {
     /// Brings the cached lists of the repositories' packages up to date, and gives what the tool printed.
     pub fn refresh_packages(&self, options: &Options) -> Result<String> {
         let manager = self.package_manager()?;
-        let command = manager.refresh_command(options);
+        let command = manager.refresh_command(options).only_reading();
         Ok(patiently(manager, options, || self.ask(&command))?.checked()?.stdout.text())
     }
 }

@@ -264,7 +264,7 @@ impl SavedFile {
 
     /// Only over the file as the package ships it, or where there is none.
     fn restore(&self, reverting: &Reverting, manager: &dyn Manager) -> Result<Option<String>> {
-        let (path, writer) = (&self.path, reverting.host.writer());
+        let (path, writer) = (&self.path, reverting.writer()?);
         match reverting.read_if_present(path)? {
             Some(now) if now == self.content => return Ok(None),
             Some(now) if self.is_someone_elses(reverting, manager)? => {

@@ -16,17 +16,21 @@ use nix::unistd::Pid;
 use super::{Command, Exit, Output, Stream};
 use crate::{IoContext, Result};
 
-pub(super) fn run(command: &Command) -> Result<Output> {
+/// `awaiting` is told the child's pid, and `None` once it has ended.
+pub(super) fn run(command: &Command, awaiting: impl Fn(Option<u32>)) -> Result<Output> {
     // Arguments may be secret, so only the program is logged.
     tracing::debug!(program = command.program, "running");
-    spawn_and_wait(command.prepare()?, command).on("run", &command.program)
+    let output = spawn_and_wait(command.prepare()?, command, |pid| awaiting(Some(pid)));
+    awaiting(None);
+    output.on("run", &command.program)
 }
 
-fn spawn_and_wait(mut prepared: std::process::Command, command: &Command) -> io::Result<Output> {
+fn spawn_and_wait(mut prepared: std::process::Command, command: &Command, started: impl Fn(u32)) -> io::Result<Output> {
     let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
     prepared.stderr(if command.merge_stderr { out_end.try_clone()? } else { err_end.try_clone()? }).stdout(out_end);
     let mut child = prepared.spawn()?;
     drop((prepared, err_end));
+    started(child.id());
 
     let deadline = command.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
     let mut pipes = Pipes {
@@ -133,7 +137,7 @@ mod tests {
     #[test]
     fn large_input_passes_through_and_output_is_bounded() {
         let command = Command { output_limit: 1000, ..Command::new("cat").stdin(vec![b'x'; 1 << 20]) };
-        let output = run(&command).unwrap();
+        let output = run(&command, drop).unwrap();
         assert_eq!(
             (output.exit, output.stdout.bytes.len(), output.stdout.dropped),
             (Exit::Code(0), 1000, (1 << 20) - 1000)
@@ -143,6 +147,6 @@ mod tests {
     #[test]
     fn a_timeout_ends_a_program_whose_child_holds_the_pipes() {
         let command = Command::shell("sh", "sleep 600 & wait").timeout(Duration::from_millis(50));
-        assert_eq!(run(&command).unwrap().exit, Exit::TimedOut);
+        assert_eq!(run(&command, drop).unwrap().exit, Exit::TimedOut);
     }
 }

@@ -32,7 +32,15 @@ pub struct Command {
     pub output_limit: usize,
 }
 
+/// A command that is declared to change nothing. It is the only kind that a [`Host`](crate::Host) runs.
+pub struct Query(pub(super) Command);
+
 impl Command {
+    /// Declares that it changes nothing but a tool's cache or a temporary file, so that a preview may run it.
+    pub fn only_reading(self) -> Query {
+        Query(self)
+    }
+
     pub fn new(program: impl Into<String>) -> Self {
         Self {
             program: program.into(),

@@ -20,7 +20,7 @@ impl Host {
             return Vec::new();
         }
         let su = Command::new("su").args(["--login", "--shell", shell, "--command", REPORT, "--", user]);
-        let Ok(output) = self.ask(&su.timeout(PATIENCE)) else { return Vec::new() };
+        let Ok(output) = self.ask(&su.timeout(PATIENCE).only_reading()) else { return Vec::new() };
         let entries = output.stdout.bytes.split(|byte| *byte == 0).skip_while(|entry| *entry != b"zester-environment");
         let variable = |entry: &[u8]| {
             let mut halves = entry.splitn(2, |byte| *byte == b'=').map(|half| OsStr::from_bytes(half).to_owned());

@@ -12,12 +12,15 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::{env, fmt};
 
-pub use command::Command;
+pub use command::{Command, Query};
 pub use undo::Effect;
-pub(crate) use undo::UndoCommand;
 pub use words::split_words;
 
-use crate::{Error, Host, IoContext, Result};
+use crate::undo::{Kind, kind};
+use crate::{Error, Host, IoContext, Result, Writer};
+
+/// What [`Writer::undone_by`] records.
+pub const UNDO: &[Kind] = &[kind::<undo::UndoCommand>()];
 
 /// Searched after `PATH`, which under cron or sudo may lack the system's own folders.
 pub const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -89,16 +92,15 @@ impl Output {
 }
 
 impl Host {
-    /// Runs a program that only reads.
-    pub fn ask(&self, command: &Command) -> Result<Output> {
-        // It may be an operator's guard, which writes after all.
-        self.ahead.take();
-        capture::run(command)
+    pub fn ask(&self, query: &Query) -> Result<Output> {
+        capture::run(&query.0, |pid| self.set_awaited(pid))
     }
+}
 
+impl Writer<'_> {
     /// Runs a program that may write. It records nothing: the caller journals what the program is for.
     pub fn run(&self, command: &Command) -> Result<Output> {
-        let output = capture::run(command);
+        let output = capture::run(command, |pid| self.set_awaited(pid));
         self.forget_cached();
         output
     }

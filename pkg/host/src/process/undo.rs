@@ -83,7 +83,7 @@ impl Undo for UndoCommand {
                 timeout: self.timeout,
                 ..Command::new(&self.program).args(&self.args)
             };
-            reverting.run(&command)?.checked()?;
+            reverting.writer()?.run(&command)?.checked()?;
         }
         Ok(Reverted::restored(format!("Ran `{}`", self.line)))
     }

@@ -4,8 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::systemd::systemctl;
 use super::{Action, Activity, Enablement, Service};
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
 use crate::{Host, Result, Writer};
+
+/// What the changes to services record.
+pub const UNDO: &[Kind] = &[kind::<Switched>(), kind::<Restarted>(), kind::<UnitsReloaded>()];
 
 impl Writer<'_> {
     /// Observes a service, after having systemd read its files again if they have changed.
@@ -57,7 +60,7 @@ impl Writer<'_> {
 }
 
 fn reload_units(host: &Host) -> Result<()> {
-    host.run(&systemctl().arg("daemon-reload"))?.checked().map(drop)
+    host.writer().run(&systemctl().arg("daemon-reload"))?.checked().map(drop)
 }
 
 /// Whether a service is as this action leaves it.
@@ -73,21 +76,21 @@ fn holds(host: &Host, service: &Service, action: Action) -> Result<bool> {
 }
 
 fn observe(reverting: &Reverting, name: &str) -> Result<Service> {
-    if reverting.test { reverting.service(name) } else { reverting.host.writer().current_service(name) }
+    if reverting.test { reverting.service(name) } else { reverting.writer()?.current_service(name) }
 }
 
 /// Also lifts systemd's limit on starts, which a bad configuration may have used up.
 fn forget_failure(host: &Host, service: &Service) -> Result<()> {
     if host.systemd_is_running() {
         // A unit that systemd has unloaded has no failure to forget, and that is an error.
-        host.run(&systemctl().args(["reset-failed", "--", &service.id]))?;
+        host.writer().run(&systemctl().args(["reset-failed", "--", &service.id]))?;
     }
     Ok(())
 }
 
 /// An action that has an opposite.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Switched {
+struct Switched {
     name: String,
     action: Action,
     had_failed: bool,
@@ -121,7 +124,7 @@ impl Undo for Switched {
                 return Ok(Reverted::NotRevertible(format!("service {}, which no longer exists", self.name)));
             }
             if is_needed {
-                reverting.host.writer().control_service(&service, opposite, false)?;
+                reverting.writer()?.control_service(&service, opposite, false)?;
             }
             if opposite == Action::Stop && !self.had_failed {
                 forget_failure(reverting, &service)?;
@@ -133,7 +136,7 @@ impl Undo for Switched {
 
 /// A service that was running, and has read what the run changed.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Restarted {
+struct Restarted {
     name: String,
     by_reloading: bool,
 }
@@ -158,14 +161,14 @@ impl Undo for Restarted {
         if !reverting.test {
             forget_failure(reverting, &service)?;
             let action = if reloads { Action::Reload } else { Action::Restart };
-            reverting.host.writer().control_service(&service, action, false)?;
+            reverting.writer()?.control_service(&service, action, false)?;
         }
         Ok(Reverted::restored(format!("{} service {}", if reloads { "Reloaded" } else { "Restarted" }, self.name)))
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct UnitsReloaded {}
+struct UnitsReloaded {}
 
 impl Undo for UnitsReloaded {
     const KIND: &'static str = "daemon_reload";

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use change::{Restarted, Switched, UnitsReloaded};
+pub use change::UNDO;
 pub(crate) use systemd::outside_our_unit;
 
 use crate::process::{Command, which};
@@ -136,7 +136,7 @@ impl Host {
     /// The last lines that systemd has logged for a service in the past minutes.
     pub fn service_log(&self, service: &Service) -> Option<String> {
         let recent = ["--no-pager", "--quiet", "--output=cat", "--lines=12", "--since=-5min", "--unit", &service.id];
-        let log = systemd::is_running().then(|| self.ask(&Command::new("journalctl").args(recent)))?;
+        let log = systemd::is_running().then(|| self.ask(&Command::new("journalctl").args(recent).only_reading()))?;
         Some(log.ok()?.stdout.text()).filter(|log| !log.is_empty())
     }
 

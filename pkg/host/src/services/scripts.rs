@@ -28,7 +28,7 @@ fn has_link(letter: char, name: &str) -> bool {
 impl Init for Scripts {
     fn service(&self, host: &Host, name: &str) -> Result<Service> {
         let exists = installed().contains(name);
-        let runs = exists && host.ask(&Command::new("service").args([name, "status"]))?.succeeded();
+        let runs = exists && host.ask(&Command::new("service").args([name, "status"]).only_reading())?.succeeded();
         let activity = if runs { Activity::Running } else { Activity::Stopped };
         Ok(Service { name: name.to_owned(), id: name.to_owned(), exists, activity, is_stale: false })
     }

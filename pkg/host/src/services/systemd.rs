@@ -61,7 +61,7 @@ fn has_unread_files(unit: &str, property: impl Fn(&str) -> String) -> bool {
 impl Init for Systemd {
     fn service(&self, host: &Host, name: &str) -> Result<Service> {
         let wanted = "--property=Id,LoadState,ActiveState,NeedDaemonReload,DropInPaths";
-        let shown = host.ask(&systemctl().args(["show", wanted, "--", &unit(name)]))?.checked();
+        let shown = host.ask(&systemctl().args(["show", wanted, "--", &unit(name)]).only_reading())?.checked();
         let shown = shown.map_err(|error| Error::Refused(error.to_string()))?.stdout.text();
         let properties: HashMap<_, _> = shown.lines().filter_map(|line| line.split_once('=')).collect();
         let property = |name: &str| properties.get(name).copied().unwrap_or_default().to_owned();
@@ -80,7 +80,7 @@ impl Init for Systemd {
     }
 
     fn enablement(&self, host: &Host, service: &Service) -> Result<Enablement> {
-        let answer = host.ask(&systemctl().args(["is-enabled", "--", &service.id]))?;
+        let answer = host.ask(&systemctl().args(["is-enabled", "--", &service.id]).only_reading())?;
         Ok(match answer.stdout.text().as_str() {
             "enabled" | "enabled-runtime" => Enablement::Enabled,
             _ if answer.succeeded() => Enablement::Static,

@@ -37,6 +37,8 @@ pub struct History {
     /// When the run began, in UTC. Empty if it was killed before its first record.
     pub time: String,
     pub request: String,
+    /// Who or what asked. Empty in the runs of the first release.
+    pub by: String,
     end: Option<Tally>,
     running: bool,
     revert_begun: bool,
@@ -63,6 +65,7 @@ impl History {
             run: run.clone(),
             time: String::new(),
             request: String::new(),
+            by: String::new(),
             end: None,
             running: run.is_open(),
             revert_begun: false,
@@ -86,7 +89,7 @@ impl History {
     /// `None` if the record refers to something that no earlier one introduced.
     pub(super) fn absorb(&mut self, record: Record) -> Option<()> {
         match record {
-            Record::Begin { time, request } => (self.time, self.request) = (time, request),
+            Record::Begin { time, request, by } => (self.time, self.request, self.by) = (time, request, by),
             Record::Step(label) => self.labels.push(label),
             Record::Intent(intent) => {
                 self.last.extend(intent.last.then_some(self.changes.len()));

@@ -1,34 +1,25 @@
-//! Every kind of undo record that this release reads.
+//! The kinds of undo record that a program reads. Each family brings its own.
+
+use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::{Reverted, Reverting, Undo};
+use super::record::Record;
+use super::{Reverted, Reverting, Run, Undo};
 use crate::{Error, Result};
 
-const KINDS: &[Kind] = &[
-    // One line a kind. A kind stays for as long as a journal may hold it.
-    kind::<super::Irreversible>(),
-    kind::<crate::accounts::Accounts>(),
-    kind::<crate::files::Files>(),
-    kind::<crate::mounts::MountChange>(),
-    kind::<crate::pip::PipChange>(),
-    kind::<crate::sysctl::SysctlChange>(),
-    kind::<crate::files::CreatedTree>(),
-    kind::<crate::process::UndoCommand>(),
-    kind::<crate::packages::Transacted>(),
-    kind::<crate::packages::Held>(),
-    kind::<crate::packages::debconf::Answered>(),
-    kind::<crate::services::Switched>(),
-    kind::<crate::services::Restarted>(),
-    kind::<crate::services::UnitsReloaded>(),
-];
+/// What the primitives that every family uses record.
+const BUILT_IN: &[Kind] =
+    &[kind::<super::Irreversible>(), kind::<crate::files::Files>(), kind::<crate::files::CreatedTree>()];
 
-struct Kind {
+/// An [`Undo`] under its name. A kind stays for as long as a journal may hold it.
+#[derive(Clone, Copy)]
+pub struct Kind {
     name: &'static str,
     decode: fn(&RawValue) -> serde_json::Result<Box<dyn Decoded>>,
 }
 
-const fn kind<U: Undo + 'static>() -> Kind {
+pub const fn kind<U: Undo + 'static>() -> Kind {
     Kind { name: U::KIND, decode: |record| Ok(Box::new(serde_json::from_str::<U>(record.get())?)) }
 }
 
@@ -48,39 +39,47 @@ impl<U: Undo> Decoded for U {
     }
 }
 
-pub(super) fn is_known(name: &str) -> bool {
-    KINDS.iter().any(|kind| kind.name == name)
+/// The built-in kinds, and those that were collected into it.
+#[derive(Clone, Default)]
+pub struct Kinds(Arc<[Kind]>);
+
+impl FromIterator<Kind> for Kinds {
+    fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Self {
+        Self(kinds.into_iter().collect())
+    }
 }
 
-pub(super) fn decode(name: &str, record: &RawValue) -> Result<Box<dyn Decoded>> {
-    let unknown = || Error::Refused(format!("this release cannot undo a change of the kind `{name}`"));
-    let kind = KINDS.iter().find(|kind| kind.name == name).ok_or_else(unknown)?;
-    // The decoder's message may quote the record, which may hold a secret.
-    (kind.decode)(record).map_err(|_| Error::Refused(format!("a record of the kind `{name}` cannot be read")))
-}
+impl Kinds {
+    fn all(&self) -> impl Iterator<Item = &Kind> {
+        BUILT_IN.iter().chain(&*self.0)
+    }
 
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeSet;
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        self.all().map(|kind| kind.name)
+    }
 
-    use super::super::record::Record;
-    use super::super::{History, Journal, Retention};
-    use super::*;
+    pub(super) fn decode(&self, name: &str, record: &RawValue) -> Result<Box<dyn Decoded>> {
+        let unknown = || Error::Refused(format!("this release cannot undo a change of the kind `{name}`"));
+        let kind = self.all().find(|kind| kind.name == name).ok_or_else(unknown)?;
+        // The decoder's message may quote the record, which may hold a secret.
+        (kind.decode)(record).map_err(|_| Error::Refused(format!("a record of the kind `{name}` cannot be read")))
+    }
 
-    /// A new kind adds a run with its record to the fixture. The runs that are there never change.
-    #[test]
-    fn the_format_1_fixture_has_a_readable_record_of_every_kind() {
-        let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/revert/format-1/journal");
-        let mut found = BTreeSet::new();
-        for run in Journal::new(folder, Retention::default()).runs().unwrap() {
-            let intents = run.records().unwrap().into_iter();
-            let intents =
-                intents.filter_map(|record| if let Record::Intent(intent) = record { Some(intent) } else { None });
-            for intent in intents.chain(History::read(&run).unwrap().changes.into_iter().map(|change| change.intent)) {
-                decode(&intent.kind, &intent.undo).unwrap();
-                found.insert(intent.kind);
+    /// Decodes every undo record of a run, and gives the kind of each.
+    pub fn found_in(&self, run: &Run) -> Result<Vec<String>> {
+        let mut kinds = Vec::<String>::new();
+        for record in run.records()? {
+            match record {
+                Record::Intent(intent) => {
+                    self.decode(&intent.kind, &intent.undo)?;
+                    kinds.push(intent.kind);
+                }
+                Record::Outcome { change, undo: Some(undo), .. } => {
+                    self.decode(kinds.get(change).map_or("", String::as_str), &undo)?;
+                }
+                _ => {}
             }
         }
-        assert_eq!(found, KINDS.iter().map(|kind| kind.name.to_owned()).collect());
+        Ok(kinds)
     }
 }

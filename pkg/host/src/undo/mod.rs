@@ -1,14 +1,16 @@
 //! Recording changes and undoing them.
 //!
-//! A kind of change is a type that implements [`Undo`] and has a line in `kinds.rs`. Code that makes such a change
-//! wraps it in [`Writer::journalled`](crate::Writer::journalled).
+//! A kind of change is a type that implements [`Undo`], and that its family lists as a [`Kind`]. Code that makes such a
+//! change wraps it in [`Writer::journalled`](crate::Writer::journalled).
 
 mod history;
+mod holder;
 mod kinds;
 mod record;
 mod recorder;
+mod request;
 mod revert;
-mod session;
+pub(crate) mod session;
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -18,13 +20,15 @@ use serde::{Deserialize, Serialize};
 pub use zester_journal::{Journal, Retention, Run};
 
 pub use history::{History, Status};
+pub use kinds::{Kind, Kinds, kind};
 pub use record::{Label, Tally};
 pub(crate) use recorder::Recorder;
+use request::now;
+pub use request::{RunRequest, new_run_id};
 pub use revert::{Revert, RevertOptions, StepChanges, Undone};
-pub use session::{RunRequest, new_run_id};
 
 use crate::files::Pretended;
-use crate::{Host, Result};
+use crate::{Error, Host, Result, Writer};
 
 /// What was found and what was done: enough to undo one change without the state that asked for it.
 ///
@@ -63,7 +67,7 @@ impl Reverted {
     }
 }
 
-/// The circumstances of one [`Undo::revert`]. It dereferences to the host, where nothing is journalled meanwhile.
+/// The circumstances of one [`Undo::revert`]. It dereferences to the host.
 pub struct Reverting<'a> {
     pub host: &'a Host,
     /// Change nothing, and answer as if it had been done.
@@ -78,6 +82,17 @@ pub struct Reverting<'a> {
     pub(crate) is_last_synced: bool,
     pub(crate) run: &'a Run,
     pub(crate) pretended: &'a RefCell<Pretended>,
+}
+
+impl Reverting<'_> {
+    /// Nothing that it changes is journalled. A preview has none.
+    pub fn writer(&self) -> Result<Writer<'_>> {
+        if self.test {
+            Err(Error::Refused("the preview of a revert changes nothing".into()))
+        } else {
+            Ok(self.host.writer())
+        }
+    }
 }
 
 impl Deref for Reverting<'_> {

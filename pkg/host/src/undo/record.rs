@@ -13,6 +13,8 @@ pub(super) enum Record {
     Begin {
         time: String,
         request: String,
+        #[serde(default)]
+        by: String,
     },
     /// The step that the following changes belong to.
     Step(Label),

@@ -5,8 +5,9 @@ use std::io::Read;
 use serde::Serialize;
 use zester_journal::{Journal, Lock, OpenRun};
 
+use super::holder::Note;
 use super::record::{Encoded, Intent, Record};
-use super::{Irreversible, Label, RunRequest, Undo, kinds};
+use super::{Irreversible, Kinds, Label, RunRequest, Undo};
 use crate::files::Fresh;
 use crate::{Error, Result, Writer};
 
@@ -14,7 +15,9 @@ use crate::{Error, Result, Writer};
 #[derive(Default)]
 pub(crate) struct Recorder {
     pub(super) journal: Option<Journal>,
+    pub(super) kinds: Kinds,
     pub(super) lock: Option<Lock>,
+    pub(super) note: Option<Note>,
     pub(super) request: RunRequest,
     pub(super) reverting: bool,
     pub(super) progress: Progress,
@@ -61,8 +64,8 @@ impl Recorder {
 
     fn create_run(&mut self) -> Result<OpenRun> {
         let id = self.request.id.get_or_insert_with(super::new_run_id).clone();
-        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        let begin = Record::Begin { time, request: self.request.description.clone() };
+        let RunRequest { description: request, by, .. } = self.request.clone();
+        let begin = Record::Begin { time: super::now(), request, by };
         let (journal, lock) = self.locked()?;
         let mut open = journal.create(&id, lock)?;
         open.append(&begin)?;
@@ -72,7 +75,8 @@ impl Recorder {
     fn intend<U: Undo>(&mut self, undo: Encoded, covered: bool) -> Result<usize> {
         self.progress.fresh.take_if(|_| !covered);
         let progress = &self.progress;
-        let label = (!progress.label_written).then(|| progress.label.clone().unwrap_or_else(|| self.request.label()));
+        let label = (!progress.label_written)
+            .then(|| progress.label.clone().unwrap_or_else(|| self.request.outside_steps.clone()));
         let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, covered, undo };
         let open = self.open()?;
         label.map(|label| open.append(&Record::Step(label))).transpose()?;
@@ -100,11 +104,11 @@ impl Recorder {
 
     /// Returns the change's number, unless it is not being recorded.
     fn before<U: Undo>(&mut self, undo: &U, covered: bool) -> Result<Option<(usize, Encoded)>> {
-        if !kinds::is_known(U::KIND) {
-            return Err(Error::Refused(format!("the undo kind `{}` is missing from the table of kinds", U::KIND)));
-        }
         if !self.is_active() {
             return Ok(None);
+        }
+        if !self.kinds.names().any(|name| name == U::KIND) {
+            return Err(Error::Refused(format!("no family lists the undo kind `{}`", U::KIND)));
         }
         if let Some(option) = self.opt_out() {
             if !std::mem::replace(&mut self.progress.opt_out_noted, true) {
@@ -186,7 +190,7 @@ impl Writer<'_> {
     /// Keeps the diffs of the current step's further changes out of revert's output.
     pub fn hide_diffs(&self) {
         let mut recorder = self.recorder.borrow_mut();
-        let label = recorder.progress.label.clone().unwrap_or_else(|| recorder.request.label());
+        let label = recorder.progress.label.clone().unwrap_or_else(|| recorder.request.outside_steps.clone());
         recorder.progress.set_label(Some(Label { hide_diff: true, ..label }));
     }
 

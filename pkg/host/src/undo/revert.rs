@@ -6,9 +6,9 @@ use std::collections::HashSet;
 use zester_journal::OpenRun;
 
 use super::record::Record;
-use super::{History, Label, Reverted, Reverting, kinds};
+use super::{History, Label, Reverted, Reverting};
 use crate::files::Pretended;
-use crate::{Host, Result};
+use crate::{Host, Result, Session};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RevertOptions {
@@ -45,7 +45,8 @@ pub struct Undone {
 
 impl<'a> Revert<'a> {
     /// The caller holds the lock, unless this is a preview.
-    pub fn new(host: &'a Host, history: History, options: RevertOptions) -> Self {
+    pub fn new(session: &'a Session, history: History, options: RevertOptions) -> Self {
+        let host = &**session.host();
         let open = || history.run.open().inspect_err(warn_unmarked).ok();
         let log = if options.test { None } else { open() };
         let ordinary = (0..history.changes.len()).filter(|&index| !history.changes[index].intent.last);
@@ -89,7 +90,8 @@ impl<'a> Revert<'a> {
 
     fn attempt(&mut self, index: usize, resumed: bool) -> Undone {
         let change = &self.history.changes[index];
-        let undo = match kinds::decode(&change.intent.kind, &change.intent.undo) {
+        let decoded = self.host.recorder.borrow().kinds.decode(&change.intent.kind, &change.intent.undo);
+        let undo = match decoded {
             Ok(undo) => undo,
             Err(error) => return Undone { subject: change.intent.kind.clone(), outcome: Err(error) },
         };

@@ -1,110 +1,83 @@
 //! A run's life cycle: its name, the lock, its steps and its end.
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
 use zester_journal::{Journal, Lock};
 
+use super::holder::{Holder, Note};
 use super::record::Record;
-use super::{Label, Recorder, Tally};
-use crate::{Error, Host, Result};
+use super::{Kinds, Label, Recorder, RunRequest, Tally};
+use crate::{Error, Host, Result, Writer};
 
-/// What the next changes are journalled as.
-#[derive(Clone, Debug, Default)]
-pub struct RunRequest {
-    /// The job's id. Without one, the run is named after the time of its first change.
-    pub id: Option<String>,
-    /// The function that was called.
-    pub function: String,
-    /// What was asked, free of secrets.
-    pub description: String,
-    /// `journal=False`: nothing is saved.
-    pub unrecorded: bool,
+const LOCK_POLL: Duration = Duration::from_millis(50);
+
+/// How long a run must have waited for us before we give up on it. A shell that starts us in the background ends sooner.
+const DEADLOCK_PATIENCE: Duration = Duration::from_secs(2);
+
+/// One job's hold on the host, and the only source of a [`Writer`]. Whoever has just its [`Host`] can only read.
+pub struct Session {
+    host: Rc<Host>,
 }
 
-impl RunRequest {
-    /// The label of changes made outside any step.
-    pub(super) fn label(&self) -> Label {
-        let name = self.description.clone();
-        Label { number: usize::MAX, function: self.function.clone(), id: name.clone(), name, ..Label::default() }
-    }
-}
-
-/// An id in the form of Salt's job ids.
-pub fn new_run_id() -> String {
-    jiff::Timestamp::now().strftime("%Y%m%d%H%M%S%6f").to_string()
-}
-
-impl Recorder {
-    pub(crate) fn new(journal: Journal) -> Self {
-        Self { journal: Some(journal), ..Self::default() }
+impl Session {
+    /// Without a journal nothing is recorded. With one, nothing is written until the first change.
+    pub fn new(journal: Option<Journal>, kinds: Kinds, cache_dir: PathBuf) -> Self {
+        let mut host = Host::default();
+        host.cache_dir = cache_dir;
+        host.recorder = Recorder { journal, kinds, ..Recorder::default() }.into();
+        Self { host: host.into() }
     }
 
-    /// The journal, with its lock taken.
-    pub(super) fn locked(&mut self) -> Result<(&Journal, &Lock)> {
-        let journal = self.journal.as_ref().ok_or_else(|| Error::Refused("this host has no journal".into()))?;
-        let lock = match self.lock.take() {
-            Some(lock) => lock,
-            None => journal.try_lock()?.ok_or(Error::Busy)?,
-        };
-        Ok((journal, self.lock.insert(lock)))
-    }
-}
-
-impl Host {
-    pub fn journal(&self) -> Option<Journal> {
-        self.recorder.borrow().journal.clone()
+    pub fn host(&self) -> &Rc<Host> {
+        &self.host
     }
 
-    /// Where the journal really is, once it exists.
-    pub(crate) fn journal_path(&self) -> Option<PathBuf> {
-        self.recorder.borrow().journal.as_ref()?.folder().canonicalize().ok()
+    pub fn writer(&self) -> Writer<'_> {
+        self.host.writer()
     }
 
     /// Names the run that the next change opens. Nothing is written.
     pub fn describe_run(&self, describe: impl FnOnce(&mut RunRequest)) {
-        describe(&mut self.recorder.borrow_mut().request);
+        let mut recorder = self.host.recorder.borrow_mut();
+        describe(&mut recorder.request);
+        let label = recorder.progress.label.clone();
+        recorder.progress.set_label(label);
     }
 
-    /// Becomes the only run on this host until [`Self::unlock`], after waiting for another if `wait` is set.
+    /// Becomes the only run on this host until the session ends, after waiting for another if `wait` is set.
     ///
     /// If the journal does not exist yet, or cannot be used, that is left to the run's first change.
     pub fn lock(&self, wait: bool) -> Result<()> {
-        if !self.journal().is_some_and(|journal| wait || journal.folder().exists()) {
+        let Some(journal) = self.host.journal().filter(|journal| wait || journal.folder().exists()) else {
             return Ok(());
-        }
-        while let Err(Error::Busy) = self.recorder.borrow_mut().locked() {
-            if !wait {
-                return Err(Error::Busy);
+        };
+        let mut last_free = Instant::now();
+        while self.host.recorder.borrow_mut().try_lock().is_ok_and(|is_ours| !is_ours) {
+            match Holder::find(journal.folder()) {
+                holder if !wait => return Err(busy(holder)),
+                Some(holder) if holder.awaits_us() && last_free.elapsed() > DEADLOCK_PATIENCE => {
+                    return Err(Error::Deadlock(holder.to_string()));
+                }
+                Some(holder) if holder.awaits_us() => {}
+                _ => last_free = Instant::now(),
             }
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(LOCK_POLL);
         }
         Ok(())
     }
 
-    pub fn unlock(&self) {
-        self.recorder.borrow_mut().lock = None;
-    }
-
     /// Says which step makes the next changes, and returns the one that did until now.
     pub fn set_step(&self, label: Option<Label>) -> Option<Label> {
-        self.recorder.borrow_mut().progress.set_label(label)
-    }
-
-    pub fn run_id(&self) -> Option<String> {
-        self.recorder.borrow().request.id.clone()
-    }
-
-    /// Whether the current run has recorded a change.
-    pub fn has_recorded(&self) -> bool {
-        self.recorder.borrow().progress.changes > 0
+        self.host.recorder.borrow_mut().progress.set_label(label)
     }
 
     /// Closes the run and prunes the journal. The lock stays.
     ///
     /// A run that recorded nothing leaves a marker if it failed or changed something.
     pub fn end_run(&self, tally: Tally) -> Result<()> {
-        let mut recorder = self.recorder.borrow_mut();
+        let mut recorder = self.host.recorder.borrow_mut();
         if recorder.journal.is_some() && tally != Tally::default() {
             recorder.open()?;
         }
@@ -118,7 +91,64 @@ impl Host {
         }
         Ok(())
     }
+}
 
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.host.recorder.take();
+    }
+}
+
+fn busy(holder: Option<Holder>) -> Error {
+    Error::Busy(holder.map(|holder| format!(": {holder}")).unwrap_or_default())
+}
+
+impl Recorder {
+    /// False if another run has the lock.
+    fn try_lock(&mut self) -> Result<bool> {
+        if let (Some(journal), None) = (&self.journal, &self.lock) {
+            self.lock = journal.try_lock()?;
+            self.note = self.lock.as_ref().and_then(|_| Note::post(journal.folder(), &self.request));
+        }
+        Ok(self.lock.is_some())
+    }
+
+    /// The journal, with its lock taken.
+    pub(super) fn locked(&mut self) -> Result<(&Journal, &Lock)> {
+        self.try_lock()?;
+        let journal = self.journal.as_ref().ok_or_else(|| Error::Refused("this host has no journal".into()))?;
+        Ok((journal, self.lock.as_ref().ok_or_else(|| busy(Holder::find(journal.folder())))?))
+    }
+}
+
+impl Host {
+    /// Where the journal really is, once it exists.
+    pub(crate) fn journal_path(&self) -> Option<PathBuf> {
+        self.recorder.borrow().journal.as_ref()?.folder().canonicalize().ok()
+    }
+
+    pub fn journal(&self) -> Option<Journal> {
+        self.recorder.borrow().journal.clone()
+    }
+
+    /// Whether the current run has recorded a change.
+    pub fn has_recorded(&self) -> bool {
+        self.changes_recorded() > 0
+    }
+
+    pub fn changes_recorded(&self) -> usize {
+        self.recorder.borrow().progress.changes
+    }
+
+    /// Tells those who wait for the lock which command its holder is waiting for.
+    pub(crate) fn set_awaited(&self, command: Option<u32>) {
+        if let Ok(mut recorder) = self.recorder.try_borrow_mut() {
+            recorder.note.iter_mut().for_each(|note| note.set_awaited(command));
+        }
+    }
+}
+
+impl Writer<'_> {
     /// Drops a run's undo data.
     pub fn forget_run(&self, run: &zester_journal::Run) -> Result<()> {
         let mut recorder = self.recorder.borrow_mut();

@@ -10,6 +10,7 @@ use zester_value::{Dict, Value, dict};
 use zester_wire::{Call, Jid, Job, Targeting};
 
 use super::Daemon;
+use crate::order::STARTUP_STATES;
 use crate::schedule::Entry;
 
 /// The scheduled jobs that an earlier daemon left running.
@@ -59,7 +60,7 @@ impl Daemon {
             kind if kind == "top" => Call::new("state.top", vec![setting("top_file")]),
             kind => return tracing::error!("`startup_states` must be highstate, sls or top, not {kind}"),
         };
-        self.start_own(call, Dict::new());
+        self.start_own(call, dict! { STARTUP_STATES => true });
     }
 
     pub(super) async fn announce_start(self: Rc<Self>) {

@@ -1,11 +1,14 @@
 //! Running one job.
 
-use zester_engine::{Engine, Return};
+use std::collections::HashMap;
+
+use zester_engine::{Engine, Origin, Return};
 use zester_jobs::Jobs;
 use zester_value::{Dict, Value, argument, dict};
 use zester_wire::{Call, Job};
 
 use super::delivery;
+use crate::order::STARTUP_STATES;
 use crate::{Link, Result, outcome};
 
 pub fn run(job: &Job, jobs: &Jobs, perform: impl FnOnce(&Job) -> Dict, link: Option<&Link>) -> Result<()> {
@@ -25,23 +28,41 @@ pub fn run(job: &Job, jobs: &Jobs, perform: impl FnOnce(&Job) -> Dict, link: Opt
     Ok(())
 }
 
+fn origin(job: &Job) -> Origin {
+    let jid = job.jid.to_string();
+    match job.extra.get("schedule") {
+        Some(name) => Origin::Unattended { jid, cause: format!("schedule {name}") },
+        None if job.extra.contains(STARTUP_STATES) => Origin::Unattended { jid, cause: STARTUP_STATES.to_owned() },
+        None => Origin::Published { jid, user: job.user.clone() },
+    }
+}
+
 pub fn perform(job: &Job, engine: &Engine) -> Dict {
-    let call = |Call { function, arguments }: &Call| {
+    let calls = job.calls.iter().map(|Call { function, arguments }| {
         let (args, kwargs) = argument::split_parsed(arguments.clone());
-        let Return { value, retcode, success, outputter } = engine.call(zester_engine::Call {
-            function: function.clone(),
-            args,
-            kwargs,
-            jid: Some(job.jid.to_string()),
-        });
+        zester_engine::Call { function: function.clone(), args, kwargs }
+    });
+    let describe = |Return { value, retcode, success, outputter }| {
         let outcome = dict! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
         outcome.extend(if success { outputter } else { Some("nested") }.map(|name| ("out".into(), name.into())));
         outcome
     };
-    if let Some(only) = job.only_call() {
-        return call(only);
+    let outcomes: Vec<_> = engine.run(origin(job), calls.collect()).into_iter().map(describe).collect();
+    if let (Some(_), [only]) = (job.only_call(), &outcomes[..]) {
+        return only.clone();
     }
-    let outcomes: Vec<_> = job.calls.iter().map(|each| (&each.function, call(each))).collect();
-    let by_function = |field| outcomes.iter().map(|(name, outcome)| (*name, outcome.get(field))).collect::<Dict>();
+    let keys = keys(&job.calls);
+    let by_function =
+        |field| keys.iter().zip(&outcomes).map(|(key, outcome)| (key, outcome.get(field))).collect::<Dict>();
     ["return", "retcode", "success"].into_iter().map(|field| (field, Value::from(by_function(field)))).collect()
+}
+
+/// As in Salt, a function's name stands for its last call. Salt drops the earlier ones; here they carry their position.
+fn keys(calls: &[Call]) -> Vec<String> {
+    let last: HashMap<_, _> = calls.iter().map(|call| &call.function).zip(1..).collect();
+    let key = |(Call { function, .. }, position): (&Call, usize)| match last.get(function) {
+        Some(last) if *last != position => format!("{function} #{position}"),
+        _ => function.clone(),
+    };
+    calls.iter().zip(1..).map(key).collect()
 }

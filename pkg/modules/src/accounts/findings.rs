@@ -98,18 +98,15 @@ impl Findings {
 }
 
 /// Runs a state on behalf of an execution function.
-pub fn converge<S: State>(state: &S, cx: &Context) -> Result<bool> {
+pub fn converge<S: State>(state: &S, cx: &Scope) -> Result<bool> {
     if let Check::Differs(change, _) = state.check(cx)? {
-        if cx.mode() != Mode::Apply {
-            fail!("accounts are not changed during a preview or an audit");
-        }
-        state.apply(change, cx, cx.host.writer())?;
+        state.apply(change, cx, cx.writer()?)?;
     }
     Ok(true)
 }
 
 /// As [`converge`], from the state's arguments.
-pub fn converge_with<S: State>(cx: &Context, function: &'static str, given: &Dict) -> Result<bool> {
+pub fn converge_with<S: State>(cx: &Scope, function: &'static str, given: &Dict) -> Result<bool> {
     let mut arguments = zester_state::Arguments::new(function, Vec::new(), given.iter());
     let state = S::parse(&mut arguments)?;
     arguments.finish(S::signature, cx)?;

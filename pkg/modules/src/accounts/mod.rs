@@ -1,8 +1,7 @@
-//! What the user and group states share, and what other states need to know of accounts.
+//! What the user and group states share.
 
 pub(crate) mod arguments;
 pub(crate) mod findings;
-pub mod pending;
 pub(crate) mod policy;
 pub(crate) mod rules;
 

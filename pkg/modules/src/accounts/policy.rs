@@ -3,8 +3,6 @@
 use zester_config::AccountMode;
 use zester_state::Context;
 
-use super::pending::Expectation;
-
 /// What happens when an existing account has another id than the declared one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Renumbering {
@@ -41,7 +39,6 @@ pub struct Policy {
     pub preview_refuses: bool,
     /// A preview fills `changes`, and not only the comment.
     pub preview_has_changes: bool,
-    pub pending: Expectation,
 }
 
 const ZESTER: Policy = Policy {
@@ -59,7 +56,6 @@ const ZESTER: Policy = Policy {
     protects_accounts: false,
     preview_refuses: false,
     preview_has_changes: true,
-    pending: Expectation::FromEarlierState,
 };
 
 pub const SALT: Policy = Policy {
@@ -71,7 +67,6 @@ pub const SALT: Policy = Policy {
     keeps_former_group: true,
     creates_home: true,
     preview_has_changes: false,
-    pending: Expectation::Always,
     ..ZESTER
 };
 
@@ -84,14 +79,12 @@ const STRICT: Policy = Policy {
     narrow_arguments: true,
     protects_accounts: true,
     preview_refuses: true,
-    pending: Expectation::FromRequisite,
     ..ZESTER
 };
 
 impl Policy {
-    /// A job or a state can tighten the host's mode to strict. Nothing loosens it.
     pub fn of(cx: &Context) -> &'static Self {
-        match if cx.strict_requested() { AccountMode::Strict } else { cx.settings.account_mode.unwrap_or_default() } {
+        match cx.account_mode() {
             AccountMode::Zester => &ZESTER,
             AccountMode::Salt => &SALT,
             AccountMode::Strict => &STRICT,

@@ -5,12 +5,13 @@ mod table;
 use zester_host::process::{Command, which};
 use zester_state::prelude::*;
 
-use crate::edit::Rewrite;
 use table::Aliases;
+use zester_kit::edit::Rewrite;
 
 pub const FAMILY: Family = Family {
     states: &[state::<Absent>("alias.absent"), state::<Present>("alias.present")],
     functions: &[GET_TARGET, HAS_TARGET, LIST_ALIASES],
+    ..Family::EMPTY
 };
 
 /// Keeps a mail alias, and runs `newaliases` after a change.

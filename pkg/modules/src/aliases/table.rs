@@ -2,7 +2,7 @@
 
 use zester_state::prelude::*;
 
-use crate::edit::{Edit, TextFile};
+use zester_kit::edit::{Edit, TextFile};
 
 enum Line {
     Alias {
@@ -53,8 +53,8 @@ pub struct Aliases {
 
 impl Aliases {
     pub fn read(cx: &Context) -> Result<Self> {
-        let path = cx.call("config.option", vec!["aliases.file".into()], &Dict::new())?;
-        let (file, mut lines) = (TextFile::read(&cx.host, path.to_string())?, Vec::new());
+        let path = cx.query("config.option", vec!["aliases.file".into()], &Dict::new())?;
+        let (file, mut lines) = (TextFile::foreseen(cx, path.to_string(), None)?, Vec::new());
         for line in file.text.lines() {
             let continues = line.starts_with([' ', '\t']) && !line.trim().is_empty() && !line.trim().starts_with('#');
             match lines.last_mut() {

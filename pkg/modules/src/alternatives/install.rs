@@ -30,7 +30,7 @@ impl State for Install {
             | cx.differs("link", group.link.as_ref(), Some(&self.link))
         {
             let comment = format!("Alternative will be set for {name} to {path} with priority {priority}");
-            return Ok(Check::differs(group, comment, self.changes()));
+            return Ok(Check::differs(group, comment, self.changes()).foreseeing([Effect::AnyPath]));
         }
         Ok(Check::holds(format!("Alternative {path} for {name} is already registered")))
     }
@@ -61,7 +61,8 @@ impl State for Remove {
                 group,
                 format!("Alternative for {name} will be removed"),
                 dict! { "path" => path },
-            ));
+            )
+            .foreseeing([Effect::AnyPath]));
         }
         Ok(Check::holds(format!("{path} is not an alternative for {name}")))
     }

@@ -16,6 +16,7 @@ pub const FAMILY: Family = Family {
         state::<select::Set>("alternatives.set"),
     ],
     functions: &[CHECK_EXISTS, CHECK_INSTALLED, SHOW_CURRENT, SHOW_LINK],
+    ..Family::EMPTY
 };
 
 /// The path that a name leads to now, or `False`.

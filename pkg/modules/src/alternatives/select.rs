@@ -27,7 +27,8 @@ impl State for Set {
             group,
             format!("Alternative for {name} will be set to path {path}"),
             dict! { "path" => path },
-        ))
+        )
+        .foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, group: Group, _: &Context, host: Writer) -> Result<Report> {
@@ -52,7 +53,8 @@ impl State for Auto {
         if !cx.differs("auto", group.is_auto, true) {
             return Ok(Check::holds(format!("{name} already in auto mode")));
         }
-        Ok(Check::differs(group, format!("{name} will be put in auto mode"), dict! { "result" => "auto" }))
+        Ok(Check::differs(group, format!("{name} will be put in auto mode"), dict! { "result" => "auto" })
+            .foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, group: Group, _: &Context, host: Writer) -> Result<Report> {

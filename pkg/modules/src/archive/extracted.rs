@@ -8,10 +8,11 @@ use zester_state::prelude::*;
 
 use super::layout::{self, Survey};
 use super::options::Options;
-use crate::file::access::{Access, Owners, own_uid};
-use crate::file::path;
-use crate::file::work::{Action, Work};
-use crate::source::{Digest, Fetched, Fetching, Source, fingerprint};
+use zester_host::process::own_uid;
+use zester_kit::files::access::{Access, Owners};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
+use zester_kit::source::{Digest, Fetched, Fetching, Source, fingerprint};
 
 const TAR_ENDINGS: &str = ".tar .tar.gz .tgz .tar.bz2 .tbz2 .tbz .tar.xz .txz .tar.lzma .tlz .tar.zst .tzst";
 
@@ -100,21 +101,30 @@ struct Package {
     options: Options,
 }
 
+const STAMPS: &str = "archive_hashes";
+
 /// The note, in the cache, of the hash of what was last unpacked from one source into one target.
 struct Stamp {
-    path: PathBuf,
+    name: String,
     hash: String,
 }
 
 impl Stamp {
     /// `None` if there is no note yet.
     fn is_current(&self, host: &Host) -> Result<Option<bool>> {
-        Ok(host.read_if_present(&self.path)?.map(|noted| noted == self.hash.as_bytes()))
+        Ok(host.read_if_present(host.cache(STAMPS)?.path(&self.name)?)?.map(|noted| noted == self.hash.as_bytes()))
     }
 
+    /// For what was found in place.
+    fn adopt(&self, host: &Host) -> Result<()> {
+        Ok(host.cache(STAMPS)?.store(&self.name, self.hash.as_bytes()).map(drop)?)
+    }
+
+    /// It is journalled, so that it goes again with what was unpacked.
     fn write(&self, host: Writer) -> Result<()> {
-        Host::new().writer().make_parents(&self.path, Attributes { mode: Some(0o700), ..Attributes::default() })?;
-        Ok(host.write(&self.path, Content::Bytes(self.hash.as_bytes()), Attributes::default())?)
+        let cache = host.cache(STAMPS)?;
+        cache.create()?;
+        Ok(host.write(cache.path(&self.name)?, Content::Bytes(self.hash.as_bytes()), Attributes::default())?)
     }
 }
 
@@ -184,10 +194,9 @@ impl Extracted {
         Ok(contents)
     }
 
-    fn stamp(&self, cx: &Context, source: &Source, target: &Path, digest: Option<&Digest>) -> Option<Stamp> {
+    fn stamp(&self, source: &Source, target: &Path, digest: Option<&Digest>) -> Option<Stamp> {
         let hash = digest.filter(|_| self.source_hash_update || self.skip_files_list_verify)?.hex.clone();
-        let key = fingerprint(&format!("{source}\n{}", target.display()));
-        Some(Stamp { path: cx.settings.cache_dir.join("archive_hashes").join(key), hash })
+        Some(Stamp { name: fingerprint(&format!("{source}\n{}", target.display())), hash })
     }
 
     fn ownership(&self, cx: &Context, contents: &Contents, target: &Path, access: &Access) -> Result<Work> {
@@ -236,7 +245,7 @@ impl Extracted {
 
     fn compare(&self, cx: &Context, source: &Source, target: PathBuf, access: Access) -> Result<Check<Change>> {
         let digest = source.digest(cx, &self.fetching, "")?;
-        let stamp = self.stamp(cx, source, &target, digest.as_ref());
+        let stamp = self.stamp(source, &target, digest.as_ref());
         let is_current = stamp.as_ref().map(|stamp| stamp.is_current(&cx.host)).transpose()?.flatten();
         if self.skip_files_list_verify && is_current == Some(true) {
             return Ok(Check::holds(format!("Archive {source} has the same hash as before. Extraction is not needed")));
@@ -250,7 +259,7 @@ impl Extracted {
             false if self.overwrite && cx.mode() != Mode::Audit => "",
             false => {
                 if let Some(stamp) = stamp.filter(|_| is_current.is_none() && cx.mode() == Mode::Apply) {
-                    stamp.write(Host::new().writer())?;
+                    stamp.adopt(&cx.host)?;
                 }
                 return Ok(settled(self.ownership(cx, &contents, &target, &access)?));
             }
@@ -258,9 +267,10 @@ impl Extracted {
         let preparation = self.preparation(cx, &contents, &target, survey, &access)?;
         let (changes, name) = (preparation.changes.clone(), target.join("").display().to_string());
         let comment = format!("{source} extracted to {name}{reason}");
+        let effect = Effect::Tree(target.clone());
         let extraction = Extraction { package, contents, target, access, preparation, stamp, comment };
         let preview = format!("Archive {source} would be extracted to {name}{reason}");
-        Ok(Check::differs(Change::Extraction(extraction.into()), preview, changes))
+        Ok(Check::differs(Change::Extraction(extraction.into()), preview, changes).foreseeing([effect]))
     }
 }
 

@@ -7,9 +7,9 @@ use zester_host::archive::{Contents, Member, MemberKind};
 use zester_host::files::Links;
 use zester_state::prelude::*;
 
-use crate::file::access::Access;
 use crate::file::directory::enforce_below;
-use crate::file::work::Work;
+use zester_kit::files::access::Access;
+use zester_kit::files::work::Work;
 
 /// The members that the archive names itself.
 pub fn named(contents: &Contents) -> impl Iterator<Item = &Member> {

@@ -6,4 +6,4 @@ mod options;
 
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: &[] };
+pub const FAMILY: Family = Family { states: &[state::<extracted::Extracted>("archive.extracted")], ..Family::EMPTY };

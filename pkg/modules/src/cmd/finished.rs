@@ -1,9 +1,10 @@
 //! What came of a command.
 
-use zester_host::process::{Command, Exit, Stream};
+use zester_host::process::{Command, Exit, Output, Stream};
 use zester_state::prelude::*;
 
-use super::options::{Line, Options, Several};
+use super::options::{Line, Options};
+use zester_kit::arguments::Several;
 
 pub struct Finished {
     pub pid: u32,
@@ -15,12 +16,15 @@ pub struct Finished {
 }
 
 impl Finished {
-    pub fn running(cx: &Context, command: &Command, line: &Line, options: &Options) -> Result<Self> {
+    pub fn running(cx: &Scope, command: &Command, line: &Line, options: &Options) -> Result<Self> {
         if options.bg {
-            let pid = cx.host.start_in_background(command)?;
+            let pid = cx.start_command(command)?;
             return Ok(Self { pid, retcode: None, stdout: String::new(), stderr: String::new(), timed_out: false });
         }
-        let output = cx.host.run(command)?;
+        Ok(Self::of(cx.run_command(command)?, command, line, options))
+    }
+
+    pub fn of(output: Output, command: &Command, line: &Line, options: &Options) -> Self {
         let mut finished = Self {
             pid: output.pid,
             retcode: Some(output.retcode()),
@@ -39,7 +43,7 @@ impl Finished {
             finished.stdout.clear();
             finished.stderr.clear();
         }
-        Ok(finished)
+        finished
     }
 
     fn is_accepted_by(&self, options: &Options) -> bool {

@@ -7,7 +7,7 @@ use zester_state::prelude::*;
 
 use super::finished::Finished;
 use super::options::{Line, Options};
-use crate::source::Language;
+use zester_kit::source::Language;
 
 #[derive(Params)]
 struct Call {
@@ -26,13 +26,13 @@ impl Call {
         self
     }
 
-    fn finish(&self, cx: &Context) -> Result<Finished> {
+    fn finish(&self, cx: &Scope) -> Result<Finished> {
         finish(cx, &self.cmd.rendered(cx, &self.template)?, &self.options)
     }
 }
 
 /// Runs a command, and makes its exit status the job's.
-pub(super) fn finish(cx: &Context, line: &Line, options: &Options) -> Result<Finished> {
+pub(super) fn finish(cx: &Scope, line: &Line, options: &Options) -> Result<Finished> {
     let finished = Finished::running(cx, &options.command(cx, line, cx.is_called_directly())?, line, options)?;
     cx.set_retcode(finished.retcode.filter(|_| !options.ignore_retcode).unwrap_or(0));
     Ok(finished)
@@ -41,7 +41,7 @@ pub(super) fn finish(cx: &Context, line: &Line, options: &Options) -> Result<Fin
 /// Runs a command and returns its output, standard error included.
 #[function("cmd.run", lenient)]
 fn run(
-    cx: &Context,
+    cx: &Scope,
     #[param(flatten)] call: Call,
     /// Make a failure of the command an error, which stops a template.
     #[param(default)]
@@ -58,7 +58,7 @@ fn run(
 /// Like `cmd.run`, but a shell reads the command in a template too.
 #[function("cmd.shell", lenient)]
 fn shell(
-    cx: &Context,
+    cx: &Scope,
     #[param(flatten)] mut call: Call,
     /// Make a failure of the command an error, which stops a template.
     #[param(default)]
@@ -70,32 +70,32 @@ fn shell(
 
 /// Runs a command and returns its `pid`, `retcode`, `stdout` and `stderr`.
 #[function("cmd.run_all", lenient)]
-fn run_all(cx: &Context, #[param(flatten)] call: Call) -> Result<Dict> {
+fn run_all(cx: &Scope, #[param(flatten)] call: Call) -> Result<Dict> {
     Ok(call.finish(cx)?.to_dict())
 }
 
 /// Runs a command and returns its standard output.
 #[function("cmd.run_stdout", lenient)]
-fn run_stdout(cx: &Context, #[param(flatten)] call: Call) -> Result<String> {
+fn run_stdout(cx: &Scope, #[param(flatten)] call: Call) -> Result<String> {
     Ok(call.finish(cx)?.stdout)
 }
 
 /// Runs a command and returns its standard error.
 #[function("cmd.run_stderr", lenient)]
-fn run_stderr(cx: &Context, #[param(flatten)] call: Call) -> Result<String> {
+fn run_stderr(cx: &Scope, #[param(flatten)] call: Call) -> Result<String> {
     Ok(call.finish(cx)?.stderr)
 }
 
 /// Starts a command in the background and returns its `pid`.
 #[function("cmd.run_bg", lenient)]
-fn run_bg(cx: &Context, #[param(flatten)] mut call: Call) -> Result<Dict> {
+fn run_bg(cx: &Scope, #[param(flatten)] mut call: Call) -> Result<Dict> {
     call.options.bg = true;
     Ok(dict! { "pid" => call.finish(cx)?.pid })
 }
 
 /// Runs a command and returns its exit status.
 #[function("cmd.retcode", lenient)]
-fn retcode(cx: &Context, #[param(flatten)] call: Call) -> Result<Option<i32>> {
+fn retcode(cx: &Scope, #[param(flatten)] call: Call) -> Result<Option<i32>> {
     Ok(call.merging_stderr().finish(cx)?.retcode)
 }
 

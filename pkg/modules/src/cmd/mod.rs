@@ -9,8 +9,6 @@ mod stateful;
 
 use zester_state::prelude::*;
 
-pub use options::{Several, Variables};
-
 pub const FAMILY: Family = Family {
     states: &[
         state::<run::Run>("cmd.run"),
@@ -33,4 +31,6 @@ pub const FAMILY: Family = Family {
         functions::WHICH,
         functions::WHICH_BIN,
     ],
+    undo: zester_host::process::UNDO,
+    ..Family::EMPTY
 };

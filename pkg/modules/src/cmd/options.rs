@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use zester_host::process::{Command, SYSTEM_PATH, split_words, which};
+use zester_kit::arguments::{Several, Variables};
 use zester_render::Source;
 use zester_state::prelude::*;
 use zester_state::run::Umask;
 
-use crate::source::Language;
+use zester_kit::source::Language;
 
 /// The bytes kept of each output stream.
 const OUTPUT_LIMIT: usize = 16 << 20;
@@ -64,37 +65,6 @@ impl std::fmt::Display for Line {
             Self::Text(text) => out.write_str(text),
             Self::Words(words) => out.write_str(&words.join(" ")),
         }
-    }
-}
-
-/// Environment variables.
-#[derive(Clone, Default)]
-pub struct Variables(pub Vec<(String, String)>);
-
-impl FromArg for Variables {
-    fn expected() -> String {
-        "a mapping of names to values, or a list of such mappings".to_owned()
-    }
-
-    fn from_arg(value: &Value) -> Option<Self> {
-        let entries = Vec::<Dict>::from_arg(value)?.into_iter().flat_map(|mapping| mapping.iter());
-        let text = |value: Value| if value.is_none() { String::new() } else { value.to_string() };
-        Some(Self(entries.map(|(name, value)| (name.to_string(), text(value))).collect()))
-    }
-}
-
-/// A list, or one string with commas between the items.
-#[derive(Clone)]
-pub struct Several<T>(pub Vec<T>);
-
-impl<T: FromArg> FromArg for Several<T> {
-    fn expected() -> String {
-        Vec::<T>::expected()
-    }
-
-    fn from_arg(value: &Value) -> Option<Self> {
-        let split = value.as_str().map(|text| text.split(',').map(str::trim).collect());
-        Vec::from_arg(split.as_ref().unwrap_or(value)).map(Self)
     }
 }
 

@@ -1,11 +1,11 @@
-use zester_host::process::Effect;
+use zester_host::process::Effect as Ending;
 use zester_state::prelude::*;
 use zester_state::{Mode, convert};
 
 use super::finished::Finished;
 use super::options::{Line, Options};
 use super::stateful::{Stateful, reinterpret};
-use crate::source::Language;
+use zester_kit::source::Language;
 
 const NO_UNDO: &str = "the effects of a command. The argument `revert` gives a command its undo";
 
@@ -30,11 +30,14 @@ impl Execution {
         preview: Report,
         rehearse: impl FnOnce(&str) -> Result<Report>,
     ) -> Result<Check<()>> {
-        let Some(test_name) = self.stateful.test_name.as_ref().filter(|_| cx.mode() == Mode::Test) else {
-            return Ok(Check::Differs((), preview));
+        let check = match self.stateful.test_name.as_ref().filter(|_| cx.mode() == Mode::Test) {
+            Some(test_name) => match rehearse(test_name)? {
+                report if report.changes.is_empty() => Check::Holds(report),
+                report => Check::Differs((), report),
+            },
+            None => Check::Differs((), preview),
         };
-        let report = rehearse(test_name)?;
-        Ok(if report.changes.is_empty() { Check::Holds(report) } else { Check::Differs((), report) })
+        Ok(check.foreseeing(Effect::UNKNOWN))
     }
 
     pub fn ensure_cwd(&self) -> Result<()> {
@@ -44,22 +47,25 @@ impl Execution {
         }
     }
 
-    /// Outside a preview the journal first gets the state's `revert` command, or a note that it has none.
-    pub fn run(&self, cx: &Context, line: &Line, comment: String) -> Result<Report> {
+    /// With a writer, the journal first gets the state's `revert` command, or a note that it has none. Without one it is
+    /// the `test_name`, which its author has declared to change nothing.
+    pub fn run(&self, cx: &Context, host: Option<Writer>, line: &Line, comment: String) -> Result<Report> {
         let command = self.options.command(cx, line, true)?;
-        let run = || self.judge(Finished::running(cx, &command, line, &self.options)?, comment);
-        let Some(frame) = cx.frame().filter(|frame| frame.mode == Mode::Apply) else { return run() };
-        let host = cx.host.writer();
-        match frame.globals.revert.as_ref().filter(|revert| revert.as_bool().is_none()) {
+        let Some(host) = host else {
+            let output = cx.host.ask(&command.clone().only_reading())?;
+            return self.judge(Finished::of(output, &command, line, &self.options), comment);
+        };
+        let run = || self.judge(Finished::running(&cx.acting(host), &command, line, &self.options)?, comment);
+        match cx.frame().and_then(|frame| frame.globals.revert.clone()).filter(|revert| revert.as_bool().is_none()) {
             Some(revert) => {
-                let undo: Line = convert("revert", revert)?;
+                let undo: Line = convert("revert", &revert)?;
                 let options = Options { python_shell: None, ..self.options.clone() };
                 host.undone_by(options.command(cx, &undo, true)?, &undo.to_string(), run, effect)?
             }
             // A run in which it changed nothing has to leave nothing in the journal, so the note comes afterwards.
             None if self.stateful.is_on => {
                 let outcome = run();
-                if !matches!(effect(&outcome), Effect::Unchanged) {
+                if !matches!(effect(&outcome), Ending::Unchanged) {
                     host.not_revertible(NO_UNDO)?;
                 }
                 outcome
@@ -81,11 +87,11 @@ impl Execution {
     }
 }
 
-fn effect(outcome: &Result<Report>) -> Effect {
+fn effect(outcome: &Result<Report>) -> Ending {
     match outcome {
-        Ok(report) if report.changes.is_empty() => Effect::Unchanged,
-        Ok(_) => Effect::Changed,
-        Err(_) => Effect::Failed,
+        Ok(report) if report.changes.is_empty() => Ending::Unchanged,
+        Ok(_) => Ending::Changed,
+        Err(_) => Ending::Failed,
     }
 }
 
@@ -103,9 +109,9 @@ pub struct Run {
 }
 
 impl Run {
-    fn run(&self, cx: &Context, line: &Line) -> Result<Report> {
+    fn run(&self, cx: &Context, host: Option<Writer>, line: &Line) -> Result<Report> {
         self.execution.ensure_cwd()?;
-        self.execution.run(cx, &line.rendered(cx, &self.template)?, format!("Command \"{line}\" run"))
+        self.execution.run(cx, host, &line.rendered(cx, &self.template)?, format!("Command \"{line}\" run"))
     }
 }
 
@@ -116,11 +122,11 @@ impl State for Run {
     fn check(&self, cx: &Context) -> Result<Check<()>> {
         let name = self.name.to_string();
         let preview = Report::new(format!("Command \"{name}\" would have been executed"), dict! { "cmd" => name });
-        self.execution.check(cx, preview, |test_name| self.run(cx, &Line::Text(test_name.to_owned())))
+        self.execution.check(cx, preview, |test_name| self.run(cx, None, &Line::Text(test_name.to_owned())))
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        self.run(cx, &self.name)
+    fn apply(&self, (): (), cx: &Context, host: Writer) -> Result<Report> {
+        self.run(cx, Some(host), &self.name)
     }
 
     fn react(&self, cx: &Context) -> Result<Option<Check<()>>> {
@@ -128,7 +134,7 @@ impl State for Run {
     }
 }
 
-crate::waiting::waiting! {
+zester_kit::waiting! {
     /// Like `cmd.run`, but only when a watched state has changed.
     Wait for Run
 }

@@ -1,23 +1,20 @@
-use std::io::Write;
-use std::os::unix::fs::{PermissionsExt, fchown};
 use std::path::Path;
 
-use tempfile::TempPath;
-use zester_host::IoContext;
+use zester_host::files::{Content, Temporary};
 use zester_state::prelude::*;
 
 use super::functions::finish;
 use super::options::{Line, Options};
 use super::run::Execution;
-use crate::file::regular::review_extras;
-use crate::source::{Fetching, Source, Template};
+use zester_kit::files::regular::review_extras;
+use zester_kit::source::{Fetching, Source, Template};
 
 /// Runs a script, then deletes it: `sh -c` gets this, the script's path, and the command.
 const THEN_DELETE: &str = r#""$@"; rm -f -- "$0""#;
 
 /// A private copy of a script, with the command that runs it. The copy goes when this is dropped.
 struct Prepared {
-    _copy: Option<TempPath>,
+    _copy: Option<Temporary>,
     line: Line,
 }
 
@@ -56,7 +53,7 @@ impl Text {
     ) -> Result<Prepared> {
         let content = self.content(cx, source, variables)?;
         let copy = private_copy(cx, source, &content, options)?;
-        let path = copy.to_string_lossy().into_owned();
+        let path = copy.path().to_string_lossy().into_owned();
         let mut args = self.args.as_ref().map(Line::words).transpose()?.unwrap_or_default();
         if args.is_empty() {
             args = Line::Text(default_args.to_owned()).words()?;
@@ -65,23 +62,18 @@ impl Text {
         if !options.bg {
             return Ok(Prepared { _copy: Some(copy), line: Line::Words(words) });
         }
-        copy.keep()?;
+        copy.abandon()?;
         let wrapper = vec!["/bin/sh".into(), "-c".into(), THEN_DELETE.into(), path];
         Ok(Prepared { _copy: None, line: Line::Words([wrapper, words].concat()) })
     }
 }
 
 /// It is not put in `cwd`, whose owner could swap it for a script of their own.
-fn private_copy(cx: &Context, source: &Source, content: &[u8], options: &Options) -> Result<TempPath> {
+fn private_copy(cx: &Context, source: &Source, content: &[u8], options: &Options) -> Result<Temporary> {
     let ending = Path::new(source.file_name()).extension().map(|ending| format!(".{}", ending.display()));
-    let mut copy =
-        tempfile::Builder::new().suffix(&ending.unwrap_or_default()).tempfile().on("write in", std::env::temp_dir())?;
     let owner = options.user(cx).map(|name| cx.host.user_named(&name)).transpose()?.flatten();
-    copy.write_all(content)
-        .and_then(|()| copy.as_file().set_permissions(PermissionsExt::from_mode(0o500)))
-        .and_then(|()| fchown(copy.as_file(), owner.map(|owner| owner.uid), None))
-        .on("write", copy.path())?;
-    Ok(copy.into_temp_path())
+    let copy = cx.host.stage(Content::Bytes(content), None, &ending.unwrap_or_default())?;
+    Ok(copy.into_program(owner.map(|owner| owner.uid))?)
 }
 
 /// Reading the `#!` line here makes a script work where the temporary folder is mounted `noexec`.
@@ -112,12 +104,12 @@ pub struct Script {
 }
 
 impl Script {
-    fn run(&self, cx: &Context, name: &str) -> Result<Report> {
+    fn run(&self, cx: &Context, host: Option<Writer>, name: &str) -> Result<Report> {
         self.execution.ensure_cwd()?;
         let (first_word, args) = name.split_once(' ').unwrap_or((name, ""));
         let source = self.source.clone().unwrap_or_else(|| Source::new(first_word));
         let prepared = self.text.prepare(cx, &source, args, &self.execution.options, &self.variables)?;
-        self.execution.run(cx, &prepared.line, format!("Command '{name}' run"))
+        self.execution.run(cx, host, &prepared.line, format!("Command '{name}' run"))
     }
 }
 
@@ -129,11 +121,11 @@ impl State for Script {
         review_extras::<Self>(cx, "cmd.script", &self.variables, self.text.template.language().is_some())?;
         let name = &self.name;
         let preview = Report::new(format!("Command '{name}' would have been executed"), dict! { "cmd" => name });
-        self.execution.check(cx, preview, |test_name| self.run(cx, test_name))
+        self.execution.check(cx, preview, |test_name| self.run(cx, None, test_name))
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        self.run(cx, &self.name)
+    fn apply(&self, (): (), cx: &Context, host: Writer) -> Result<Report> {
+        self.run(cx, Some(host), &self.name)
     }
 
     fn react(&self, cx: &Context) -> Result<Option<Check<()>>> {
@@ -141,7 +133,7 @@ impl State for Script {
     }
 }
 
-crate::waiting::waiting! {
+zester_kit::waiting! {
     /// Like `cmd.script`, but only when a watched state has changed.
     WaitScript for Script
 }
@@ -160,7 +152,7 @@ struct Call {
 
 /// Fetches a script, runs it, and returns its `pid`, `retcode`, `stdout` and `stderr`.
 #[function("cmd.script", lenient)]
-fn script(cx: &Context, #[param(flatten)] mut call: Call) -> Result<Dict> {
+fn script(cx: &Scope, #[param(flatten)] mut call: Call) -> Result<Dict> {
     if let Some(saltenv) =
         call.saltenv.filter(|_| call.source.url.starts_with("salt://") && !call.source.url.contains('?'))
     {
@@ -172,6 +164,6 @@ fn script(cx: &Context, #[param(flatten)] mut call: Call) -> Result<Dict> {
 
 /// Fetches a script, runs it, and returns its exit status.
 #[function("cmd.script_retcode", lenient)]
-fn script_retcode(cx: &Context, #[param(flatten)] call: Call) -> Result<Option<Value>> {
+fn script_retcode(cx: &Scope, #[param(flatten)] call: Call) -> Result<Option<Value>> {
     Ok(script(cx, call)?.get("retcode"))
 }

@@ -5,8 +5,8 @@ use zester_state::prelude::*;
 use zester_value::merge::{self, Strategy};
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[BACKUP_MODE, DOT_VALS, GET, ITEMS, MANAGE_MODE, MERGE, OPTION, VALID_FILEPROTO],
+    ..Family::EMPTY
 };
 
 /// The places to leave out.

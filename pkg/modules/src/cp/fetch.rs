@@ -4,7 +4,7 @@ use zester_fileserver::SaltUrl;
 use zester_host::files::{Attributes, Content};
 use zester_state::prelude::*;
 
-use crate::source::{Algorithm, Fetching, Source, Template, environment};
+use zester_kit::source::{Algorithm, Fetching, Source, Template, environment};
 
 fn source(path: &str, saltenv: Option<&str>) -> Source {
     match (SaltUrl::parse(path), saltenv) {
@@ -22,11 +22,11 @@ fn located(cx: &Context, path: &str, saltenv: Option<&str>, how: &Fetching) -> R
     }
 }
 
-fn deliver(cx: &Context, content: Content, dest: &Path, makedirs: bool) -> Result<()> {
+fn deliver(cx: &Scope, content: Content, dest: &Path, makedirs: bool) -> Result<()> {
     if makedirs {
-        cx.host.writer().make_parents(dest, Attributes::default())?;
+        cx.writer()?.make_parents(dest, Attributes::default())?;
     }
-    Ok(cx.host.writer().write(dest, content, Attributes::default())?)
+    Ok(cx.writer()?.write(dest, content, Attributes::default())?)
 }
 
 /// The path of a local copy of a file, or `False`. The copy is only for reading.
@@ -95,7 +95,7 @@ fn stat_file(cx: &Context, path: String, saltenv: Option<String>) -> Result<Opti
 /// Copies a file to the host, and returns where.
 #[function("cp.get_file", unsupported = "template", no_effect = "gzip")]
 fn get_file(
-    cx: &Context,
+    cx: &Scope,
     path: String,
     dest: PathBuf,
     saltenv: Option<String>,
@@ -110,7 +110,7 @@ fn get_file(
 /// Copies any source to the host. With no `dest` it returns a cached copy's path, and with `None` the text.
 #[function("cp.get_url")]
 fn get_url(
-    cx: &Context,
+    cx: &Scope,
     path: String,
     #[param(default = "")] dest: Option<PathBuf>,
     saltenv: Option<String>,
@@ -128,7 +128,7 @@ fn get_url(
 /// Renders a template to a file on the host, and returns where.
 #[function("cp.get_template")]
 fn get_template(
-    cx: &Context,
+    cx: &Scope,
     path: String,
     dest: PathBuf,
     #[param(default = "jinja")] template: String,
@@ -144,7 +144,7 @@ fn get_template(
 
 /// Copies a `salt://` folder into a folder on the host, and returns the files.
 #[function("cp.get_dir", unsupported = "template", no_effect = "gzip")]
-fn get_dir(cx: &Context, path: String, dest: PathBuf, saltenv: Option<String>) -> Result<Vec<PathBuf>> {
+fn get_dir(cx: &Scope, path: String, dest: PathBuf, saltenv: Option<String>) -> Result<Vec<PathBuf>> {
     let Some(url) = SaltUrl::parse(&path) else { fail!("cp.get_dir takes a salt:// URL") };
     let (folder, saltenv) = (Path::new(url.path), saltenv.unwrap_or_else(|| environment(cx, &url).to_string()));
     let listing = cx.files().listing(&saltenv)?;

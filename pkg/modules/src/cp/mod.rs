@@ -6,7 +6,6 @@ mod listing;
 use zester_state::Family;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         fetch::CACHE_DIR,
         fetch::CACHE_FILE,
@@ -26,4 +25,5 @@ pub const FAMILY: Family = Family {
         listing::LIST_MASTER_SYMLINKS,
         listing::LIST_STATES,
     ],
+    ..Family::EMPTY
 };

@@ -16,6 +16,7 @@ pub const FAMILY: Family = Family {
         state::<job::Present>("cron.present"),
     ],
     functions: &[RAW_CRON],
+    ..Family::EMPTY
 };
 
 /// An account's crontab, as text.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use zester_host::process::Command;
 use zester_state::prelude::*;
 
-use crate::edit::TextFile;
+use zester_kit::edit::TextFile;
 
 /// Both are Salt's, so that the two can manage one crontab in turn.
 const MARK: &str = "# Lines below here are managed by Salt, do not edit";

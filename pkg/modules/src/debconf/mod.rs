@@ -1,14 +1,17 @@
 //! The answers that Debian packages read in place of asking.
 
+mod database;
 mod set;
 mod set_file;
 
-use zester_host::packages::debconf::Selection;
+use database::Selection;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
     states: &[state::<set::Set>("debconf.set"), state::<set_file::SetFile>("debconf.set_file")],
     functions: &[GET_SELECTIONS, SET, SHOW],
+    undo: &[zester_host::undo::kind::<database::Answered>()],
+    ..Family::EMPTY
 };
 
 const HIDDEN: &str = "(password hidden)";
@@ -22,7 +25,7 @@ fn changes(selections: &[Selection]) -> Dict {
 }
 
 fn check(cx: &Context, mut selections: Vec<Selection>) -> Result<Check<Vec<Selection>>> {
-    let questions = cx.host.debconf_questions()?;
+    let questions = database::questions(&cx.host)?;
     selections.retain(|selection @ Selection { question, kind, value, .. }| {
         let differs = !selection.holds_in(&questions);
         cx.note(question, differs, || {
@@ -40,7 +43,8 @@ fn check(cx: &Context, mut selections: Vec<Selection>) -> Result<Check<Vec<Selec
 
 fn apply(selections: &[Selection], host: Writer) -> Result<Report> {
     for (done, selection) in selections.iter().enumerate() {
-        host.set_debconf(selection).map_err(|error| Error::from(error).with_changes(changes(&selections[..done])))?;
+        database::set(host, selection)
+            .map_err(|error| Error::from(error).with_changes(changes(&selections[..done])))?;
     }
     Ok(Report::new("Debconf selections were set.", changes(selections)))
 }
@@ -54,7 +58,7 @@ fn get_selections(
     fetchempty: bool,
 ) -> Result<Dict> {
     let mut packages = std::collections::BTreeMap::<String, Vec<Value>>::new();
-    for (name, question) in cx.host.debconf_questions()?.iter().filter(|(_, it)| fetchempty || !it.value.is_empty()) {
+    for (name, question) in database::questions(&cx.host)?.iter().filter(|(_, it)| fetchempty || !it.value.is_empty()) {
         for owner in &question.owners {
             let answer = vec![name.as_str(), &question.kind, shown(&question.kind, &question.value)];
             packages.entry(owner.clone()).or_default().push(answer.into());
@@ -76,7 +80,7 @@ fn show(
 /// Sets one answer.
 #[function("debconf.set")]
 fn set(
-    cx: &Context,
+    cx: &Scope,
     /// The package that asks.
     package: String,
     /// The question.
@@ -91,6 +95,6 @@ fn set(
 ) -> Result<bool> {
     let value = [vec![value], extra].concat().join(" ").trim().to_owned();
     let value = if r#type == "boolean" { value.to_lowercase() } else { value };
-    cx.host.writer().set_debconf(&Selection { package, question, kind: r#type, value })?;
+    database::set(cx.writer()?, &Selection { package, question, kind: r#type, value })?;
     Ok(true)
 }

@@ -1,4 +1,4 @@
-use zester_host::packages::debconf::Selection;
+use super::database::Selection;
 use zester_state::convert;
 use zester_state::prelude::*;
 

@@ -1,7 +1,7 @@
-use zester_host::packages::debconf::Selection;
+use super::database::Selection;
 use zester_state::prelude::*;
 
-use crate::source::{Fetching, Source, Template};
+use zester_kit::source::{Fetching, Source, Template};
 
 /// Sets the answers in a file of lines `package question type value`.
 #[derive(Params)]

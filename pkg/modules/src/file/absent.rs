@@ -1,7 +1,7 @@
 use zester_state::prelude::*;
 
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Removes a file, a link or a whole directory.
 #[derive(Params)]

@@ -7,7 +7,7 @@ use zester_plan::RequisiteKind::{Require, Watch};
 use zester_plan::Step;
 use zester_state::prelude::*;
 
-use super::path;
+use zester_kit::files::path;
 
 /// Collects text for a `file.managed` template, which reads it as `accumulator[NAME]`, or for a `file.blockreplace`.
 /// Name that state in `require_in` or `watch_in`.
@@ -33,13 +33,14 @@ struct Accumulator {
 struct Accumulators(RefCell<HashMap<PathBuf, Vec<Accumulator>>>);
 
 pub fn for_template(cx: &Context, path: &Path) -> Option<Dict> {
-    let all = cx.scratch::<Accumulators>();
+    let all = cx.plan_memory::<Accumulators>();
     Some(all.0.borrow().get(path)?.iter().map(|it| (it.name.clone(), it.texts.clone())).collect())
 }
 
 /// The texts collected for the running state, or if there are none, all those for the file.
 pub fn for_block(cx: &Context, path: &Path) -> Vec<Value> {
-    let (all, id) = (cx.scratch::<Accumulators>(), cx.frame().map(|frame| frame.step.id.clone()).unwrap_or_default());
+    let (all, id) =
+        (cx.plan_memory::<Accumulators>(), cx.frame().map(|frame| frame.step.id.clone()).unwrap_or_default());
     let all = all.0.borrow();
     let for_file = all.get(path).map_or(&[][..], Vec::as_slice);
     let has_own = for_file.iter().any(|it| it.readers.contains(&id));
@@ -68,7 +69,7 @@ impl State for Accumulated {
         } else if readers.is_empty() {
             fail!("Orphaned accumulator {name}: name a file state in require_in or watch_in");
         }
-        let (all, path) = (cx.scratch::<Accumulators>(), path::expand_home(cx, filename)?);
+        let (all, path) = (cx.plan_memory::<Accumulators>(), path::expand_home(cx, filename)?);
         let mut all = all.0.borrow_mut();
         let for_file = all.entry(path).or_default();
         if !for_file.iter().any(|it| it.name == *name) {

@@ -7,7 +7,8 @@ use zester_pattern::{Flags, Regex, glob};
 use zester_plan::RequisiteKind::{Require, RequireAny, Watch, WatchAny};
 use zester_state::prelude::*;
 
-use super::{path, recurse};
+use super::recurse;
+use zester_kit::files::path;
 
 /// A glob, or after `E@` a regular expression.
 pub enum Pattern {

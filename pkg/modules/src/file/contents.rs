@@ -2,8 +2,8 @@
 
 use zester_state::prelude::*;
 
-use crate::edit::{Encoding, Unencodable, split_lines};
-use crate::source::Template;
+use zester_kit::edit::{Encoding, Unencodable, split_lines};
+use zester_kit::source::Template;
 
 /// A file's content, where it has no source.
 #[derive(Params)]

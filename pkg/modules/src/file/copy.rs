@@ -3,10 +3,11 @@ use std::path::Path;
 use zester_host::files::{Attributes, Links, Stat};
 use zester_state::prelude::*;
 
-use super::access::{Owners, Permissions};
-use super::work::{Action, Body, Work};
-use super::{path, rename};
-use crate::source::Fetched;
+use super::rename;
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Body, Work};
+use zester_kit::source::Fetched;
 
 /// Copies a file or directory on the host, unless the copy exists.
 #[derive(Params)]

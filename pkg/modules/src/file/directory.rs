@@ -3,10 +3,10 @@ use std::path::{Path, PathBuf};
 use zester_host::files::{Links, Stat};
 use zester_state::prelude::*;
 
-use super::access::{Access, Owners, Permissions};
 use super::clean::{Kept, Pattern};
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::access::{Access, Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 choices!(
     enum Recursion {

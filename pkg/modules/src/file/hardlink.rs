@@ -1,8 +1,8 @@
 use zester_state::prelude::*;
 
-use super::access::{Owners, Permissions};
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Keeps a hard link.
 #[derive(Params)]

@@ -3,13 +3,14 @@ use std::path::Path;
 use zester_host::files::Stat;
 use zester_state::prelude::*;
 
-use super::access::{Access, FileMode, Owners, Permissions};
+use super::accumulated;
 use super::contents::Contents;
 use super::ignored::Ignored;
-use super::regular::{Checking, Regular, Replacing, review_extras};
-use super::work::{Body, Work};
-use super::{accumulated, ahead, path};
-use crate::source::{Fetching, Source, Template};
+use zester_kit::files::access::{Access, FileMode, Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::regular::{Checking, Regular, Replacing, review_extras};
+use zester_kit::files::work::{Body, Work};
+use zester_kit::source::{Fetching, Source, Template};
 
 /// Keeps a file's content, owner and mode.
 #[derive(Params)]
@@ -95,7 +96,7 @@ impl Sourcing<'_> {
         let body = match (self.template.language(), &digest) {
             (Some(language), _) => {
                 let variables = self.variables(cx, file.path, Some(source), access);
-                Some(Body::Bytes(self.template.render(
+                Some(Body::from(self.template.render(
                     cx,
                     language,
                     source,
@@ -156,7 +157,7 @@ impl State for Managed {
         let keeps_content = file.found.is_some() && !(self.replace && (has_source || contents.is_some()));
         let body = match &self.source[..] {
             _ if keeps_content => None,
-            _ if !has_source => contents.map(Body::Bytes),
+            _ if !has_source => contents.map(Body::from),
             [local] if local.url.starts_with('/') && cx.host.stat(&local.url)?.is_none() => {
                 let error = format_args!("Unable to manage file: Local file source {local} does not exist");
                 return path::lacking(cx, local.url.as_ref(), error);
@@ -168,7 +169,6 @@ impl State for Managed {
         let is_cosmetic = self.is_cosmetic(cx, &file, body.as_ref(), &access)?;
         let mut work = file.plan(cx, body, &access, self.makedirs.then_some(self.dir_mode))?;
         work.iter_mut().for_each(|work| work.is_cosmetic = is_cosmetic);
-        ahead::keep_reading(cx)?;
         match work {
             None if keeps_content => {
                 Ok(Check::holds(format!("File {} exists with proper permissions. No changes made.", path.display())))

@@ -1,30 +1,24 @@
 //! Files, directories and links.
 //!
-//! Each state's `check` lists what to do as [`Work`], and `apply` performs that list.
+//! Each state's `check` lists what to do as a `Work`, and `apply` performs that list.
 
 mod absent;
-pub(crate) mod access;
 mod accumulated;
-mod ahead;
 mod clean;
 mod contents;
 mod copy;
 pub(crate) mod directory;
 mod edits;
-mod foreseen;
 mod functions;
 mod hardlink;
 mod ignored;
 mod managed;
-pub(crate) mod path;
 mod presence;
 mod recurse;
-pub(crate) mod regular;
 mod rename;
 pub(crate) mod serialize;
 mod symlink;
 mod touch;
-pub(crate) mod work;
 
 use zester_state::prelude::*;
 
@@ -53,4 +47,5 @@ pub const FAMILY: Family = Family {
         state::<edits::Uncomment>("file.uncomment"),
     ],
     functions: functions::ALL,
+    ..Family::EMPTY
 };

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 
 use zester_state::prelude::*;
 
-use super::path;
+use zester_kit::files::path;
 
 /// Fails unless a path exists.
 #[derive(Params)]
@@ -30,7 +30,9 @@ impl State for Exists {
     fn check(&self, cx: &Context) -> Result<Check<Infallible>> {
         let path = path::expand_home(cx, &self.name)?;
         match cx.differs("exists", cx.host.stat(&path)?.is_some(), true) {
-            true if path::is_awaited(cx, &path) => Ok(Check::holds(format!("Path {} may exist by then", self.name))),
+            true if cx.forecast().may_create(&path) => {
+                Ok(Check::holds(format!("Path {} may exist by then", self.name)))
+            }
             true => fail!("Specified path {} does not exist", path.display()),
             false => Ok(Check::holds(format!("Path {} exists", path.display()))),
         }

@@ -3,8 +3,8 @@ use std::path::Path;
 use zester_host::files::Attributes;
 use zester_state::prelude::*;
 
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Moves a file, link or directory, unless it has been moved already.
 #[derive(Params)]
@@ -68,7 +68,7 @@ impl State for Rename {
         }
         let (name, source, mut work) = (to.display(), from.display(), Work::default());
         if cx.host.lstat(&from)?.is_none() {
-            if path::is_awaited(cx, &from) && cx.host.lstat(&to)?.is_none() {
+            if cx.forecast().may_create(&from) && cx.host.lstat(&to)?.is_none() {
                 return path::lacking(cx, &from, "");
             }
             return Ok(Check::holds(format!("Source file \"{source}\" has already been moved out of place")));

@@ -3,9 +3,9 @@ use std::path::{Path, PathBuf};
 use zester_host::files::{Links, Stat};
 use zester_state::prelude::*;
 
-use super::access::{Access, Owners, Permissions, Role};
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::access::{Access, Owners, Permissions, Role};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Keeps a symbolic link.
 #[derive(Params)]

@@ -4,8 +4,8 @@ use zester_host::files::{Attributes, Time};
 use zester_state::Mode;
 use zester_state::prelude::*;
 
-use super::path;
-use super::work::{Action, Work};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Creates an empty file, or sets the times of what is there. It reports a change on every run.
 #[derive(Params)]

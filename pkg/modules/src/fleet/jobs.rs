@@ -12,7 +12,11 @@ fn field(job: &Dict, name: &str) -> String {
 /// The other jobs that are queued or running on this minion.
 #[function("saltutil.running")]
 fn running(cx: &Context) -> Result<Vec<Dict>> {
-    Ok(Jobs::new(&cx.settings.state_dir).running().into_iter().filter(|job| field(job, "jid") != cx.jid).collect())
+    Ok(Jobs::new(&cx.settings.state_dir)
+        .running()
+        .into_iter()
+        .filter(|job| field(job, "jid") != cx.ticket().id)
+        .collect())
 }
 
 /// The running jobs whose function matches a glob.

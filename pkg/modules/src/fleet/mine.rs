@@ -24,7 +24,7 @@ impl Definition {
     }
 
     /// The function's value, and which minions may read it if not all.
-    fn evaluate(&self, cx: &Context) -> Result<(Value, Option<Dict>)> {
+    fn evaluate(&self, cx: &Scope) -> Result<(Value, Option<Dict>)> {
         let kwargs = self.kwargs.shallow_copy();
         let [function, readers, kind] =
             ["mine_function", "allow_tgt", "allow_tgt_type"].map(|name| kwargs.remove(name).filter(Value::is_true));
@@ -39,7 +39,7 @@ impl Definition {
     }
 
     /// As the master stores it.
-    fn entry(&self, cx: &Context) -> Result<Value> {
+    fn entry(&self, cx: &Scope) -> Result<Value> {
         let (value, readers) = self.evaluate(cx)?;
         let Some(limited) = readers else { return Ok(value) };
         limited.extend(dict! { "__data__" => value, "__saltmine_acl__" => 1 }.iter());
@@ -61,7 +61,7 @@ fn tell_master(cx: &Context, command: &str, fields: Dict) -> Result<bool> {
 /// Runs the `mine_functions` of the settings and the pillar, and sends their values to the master.
 #[function("mine.update")]
 fn update(
-    cx: &Context,
+    cx: &Scope,
     /// Drops this minion's other entries.
     #[param(default)]
     clear: bool,
@@ -91,7 +91,7 @@ fn update(
 
 /// Runs the function `name`, or `mine_function`, and stores its value as `name`. `allow_tgt` limits who may read it.
 #[function("mine.send")]
-fn send(cx: &Context, name: String, #[param(variadic)] args: Vec<Value>, #[param(rest)] kwargs: Dict) -> Result<bool> {
+fn send(cx: &Scope, name: String, #[param(variadic)] args: Vec<Value>, #[param(rest)] kwargs: Dict) -> Result<bool> {
     let definition = Definition { name, args, kwargs };
     tell_master(cx, "_mine", dict! { "data" => dict! { &definition.name => definition.entry(cx)? }, "clear" => false })
 }
@@ -99,7 +99,7 @@ fn send(cx: &Context, name: String, #[param(variadic)] args: Vec<Value>, #[param
 /// What the minions that match `tgt` have stored as `fun`, by minion; for several names, by name and then minion.
 #[function("mine.get")]
 fn get(
-    cx: &Context,
+    cx: &Scope,
     tgt: Value,
     fun: Value,
     #[param(default = "glob", alias = "expr_form")] tgt_type: String,
@@ -118,7 +118,7 @@ fn get(
 }
 
 /// Without a master the mine is this host's own `mine_functions`, run now.
-fn own_entries(cx: &Context, target: &Value, names: &Value, kind: &str) -> Result<Dict> {
+fn own_entries(cx: &Scope, target: &Value, names: &Value, kind: &str) -> Result<Dict> {
     let (id, found) = (cx.settings.id.as_str(), Dict::new());
     let target = Target::from_value(target, kind.parse()?, &cx.settings.nodegroups, DELIMITER)?;
     if !target.matches(&Subject { id, grains: &cx.grains(), pillar: &cx.pillar()? }) {

@@ -9,7 +9,6 @@ mod refresh;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         event::FIRE_MASTER,
         event::SEND,
@@ -39,4 +38,5 @@ pub const FAMILY: Family = Family {
         refresh::SYNC_STATES,
         refresh::SYNC_UTILS,
     ],
+    ..Family::EMPTY
 };

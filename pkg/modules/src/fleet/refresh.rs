@@ -11,7 +11,7 @@ const EXTENSIONS: &str = "beacons clouds engines executors grains log_handlers m
 /// Reads the pillar again: for this job, and for the targets and the schedule of the running minion.
 #[function("saltutil.refresh_pillar", no_effect = "wait clean_cache")]
 fn refresh_pillar(cx: &Context, #[param(default = PATIENCE)] timeout: Duration) -> Result<bool> {
-    cx.set_pillar(None);
+    cx.refresh_pillar();
     let is_done = refresh::request(&cx.settings.state_dir, timeout)?;
     if !is_done {
         cx.set_retcode(1);

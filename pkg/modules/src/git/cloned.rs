@@ -36,14 +36,16 @@ impl State for Cloned {
                 fail!("Target '{target}' exists, is non-empty and is not a git repository");
             }
             let comment = format!("{} would be cloned to {target}", self.remote.shown());
-            return Ok(Check::differs(Change::Clone, comment, self.changes(&Change::Clone)));
+            return Ok(Check::differs(Change::Clone, comment, self.changes(&Change::Clone))
+                .foreseeing([Effect::Tree(self.remote.target.clone())]));
         }
         if let Some(Ref(to)) = &self.branch {
             let from = git.inside(&self.remote.target).ask(&["rev-parse", "--abbrev-ref", "HEAD"])?;
             if cx.differs("branch", &from, to) {
                 let change = Change::Switch { from, to: to.clone() };
                 let changes = self.changes(&change);
-                return Ok(Check::differs(change, format!("Branch would be changed to '{to}'"), changes));
+                return Ok(Check::differs(change, format!("Branch would be changed to '{to}'"), changes)
+                    .foreseeing([Effect::Tree(self.remote.target.clone())]));
             }
         }
         Ok(Check::holds(format!("Repository already exists at {target}")))
@@ -54,11 +56,11 @@ impl State for Cloned {
         let comment = match &change {
             Change::Clone => {
                 let options: Vec<_> = self.branch.iter().flat_map(|Ref(branch)| ["--branch", branch]).collect();
-                self.remote.changing(host, || self.remote.clone_with(&git, &options))?;
+                self.remote.changing(host, || self.remote.clone_with(host, &git, &options))?;
                 format!("{} cloned to {}", self.remote.shown(), self.remote.target.display())
             }
             Change::Switch { to, .. } => {
-                self.remote.changing(host, || git.inside(&self.remote.target).run(&["checkout", to, "--"]))?;
+                self.remote.changing(host, || git.inside(&self.remote.target).run(host, &["checkout", to, "--"]))?;
                 format!("Branch changed to '{to}'")
             }
         };

@@ -58,10 +58,10 @@ impl Scope {
         let files = self.files(cx)?.iter().map(|file| host.real_path(file)).collect::<zester_host::Result<Vec<_>>>()?;
         Ok(host.guarding(&files, || {
             keys.iter().try_for_each(|(key, values)| match values.split_first() {
-                None => git.run(&["config", scope, "--unset-all", "--", key]),
+                None => git.run(host, &["config", scope, "--unset-all", "--", key]),
                 Some((first, more)) => {
-                    git.run(&["config", scope, "--replace-all", "--", key, first])?;
-                    more.iter().try_for_each(|value| git.run(&["config", scope, "--add", "--", key, value]))
+                    git.run(host, &["config", scope, "--replace-all", "--", key, first])?;
+                    more.iter().try_for_each(|value| git.run(host, &["config", scope, "--add", "--", key, value]))
                 }
             })
         })?)

@@ -157,68 +157,74 @@ impl Latest {
         self.force_reset == Reset::Always || (self.force_reset == Reset::WhenRemoteMoved && !local.is_at(wanted))
     }
 
-    fn clone_fresh(&self, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
+    fn clone_fresh(&self, host: Writer, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
         let depth = self.depth.map(|depth| format!("--depth={depth}"));
         let mut options: Vec<_> = ["--origin", &self.remote_name.0].into_iter().chain(depth.as_deref()).collect();
         if depth.is_some() && !wanted.commit.is_empty() && self.rev.0.to_lowercase() != wanted.commit {
             options.extend(["--branch", wanted.branch.as_ref().unwrap_or(&self.rev.0)]);
         }
-        self.remote.clone_with(git, &options)?;
+        self.remote.clone_with(host, git, &options)?;
         let git = git.inside(&self.remote.target);
         match &self.branch {
             _ if wanted.commit.is_empty() => Ok(()),
-            Some(Ref(branch)) => git.run(&["checkout", "-B", branch, &wanted.commit]),
-            None => git.run(&["reset", "--hard", &wanted.commit]),
+            Some(Ref(branch)) => git.run(host, &["checkout", "-B", branch, &wanted.commit]),
+            None => git.run(host, &["reset", "--hard", &wanted.commit]),
         }
     }
 
     /// The local branch follows the remote one, and none if `rev` is a tag or a commit.
-    fn track(&self, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
+    fn track(&self, host: Writer, git: &Git, wanted: &Wanted) -> zester_host::Result<()> {
         let Ok(Some(own)) = git.query(&["symbolic-ref", "--quiet", "--short", "HEAD"]) else { return Ok(()) };
         let merge = format!("branch.{own}.merge");
         if let Some(upstream) = &wanted.branch {
-            git.run(&["config", &format!("branch.{own}.remote"), &self.remote_name.0])?;
-            git.run(&["config", &merge, &format!("refs/heads/{upstream}")])
-        } else if self.rev.0 != "HEAD" && git.run(&["config", "--get", &merge]).is_ok() {
-            git.run(&["branch", "--unset-upstream"])
+            git.run(host, &["config", &format!("branch.{own}.remote"), &self.remote_name.0])?;
+            git.run(host, &["config", &merge, &format!("refs/heads/{upstream}")])
+        } else if self.rev.0 != "HEAD" && git.run(host, &["config", "--get", &merge]).is_ok() {
+            git.run(host, &["branch", "--unset-upstream"])
         } else {
             Ok(())
         }
     }
 
-    fn update(&self, git: &Git, local: &Local, wanted: &Wanted) -> zester_host::Result<()> {
+    fn update(&self, host: Writer, git: &Git, local: &Local, wanted: &Wanted) -> zester_host::Result<()> {
         let remote = self.remote_name.0.as_str();
         if local.url.as_ref() != Some(&self.remote.name) {
-            git.run(&["remote", if local.url.is_some() { "set-url" } else { "add" }, "--", remote, &self.remote.name])?;
+            git.run(
+                host,
+                &["remote", if local.url.is_some() { "set-url" } else { "add" }, "--", remote, &self.remote.name],
+            )?;
         }
         let flags = [(self.force_fetch, "--force"), (self.fetch_tags, "--tags")];
         let flags = flags.into_iter().filter_map(|(is_on, flag)| is_on.then_some(flag));
         let branch =
             wanted.branch.as_ref().map(|branch| format!("+refs/heads/{branch}:refs/remotes/{remote}/{branch}"));
-        git.run(&["fetch"].into_iter().chain(flags).chain([remote]).chain(branch.as_deref()).collect::<Vec<_>>())?;
+        git.run(
+            host,
+            &["fetch"].into_iter().chain(flags).chain([remote]).chain(branch.as_deref()).collect::<Vec<_>>(),
+        )?;
         if wanted.commit.is_empty() {
             return Ok(());
         }
         let resets = self.may_reset(local, wanted);
         if let Some(Ref(branch)) = self.branch.as_ref().filter(|Ref(branch)| local.branch.as_ref() != Some(branch)) {
             let force = if self.force_checkout || resets { "--force" } else { "--quiet" };
-            match git.run(&["show-ref", "--verify", &format!("refs/heads/{branch}")]) {
-                Ok(()) => git.run(&["checkout", force, branch, "--"])?,
-                Err(_) => git.run(&["checkout", force, "-b", branch, &wanted.commit])?,
+            match git.run(host, &["show-ref", "--verify", &format!("refs/heads/{branch}")]) {
+                Ok(()) => git.run(host, &["checkout", force, branch, "--"])?,
+                Err(_) => git.run(host, &["checkout", force, "-b", branch, &wanted.commit])?,
             }
         }
         if resets {
-            return git.run(&["reset", "--hard", &wanted.commit]);
+            return git.run(host, &["reset", "--hard", &wanted.commit]);
         }
-        if local.commit.is_some() && git.run(&["merge-base", "--is-ancestor", "HEAD", &wanted.commit]).is_err() {
-            git.run(&["cat-file", "-e", &wanted.commit])?;
+        if local.commit.is_some() && git.run(host, &["merge-base", "--is-ancestor", "HEAD", &wanted.commit]).is_err() {
+            git.run(host, &["cat-file", "-e", &wanted.commit])?;
             let why = "this is not a fast-forward merge. Set 'force_reset' to True to force this update.";
             return Err(zester_host::Error::Refused(format!(
                 "Repository would be updated to {}, but {why}",
                 wanted.commit
             )));
         }
-        git.run(&["merge", "--ff-only", &wanted.commit])
+        git.run(host, &["merge", "--ff-only", &wanted.commit])
     }
 }
 
@@ -255,7 +261,8 @@ impl State for Latest {
                 change,
                 format!("Repository {} would be brought to {target}", self.remote.shown()),
                 changes,
-            ),
+            )
+            .foreseeing([Effect::Tree(self.remote.target.clone())]),
             _ if is_edited => Check::holds(format!("Repository {target} is up-to-date, but with uncommitted changes")),
             _ => Check::holds(format!("Repository {target} is up-to-date")),
         })
@@ -271,11 +278,11 @@ impl State for Latest {
         self.remote.changing(host, || {
             let inside = git.inside(target);
             match &change.local {
-                Some(local) => self.update(&inside, local, wanted)?,
-                None => self.clone_fresh(&git, wanted)?,
+                Some(local) => self.update(host, &inside, local, wanted)?,
+                None => self.clone_fresh(host, &git, wanted)?,
             }
-            self.track(&inside, wanted)?;
-            if self.submodules { inside.run(&["submodule", "update", "--init", "--recursive"]) } else { Ok(()) }
+            self.track(host, &inside, wanted)?;
+            if self.submodules { inside.run(host, &["submodule", "update", "--init", "--recursive"]) } else { Ok(()) }
         })?;
         let comment = match change.local {
             Some(_) => format!("Repository was updated to {}", wanted.commit),

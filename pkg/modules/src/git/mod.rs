@@ -18,6 +18,8 @@ pub const FAMILY: Family = Family {
         state::<latest::Latest>("git.latest"),
     ],
     functions: &[CURRENT_BRANCH, REVISION],
+    needs: &[Need { module: "git", is_met: |_| zester_host::process::which("git").is_some() }],
+    ..Family::EMPTY
 };
 
 /// The branch that a checkout is on, or `HEAD` if it is on none.

@@ -77,8 +77,8 @@ impl Remote {
         Ok(host.guarding(&[first_missing(&self.target)], work)?)
     }
 
-    pub fn clone_with(&self, git: &Git, options: &[&str]) -> zester_host::Result<()> {
-        git.run(&[&["clone"], options, &["--", &self.name, &self.target.to_string_lossy()]].concat())
+    pub fn clone_with(&self, host: Writer, git: &Git, options: &[&str]) -> zester_host::Result<()> {
+        git.run(host, &[&["clone"], options, &["--", &self.name, &self.target.to_string_lossy()]].concat())
     }
 }
 

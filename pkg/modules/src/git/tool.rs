@@ -26,18 +26,18 @@ impl<'a> Git<'a> {
     }
 
     pub fn ask(&self, args: &[&str]) -> Result<String> {
-        text(self.cx.host.ask(&self.command.clone().args(args))?)
+        text(self.cx.host.ask(&self.command.clone().args(args).only_reading())?)
             .map_err(|error| Error { possibly_changed: false, ..error })
     }
 
     /// `None` for status 1, which is how git answers no.
     pub fn query(&self, args: &[&str]) -> Result<Option<String>> {
-        let output = self.cx.host.ask(&self.command.clone().args(args))?;
+        let output = self.cx.host.ask(&self.command.clone().args(args).only_reading())?;
         if output.retcode() == 1 { Ok(None) } else { text(output).map(Some) }
     }
 
-    pub fn run(&self, args: &[&str]) -> zester_host::Result<()> {
-        let mut output = self.cx.host.run(&self.command.clone().args(args))?;
+    pub fn run(&self, host: Writer, args: &[&str]) -> zester_host::Result<()> {
+        let mut output = host.run(&self.command.clone().args(args))?;
         output.stderr.bytes = without_credentials(&output.stderr.text()).into();
         output.checked().map(drop)
     }

@@ -35,4 +35,5 @@ pub const FAMILY: Family = Family {
         store::SETVAL,
         store::SETVALS,
     ],
+    ..Family::EMPTY
 };

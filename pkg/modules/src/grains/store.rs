@@ -96,13 +96,13 @@ pub fn items_at(cx: &Context, key: &Key, convert: bool) -> Result<Vec<Value>> {
 
 /// Sets a top-level grain.
 #[function("grains.setval", no_effect = "refresh_pillar")]
-fn setval(cx: &Context, key: String, val: Value, #[param(default)] destructive: bool) -> Result<Dict> {
-    Update { name: key, value: Some(val).filter(|value| !(destructive && value.is_none())) }.store(cx, cx.host.writer())
+fn setval(cx: &Scope, key: String, val: Value, #[param(default)] destructive: bool) -> Result<Dict> {
+    Update { name: key, value: Some(val).filter(|value| !(destructive && value.is_none())) }.store(cx, cx.writer()?)
 }
 
 /// Sets several top-level grains.
 #[function("grains.setvals", no_effect = "refresh_pillar")]
-fn setvals(cx: &Context, grains: Dict, #[param(default)] destructive: bool) -> Result<Dict> {
+fn setvals(cx: &Scope, grains: Dict, #[param(default)] destructive: bool) -> Result<Dict> {
     grains.iter().try_for_each(|(key, value)| setval(cx, key.to_string(), value, destructive).map(drop))?;
     Ok(grains)
 }
@@ -110,7 +110,7 @@ fn setvals(cx: &Context, grains: Dict, #[param(default)] destructive: bool) -> R
 /// Sets a grain by its path.
 #[function("grains.set")]
 fn set(
-    cx: &Context,
+    cx: &Scope,
     key: String,
     #[param(default = "")] val: Value,
     #[param(default)] force: bool,
@@ -121,32 +121,25 @@ fn set(
     if key.read(cx) == value {
         return Ok(dict! { "comment" => "Grain is already set", "changes" => Dict::new(), "result" => true });
     }
-    Ok(
-        dict! { "comment" => "", "changes" => key.with(cx, value, force)?.store(cx, cx.host.writer())?, "result" => true },
-    )
+    Ok(dict! { "comment" => "", "changes" => key.with(cx, value, force)?.store(cx, cx.writer()?)?, "result" => true })
 }
 
 /// Sets a grain to nothing, or with `destructive` removes it.
 #[function("grains.delval")]
-fn delval(
-    cx: &Context,
-    key: String,
-    #[param(default)] destructive: bool,
-    #[param(default)] force: bool,
-) -> Result<Dict> {
+fn delval(cx: &Scope, key: String, #[param(default)] destructive: bool, #[param(default)] force: bool) -> Result<Dict> {
     set(cx, key, Value::None, force, destructive, ":".to_owned())
 }
 
 /// Removes a grain.
 #[function("grains.delkey")]
-fn delkey(cx: &Context, key: String, #[param(default)] force: bool) -> Result<Dict> {
+fn delkey(cx: &Scope, key: String, #[param(default)] force: bool) -> Result<Dict> {
     delval(cx, key, true, force)
 }
 
 /// Adds to a grain that is a list.
 #[function("grains.append")]
 fn append(
-    cx: &Context,
+    cx: &Scope,
     key: String,
     val: Vec<Value>,
     #[param(default)] convert: bool,
@@ -155,13 +148,13 @@ fn append(
     let key = Key::new(&key, &delimiter);
     let items = items_at(cx, &key, convert)?;
     let all = items.iter().chain(val.iter().filter(|item| !items.contains(item))).collect();
-    key.with(cx, Some(all), true)?.store(cx, cx.host.writer())
+    key.with(cx, Some(all), true)?.store(cx, cx.writer()?)
 }
 
 /// Removes from a grain that is a list.
 #[function("grains.remove")]
-fn remove(cx: &Context, key: String, val: Value, #[param(default = ":")] delimiter: String) -> Result<Dict> {
+fn remove(cx: &Scope, key: String, val: Value, #[param(default = ":")] delimiter: String) -> Result<Dict> {
     let key = Key::new(&key, &delimiter);
     let kept = items_at(cx, &key, false)?.into_iter().filter(|item| *item != val).collect();
-    key.with(cx, Some(kept), true)?.store(cx, cx.host.writer())
+    key.with(cx, Some(kept), true)?.store(cx, cx.writer()?)
 }

@@ -4,8 +4,9 @@ use zester_state::prelude::*;
 use super::{details, find};
 use crate::accounts::arguments::Given;
 use crate::accounts::findings::Findings;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::{Policy, rules};
+use zester_kit::pending;
+use zester_state::forecast::Account;
 
 const NOT_PRESENT: &str = "Group not present";
 
@@ -38,8 +39,8 @@ impl State for Absent {
         if found.is_none() {
             return Ok(Check::holds(NOT_PRESENT));
         }
-        pending::announce(cx, Account::ChangedGroup(self.name.clone()));
-        Ok(Check::Differs((), findings.preview(cx, format!("Group {} is set for removal", self.name))))
+        let preview = findings.preview(cx, format!("Group {} is set for removal", self.name));
+        Ok(Check::Differs((), preview).foreseeing([Effect::Account(Account::ChangedGroup(self.name.clone()))]))
     }
 
     fn apply(&self, (): (), _: &Context, host: Writer) -> Result<Report> {

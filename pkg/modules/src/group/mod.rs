@@ -21,6 +21,8 @@ pub const FAMILY: Family = Family {
         functions::INFO,
         functions::MEMBERS,
     ],
+    undo: zester_host::accounts::UNDO,
+    ..Family::EMPTY
 };
 
 /// The group that a state is about, under the mode's rule for other identity sources.

@@ -6,8 +6,9 @@ use zester_state::prelude::*;
 use super::{describe, details, find};
 use crate::accounts::arguments::{Given, Unsettable};
 use crate::accounts::findings::Findings;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::{Policy, rules};
+use zester_kit::pending;
+use zester_state::forecast::Account;
 
 /// Makes sure that a group exists, with the id and the members that are declared.
 #[derive(Params)]
@@ -52,13 +53,13 @@ impl State for Present {
         if !plan.findings.has_drift() {
             return Ok(Check::holds(self.up_to_date()));
         }
-        pending::announce(cx, Account::Group(self.name.clone()));
-        plan.edit.gid.inspect(|gid| pending::announce(cx, Account::Group(gid.to_string())));
+        let mut accounts = vec![Account::Group(self.name.clone())];
+        accounts.extend(plan.edit.gid.map(|gid| Account::Group(gid.to_string())));
         if plan.found.is_some() {
-            pending::announce(cx, Account::ChangedGroup(self.name.clone()));
+            accounts.push(Account::ChangedGroup(self.name.clone()));
         }
         let preview = plan.findings.preview(cx, self.forecast(&plan));
-        Ok(Check::Differs(plan, preview))
+        Ok(Check::Differs(plan, preview).foreseeing(accounts.into_iter().map(Effect::Account)))
     }
 
     fn apply(&self, plan: Plan, cx: &Context, host: Writer) -> Result<Report> {

@@ -6,7 +6,6 @@ use zester_state::Function;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         Function { name: "hashutil.base64_decodestring", ..BASE64_B64DECODE },
         BASE64_B64DECODE,
@@ -20,6 +19,7 @@ pub const FAMILY: Family = Family {
         SHA512_DIGEST,
         STR_ENCODE,
     ],
+    ..Family::EMPTY
 };
 
 /// Text in base64.

@@ -14,6 +14,7 @@ pub const FAMILY: Family = Family {
         state::<states::Present>("host.present"),
     ],
     functions: &[ADD_HOST, GET_ALIAS, GET_IP, HAS_PAIR, LIST_HOSTS, RM_HOST, SET_HOST],
+    ..Family::EMPTY
 };
 
 /// The names of an address in the hosts file.
@@ -52,18 +53,18 @@ fn list_hosts(cx: &Context) -> Result<Dict> {
     Ok(listed)
 }
 
-fn change(cx: &Context, ip: &str, names: &str, change: impl FnOnce(&mut Hosts)) -> Result<bool> {
+fn change(cx: &Scope, ip: &str, names: &str, change: impl FnOnce(&mut Hosts)) -> Result<bool> {
     if ip.is_empty() || ip.contains(char::is_whitespace) || names.contains(['\n', '\r']) {
         fail!("an entry of the hosts file is an address and its names, on one line");
     }
     let mut hosts = Hosts::read(cx)?;
     change(&mut hosts);
-    hosts.edit()?.map_or(Ok(()), |edit| edit.write(cx.host.writer(), Default::default())).map(|()| true)
+    hosts.edit()?.map_or(Ok(()), |edit| edit.write(cx.writer()?, Default::default())).map(|()| true)
 }
 
 /// Gives an address one more name in the hosts file.
 #[function("hosts.add_host")]
-fn add_host(cx: &Context, ip: String, alias: String) -> Result<bool> {
+fn add_host(cx: &Scope, ip: String, alias: String) -> Result<bool> {
     change(cx, &ip, &alias, |hosts| {
         if !hosts.names(&ip).contains(&alias) {
             hosts.update(&ip, |entry| entry.names.push(alias.clone()));
@@ -73,7 +74,7 @@ fn add_host(cx: &Context, ip: String, alias: String) -> Result<bool> {
 
 /// Takes a name from an address in the hosts file.
 #[function("hosts.rm_host")]
-fn rm_host(cx: &Context, ip: String, alias: String) -> Result<bool> {
+fn rm_host(cx: &Scope, ip: String, alias: String) -> Result<bool> {
     change(cx, &ip, &alias, |hosts| {
         if hosts.names(&ip).contains(&alias) {
             hosts.remove(&ip, &alias);
@@ -83,6 +84,6 @@ fn rm_host(cx: &Context, ip: String, alias: String) -> Result<bool> {
 
 /// Gives an address these names and no others in the hosts file. With none, the address goes.
 #[function("hosts.set_host")]
-fn set_host(cx: &Context, ip: String, alias: String) -> Result<bool> {
+fn set_host(cx: &Scope, ip: String, alias: String) -> Result<bool> {
     change(cx, &ip, &alias, |hosts| hosts.set(&ip, alias.trim()))
 }

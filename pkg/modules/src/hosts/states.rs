@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use zester_state::prelude::*;
 
 use super::table::Hosts;
-use crate::edit::Rewrite;
+use zester_kit::edit::Rewrite;
 
 /// Gives addresses a name in the hosts file.
 #[derive(Params)]

@@ -2,7 +2,7 @@
 
 use zester_state::prelude::*;
 
-use crate::edit::{Edit, TextFile, close_last_line};
+use zester_kit::edit::{Edit, TextFile, close_last_line};
 
 /// An address with the names of all its lines, or with no address a comment line.
 pub struct Entry {
@@ -45,8 +45,8 @@ pub struct Hosts {
 
 impl Hosts {
     pub fn read(cx: &Context) -> Result<Self> {
-        let path = cx.call("config.option", vec!["hosts.file".into()], &Dict::new())?;
-        let file = TextFile::read(&cx.host, path.to_string())?;
+        let path = cx.query("config.option", vec!["hosts.file".into()], &Dict::new())?;
+        let file = TextFile::foreseen(cx, path.to_string(), None)?;
         Ok(Self { text: file.text.clone(), file })
     }
 

@@ -5,9 +5,9 @@ mod states;
 
 use zester_state::prelude::*;
 
-use crate::edit::{Encoding, TextFile};
-use crate::file::path;
 use document::Document;
+use zester_kit::edit::{Encoding, TextFile};
+use zester_kit::files::path;
 
 pub const FAMILY: Family = Family {
     states: &[
@@ -17,6 +17,7 @@ pub const FAMILY: Family = Family {
         state::<states::SectionsPresent>("ini.sections_present"),
     ],
     functions: &[GET_INI, GET_OPTION, GET_SECTION],
+    ..Family::EMPTY
 };
 
 /// How an INI file is written.
@@ -31,7 +32,7 @@ struct Dialect {
 
 impl Dialect {
     fn read(&self, cx: &Context, name: &str) -> Result<(TextFile, Document)> {
-        let file = TextFile::read_as(&cx.host, &path::expand_home(cx, name)?, self.encoding)?;
+        let file = TextFile::foreseen(cx, &path::expand_home(cx, name)?, self.encoding)?;
         let document = Document::parse(&file.text, &self.separator);
         Ok((file, document))
     }

@@ -3,7 +3,7 @@ use zester_state::prelude::*;
 
 use super::Dialect;
 use super::document::Document;
-use crate::edit::{Rewrite, TextFile};
+use zester_kit::edit::{Rewrite, TextFile};
 
 /// Sets options in an INI file, which is created if it is missing.
 #[derive(Params)]

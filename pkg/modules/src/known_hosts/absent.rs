@@ -2,7 +2,7 @@ use zester_host::files::Content;
 use zester_state::prelude::*;
 
 use super::file::Listing;
-use crate::edit::Edit;
+use zester_kit::edit::Edit;
 
 /// Stops trusting a host's SSH keys.
 #[derive(Params)]

@@ -9,7 +9,7 @@ use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::key::Key;
-use crate::edit::{Edit, TextFile};
+use zester_kit::edit::{Edit, TextFile};
 
 /// One host in one known_hosts file.
 #[derive(Params)]

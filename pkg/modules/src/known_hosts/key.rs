@@ -50,7 +50,8 @@ impl Key {
 /// Asks a server for its keys.
 pub fn scan(cx: &Context, host: &str, port: Option<u16>, enc: Option<&str>, timeout: u32) -> Result<Vec<Key>> {
     let command = Command::new("ssh-keyscan").args(["-T", &timeout.to_string(), "-p", &port.unwrap_or(22).to_string()]);
-    let output = cx.host.ask(&command.args(enc.iter().flat_map(|enc| ["-t", enc])).args(["--", host]))?;
+    let output =
+        cx.host.ask(&command.args(enc.iter().flat_map(|enc| ["-t", enc])).args(["--", host]).only_reading())?;
     Ok(output.stdout.text().lines().filter_map(Key::parse).map(|(_, key)| key).collect())
 }
 

@@ -3,7 +3,7 @@ use zester_state::prelude::*;
 
 use super::file::{Listing, with_names_hashed};
 use super::key::{Key, scan};
-use crate::edit::{Edit, close_last_line};
+use zester_kit::edit::{Edit, close_last_line};
 
 /// Trusts a host's SSH key: a given one, one with a given fingerprint, or whatever the host offers.
 #[derive(Params)]

@@ -2,7 +2,7 @@ use zester_host::files::Attributes;
 use zester_host::process::Command;
 use zester_state::prelude::*;
 
-use crate::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line};
 
 const ARCHIVE: &str = "/usr/lib/locale/locale-archive";
 const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
@@ -19,7 +19,15 @@ fn normalised(locale: &str) -> String {
 /// The locales that can be used.
 #[function("locale.list_avail")]
 fn list_avail(cx: &Context) -> Result<Vec<String>> {
-    Ok(cx.host.ask(&Command::new("locale").arg("-a"))?.checked()?.stdout.text().lines().map(str::to_owned).collect())
+    Ok(cx
+        .host
+        .ask(&Command::new("locale").arg("-a").only_reading())?
+        .checked()?
+        .stdout
+        .text()
+        .lines()
+        .map(str::to_owned)
+        .collect())
 }
 
 /// Whether a locale can be used.

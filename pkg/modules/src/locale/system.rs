@@ -1,7 +1,7 @@
 use zester_host::files::{Attributes, Content};
 use zester_state::prelude::*;
 
-use crate::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line};
 
 fn settings(cx: &Context) -> Result<TextFile> {
     let is_debian = cx.grains().get("os_family").is_some_and(|family| family == "Debian");

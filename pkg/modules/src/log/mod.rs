@@ -4,7 +4,6 @@ use zester_state::Function;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         Function { name: "log.critical", ..ERROR },
         Function { name: "log.exception", ..ERROR },
@@ -13,6 +12,7 @@ pub const FAMILY: Family = Family {
         INFO,
         WARNING,
     ],
+    ..Family::EMPTY
 };
 
 /// Logs a message for debugging.

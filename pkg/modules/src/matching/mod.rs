@@ -6,7 +6,6 @@ use zester_target::{Kind, Subject, Target};
 use crate::lookup::merged_over;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         COMPOUND,
         FILTER_BY,
@@ -21,6 +20,7 @@ pub const FAMILY: Family = Family {
         PILLAR_PCRE,
         SEARCH_BY,
     ],
+    ..Family::EMPTY
 };
 
 fn is_match(cx: &Context, kind: Kind, expression: &Value, id: Option<&str>, delimiter: &str) -> Result<bool> {

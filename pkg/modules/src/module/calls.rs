@@ -18,10 +18,8 @@ impl Call {
         self.label.split_once(':').map_or(&self.label, |(function, _)| function)
     }
 
-    pub fn make(&self, cx: &Context) -> Result<Value> {
-        let returned = cx.call(self.function(), self.args.clone(), &self.kwargs);
-        cx.take_retcode();
-        returned
+    pub fn make(&self, cx: &Scope) -> Result<Value> {
+        cx.call(self.function(), self.args.clone(), &self.kwargs)
     }
 
     /// `- service.restart: [{name: nginx}]`: the function is a key, and its value lists the arguments.

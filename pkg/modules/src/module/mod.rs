@@ -7,5 +7,5 @@ use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
     states: &[state::<run::Run>("module.run"), state::<run::Wait>("module.wait"), state::<run::Wait>("module.watch")],
-    functions: &[],
+    ..Family::EMPTY
 };

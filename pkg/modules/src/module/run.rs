@@ -40,7 +40,8 @@ impl State for Run {
         if calls.is_empty() {
             let call = Call::from_name(cx, &self.name, &self.arguments)?;
             let comment = format!("Module function {} is set to execute", self.name);
-            return Ok(Check::differs(Calls::ByName(call), comment, dict! { "function" => &self.name }));
+            return Ok(Check::differs(Calls::ByName(call), comment, dict! { "function" => &self.name })
+                .foreseeing(Effect::UNKNOWN));
         }
         let (known, unknown): (Vec<_>, Vec<_>) =
             calls.iter().map(Call::function).partition(|name| cx.registry.function(name).is_some());
@@ -49,11 +50,12 @@ impl State for Run {
         }
         let names = known.join(", ");
         let comment = format!("Function {names} to be executed.");
-        Ok(Check::differs(Calls::ByKeys(calls), comment, dict! { "function" => names }))
+        Ok(Check::differs(Calls::ByKeys(calls), comment, dict! { "function" => names }).foreseeing(Effect::UNKNOWN))
     }
 
     fn apply(&self, calls: Calls, cx: &Context, host: Writer) -> Result<Report> {
         host.not_revertible("any effects of an execution function that are not listed here")?;
+        let cx = &cx.acting(host);
         match calls {
             Calls::ByName(call) => call_one(cx, &call),
             Calls::ByKeys(calls) => call_each(cx, &calls),
@@ -65,12 +67,12 @@ impl State for Run {
     }
 }
 
-crate::waiting::waiting! {
+zester_kit::waiting! {
     /// Like `module.run`, but only when a watched state has changed.
     Wait for Run
 }
 
-fn call_one(cx: &Context, call: &Call) -> Result<Report> {
+fn call_one(cx: &Scope, call: &Call) -> Result<Report> {
     let name = &call.label;
     let returned =
         call.make(cx).map_err(|error| error.context(format!("Module function {name} threw an exception")))?;
@@ -82,7 +84,7 @@ fn call_one(cx: &Context, call: &Call) -> Result<Report> {
     }
 }
 
-fn call_each(cx: &Context, calls: &[Call]) -> Result<Report> {
+fn call_each(cx: &Scope, calls: &[Call]) -> Result<Report> {
     let (changes, mut failures, mut successes) = (Dict::new(), Vec::new(), Vec::new());
     for call in calls {
         let label = &call.label;

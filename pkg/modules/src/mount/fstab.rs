@@ -3,7 +3,7 @@ use std::path::Path;
 use zester_host::mounts::unescaped;
 use zester_state::prelude::*;
 
-use crate::edit::{Edit, TextFile, close_last_line};
+use zester_kit::edit::{Edit, TextFile, close_last_line};
 
 /// Device, mount point, type, options, dump and pass.
 pub type Entry = [String; 6];

@@ -11,6 +11,8 @@ use zester_state::prelude::*;
 pub const FAMILY: Family = Family {
     states: &[state::<mounted::Mounted>("mount.mounted"), state::<unmounted::Unmounted>("mount.unmounted")],
     functions: &[ACTIVE, IS_MOUNTED],
+    undo: zester_host::mounts::UNDO,
+    ..Family::EMPTY
 };
 
 /// What is mounted, by mount point.

@@ -7,7 +7,7 @@ use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::fstab;
-use crate::edit::Edit;
+use zester_kit::edit::Edit;
 
 /// The options that the kernel shows for every file system, so that their absence is drift.
 const FLAGS: [&str; 9] = ["ro", "rw", "nosuid", "nodev", "noexec", "noatime", "nodiratime", "sync", "dirsync"];
@@ -196,7 +196,8 @@ impl State for Mounted {
                 "Entry already exists in the fstab."
             }));
         }
-        Ok(Check::differs(change, format!("{} would be mounted as declared", self.name.display()), changes))
+        Ok(Check::differs(change, format!("{} would be mounted as declared", self.name.display()), changes)
+            .foreseeing([Effect::Tree(self.name.clone())]))
     }
 
     fn apply(&self, change: Change, _: &Context, host: Writer) -> Result<Report> {

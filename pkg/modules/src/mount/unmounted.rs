@@ -5,7 +5,7 @@ use zester_state::prelude::*;
 
 use super::fstab;
 use super::mounted::is_device;
-use crate::edit::Edit;
+use zester_kit::edit::Edit;
 
 /// Unmounts a file system.
 #[derive(Params)]
@@ -54,7 +54,8 @@ impl State for Unmounted {
                 change,
                 format!("Mount point {} is mounted or listed but should not be", self.name.display()),
                 changes,
-            ),
+            )
+            .foreseeing([Effect::Tree(self.name.clone())]),
         })
     }
 

@@ -33,7 +33,7 @@ fn reverse_ip(_: &Context, ip_addr: String) -> Result<String> {
 /// A zone's serial number, as YYYYMMDDNN. It is kept in a grain.
 #[function("dnsutil.serial")]
 fn serial(
-    cx: &Context,
+    cx: &Scope,
     #[param(default)] zone: String,
     /// Move to the next number, and keep it.
     #[param(default)]
@@ -47,6 +47,9 @@ fn serial(
     }
     let last: u64 = stored.map_or(Ok(0), |stored| stored.to_string().parse())?;
     let next = Value::from(last.saturating_add(1).max(first_of_today.parse()?).to_string());
-    cx.call("grains.setval", vec![grain.into(), next.clone()], &Dict::new())?;
+    // A preview shows the number that a real run would take.
+    if cx.mode() == zester_state::Mode::Apply {
+        cx.call("grains.setval", vec![grain.into(), next.clone()], &Dict::new())?;
+    }
     Ok(next)
 }

@@ -10,7 +10,6 @@ use zester_state::Function;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         Function { name: "network.hwaddr", ..HW_ADDR },
         Function { name: "network.ipaddrs", ..IP_ADDRS },
@@ -40,6 +39,7 @@ pub const FAMILY: Family = Family {
         SUBNETS,
         SUBNETS6,
     ],
+    ..Family::EMPTY
 };
 
 fn bits(ip: IpAddr) -> u128 {

@@ -7,7 +7,6 @@ use zester_value::merge;
 use crate::lookup::{Choice, copy_of, pick};
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         Function { name: "pillar.data", ..ITEMS },
         Function { name: "pillar.fetch", ..GET },
@@ -20,6 +19,7 @@ pub const FAMILY: Family = Family {
         OBFUSCATE,
         RAW,
     ],
+    ..Family::EMPTY
 };
 
 /// Which pillar to read, if not the job's own.
@@ -40,12 +40,8 @@ impl Source {
         if pillarenv.is_none() && overrides.is_none() {
             return cx.pillar();
         }
-        let own_environment = pillarenv.map(|name| cx.opts.insert("pillarenv", name).unwrap_or_default());
-        let own_overrides = cx.pillar_overrides.replace(overrides.unwrap_or_default());
-        let pillar = (cx.sources.pillar)(cx);
-        cx.pillar_overrides.replace(own_overrides);
-        own_environment.map(|name| cx.opts.insert("pillarenv", name));
-        pillar
+        let (pillarenv, pillar) = (pillarenv.cloned(), Some(overrides.unwrap_or_default()));
+        cx.nested(zester_state::Nesting { pillarenv, pillar, ..Default::default() }).pillar()
     }
 
     fn shown(&self, value: impl Into<Value>) -> Value {

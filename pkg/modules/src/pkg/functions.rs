@@ -13,7 +13,7 @@ use super::wanted::{Selection, Version, Wanted};
 
 /// Installs packages, or upgrades them if no version is given, and returns the old and new versions.
 #[function("pkg.install", lenient)]
-fn install(cx: &Context, #[param(flatten)] request: Request) -> Result<Dict> {
+fn install(cx: &Scope, #[param(flatten)] request: Request) -> Result<Dict> {
     let packages = Packages::new(cx, &request.tuning)?;
     packages.refresh(false)?;
     let mut items = request.items(&packages)?;
@@ -25,10 +25,10 @@ fn install(cx: &Context, #[param(flatten)] request: Request) -> Result<Dict> {
             (item.wanted.version, item.is_satisfied) = (Version::exactly(&newer)?, false);
         }
     }
-    request.install(&packages, cx.host.writer(), &items.iter().filter(|item| request.is_due(item)).collect::<Vec<_>>())
+    request.install(&packages, cx.writer()?, &items.iter().filter(|item| request.is_due(item)).collect::<Vec<_>>())
 }
 
-fn uninstall(cx: &Context, removal: &Removal, purge: bool) -> Result<Dict> {
+fn uninstall(cx: &Scope, removal: &Removal, purge: bool) -> Result<Dict> {
     let packages = Packages::new(cx, &removal.tuning)?;
     let (database, mut targets) = (packages.database()?, Vec::new());
     for Wanted { name: pattern, version } in removal.selection.wanted(&database)? {
@@ -36,37 +36,33 @@ fn uninstall(cx: &Context, removal: &Removal, purge: bool) -> Result<Dict> {
             targets.extend(targets_in(&packages, &Wanted { name: name.clone(), version: version.clone() }, purge)?);
         }
     }
-    if targets.is_empty() {
-        Ok(Dict::new())
-    } else {
-        packages.carry_out(cx.host.writer(), &transaction(targets, purge))
-    }
+    if targets.is_empty() { Ok(Dict::new()) } else { packages.carry_out(cx.writer()?, &transaction(targets, purge)) }
 }
 
 /// Removes packages, and returns the old and new versions. A name may be a glob.
 #[function("pkg.remove", lenient)]
-fn remove(cx: &Context, #[param(flatten)] removal: Removal) -> Result<Dict> {
+fn remove(cx: &Scope, #[param(flatten)] removal: Removal) -> Result<Dict> {
     uninstall(cx, &removal, false)
 }
 
 /// Like `pkg.remove`, and on apt also deletes the packages' configuration.
 #[function("pkg.purge", lenient)]
-fn purge(cx: &Context, #[param(flatten)] removal: Removal) -> Result<Dict> {
+fn purge(cx: &Scope, #[param(flatten)] removal: Removal) -> Result<Dict> {
     uninstall(cx, &removal, true)
 }
 
 /// Upgrades every package, and returns the old and new versions.
 #[function("pkg.upgrade", lenient)]
-fn upgrade(cx: &Context, #[param(flatten)] upgrade: Upgrade) -> Result<Dict> {
+fn upgrade(cx: &Scope, #[param(flatten)] upgrade: Upgrade) -> Result<Dict> {
     let packages = upgrade.packages(cx)?;
     packages.refresh(true)?;
-    upgrade.transaction(&packages)?.map_or(Ok(Dict::new()), |upgrade| packages.carry_out(cx.host.writer(), &upgrade))
+    upgrade.transaction(&packages)?.map_or(Ok(Dict::new()), |upgrade| packages.carry_out(cx.writer()?, &upgrade))
 }
 
 /// Removes the dependencies that nothing needs any more.
 #[function("pkg.autoremove")]
 fn autoremove(
-    cx: &Context,
+    cx: &Scope,
     /// Only list them.
     #[param(default)]
     list_only: bool,
@@ -79,7 +75,7 @@ fn autoremove(
     if list_only {
         return Ok(changes_in(&packages.simulate(&transaction)?, Status::Installed).keys().collect());
     }
-    Ok(packages.carry_out(cx.host.writer(), &transaction)?.into())
+    Ok(packages.carry_out(cx.writer()?, &transaction)?.into())
 }
 
 /// Refreshes the lists of packages. On apt each source is `True` if fetched, `None` if unchanged, `False` if not had.
@@ -111,7 +107,7 @@ fn refresh_db(
     Ok(sources.into())
 }
 
-fn set_holds(cx: &Context, selection: &Selection, held: bool) -> Result<Dict> {
+fn set_holds(cx: &Scope, selection: &Selection, held: bool) -> Result<Dict> {
     let tuning = Tuning::default();
     let packages = Packages::new(cx, &tuning)?;
     let now = packages.manager.held(&cx.host)?;
@@ -123,7 +119,7 @@ fn set_holds(cx: &Context, selection: &Selection, held: bool) -> Result<Dict> {
                 false,
             )
         } else {
-            hold.entry(&hold.make(&packages, cx.host.writer())?, true)
+            hold.entry(&hold.make(&packages, cx.writer()?)?, true)
         };
         Ok((hold.name, entry))
     };
@@ -132,12 +128,12 @@ fn set_holds(cx: &Context, selection: &Selection, held: bool) -> Result<Dict> {
 
 /// Holds packages at the versions they have.
 #[function("pkg.hold", lenient)]
-fn hold(cx: &Context, #[param(flatten)] selection: Selection) -> Result<Dict> {
+fn hold(cx: &Scope, #[param(flatten)] selection: Selection) -> Result<Dict> {
     set_holds(cx, &selection, true)
 }
 
 /// Lifts the holds on packages.
 #[function("pkg.unhold", lenient)]
-fn unhold(cx: &Context, #[param(flatten)] selection: Selection) -> Result<Dict> {
+fn unhold(cx: &Scope, #[param(flatten)] selection: Selection) -> Result<Dict> {
     set_holds(cx, &selection, false)
 }

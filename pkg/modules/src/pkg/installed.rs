@@ -64,7 +64,7 @@ impl State for Installed {
             comments.push(hold.preview());
             add_hold(&changes, &hold);
         }
-        Ok(Check::differs(items, comments.join("\n"), changes))
+        Ok(Check::differs(items, comments.join("\n"), changes).foreseeing(Effect::UNKNOWN))
     }
 
     fn apply(&self, items: Vec<Item>, cx: &Context, host: Writer) -> Result<Report> {

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
 use zester_host::packages::{Kind, Status, Target, Transaction};
-use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::packages::{Packages, Tuning, changes_in, listed, old_and_new};
@@ -67,8 +66,7 @@ impl Latest {
             match newer {
                 Some(version) => drop(upgrades.due.insert(name, version)),
                 None if !present.is_empty() => upgrades.current.push(name),
-                // An earlier state may yet add its repository.
-                None if cx.mode() == Mode::Test => drop(upgrades.due.insert(name, "installed".into())),
+                None if packages.may_gain_offers() => drop(upgrades.due.insert(name, "installed".into())),
                 None => fail!("No information found for '{name}'."),
             }
         }
@@ -98,7 +96,8 @@ impl State for Latest {
             upgrades,
             format!("The following packages would be installed/upgraded: {names}{rest}"),
             changes,
-        ))
+        )
+        .foreseeing(Effect::UNKNOWN))
     }
 
     fn apply(&self, upgrades: Upgrades, cx: &Context, host: Writer) -> Result<Report> {
@@ -174,7 +173,9 @@ impl State for UpToDate {
         let changes = changes_in(&plan.unwrap_or_default(), Status::Installed);
         cx.differs("pending upgrades", changes.len(), 0);
         Ok(match transaction.filter(|_| !changes.is_empty()) {
-            Some(transaction) => Check::differs(transaction, "System update will be performed", changes),
+            Some(transaction) => {
+                Check::differs(transaction, "System update will be performed", changes).foreseeing(Effect::UNKNOWN)
+            }
             None => Check::holds("System is already up-to-date"),
         })
     }

@@ -45,4 +45,6 @@ pub const FAMILY: Family = Family {
         queries::VERSION,
         queries::VERSION_CMP,
     ],
+    undo: zester_host::packages::UNDO,
+    ..Family::EMPTY
 };

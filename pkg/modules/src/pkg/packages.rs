@@ -9,7 +9,7 @@ use zester_host::packages::{Change, Database, Kind, Manager, Offer, Options, Pac
 use zester_state::Mode;
 use zester_state::prelude::*;
 
-use crate::cmd::{Several, Variables};
+use zester_kit::arguments::{Several, Variables};
 
 const APT_LISTS: &str = "/var/lib/apt/lists";
 
@@ -100,7 +100,7 @@ impl<'a> Packages<'a> {
         if !self.tuning.refresh.unwrap_or(by_default) || self.cx.mode() == Mode::Audit {
             return Ok(());
         }
-        let last = self.cx.scratch::<Refreshed>().0.get();
+        let last = self.cx.job_memory::<Refreshed>().0.get();
         if last == Some(self.cx.host.repositories_fingerprint()?) || (last.is_none() && self.lists_are_young()) {
             return Ok(());
         }
@@ -116,7 +116,7 @@ impl<'a> Packages<'a> {
 
     pub fn refresh_now(&self) -> Result<String> {
         let output = self.cx.host.refresh_packages(&self.options).map_err(Error::new)?;
-        self.cx.scratch::<Refreshed>().0.set(Some(self.cx.host.repositories_fingerprint()?));
+        self.cx.job_memory::<Refreshed>().0.set(Some(self.cx.host.repositories_fingerprint()?));
         Ok(output)
     }
 
@@ -137,7 +137,12 @@ impl<'a> Packages<'a> {
         Ok(self.manager.simulate(&self.cx.host, transaction, &self.options)?)
     }
 
-    /// The changes that a preview shows. An earlier state may yet add the repository, so a failure is only a warning.
+    /// Whether an earlier state of a preview may add a repository.
+    pub fn may_gain_offers(&self) -> bool {
+        self.manager.repository_paths().iter().any(|path| self.cx.forecast().may_alter_tree(path.as_ref()))
+    }
+
+    /// The changes that a preview shows. As in Salt, a failure is only a warning.
     pub fn preview(&self, plan: impl FnOnce() -> Result<Transaction>, otherwise: Dict) -> Dict {
         if self.cx.mode() != Mode::Test {
             return otherwise;
@@ -146,7 +151,8 @@ impl<'a> Packages<'a> {
             Ok(changes) if !changes.is_empty() => changes,
             Ok(_) => otherwise,
             Err(error) => {
-                self.cx.warn(format!("As the host is now, this would fail: {error}"));
+                let hope = if self.may_gain_offers() { "\nAn earlier state may add what it needs." } else { "" };
+                self.cx.warn(format!("As the host is now, this would fail: {error}{hope}"));
                 otherwise
             }
         }

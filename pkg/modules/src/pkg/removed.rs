@@ -68,7 +68,7 @@ impl Removal {
             present.iter().map(|Wanted { name, .. }| (name, old_and_new(database.get(name).versions.join(","), "")));
         let changes = packages.preview(|| Ok(transaction.clone()), alone.collect());
         let comment = format!("The following packages will be {}d: {}.", verb(purge), names(&present));
-        Ok(Check::differs(Removing { transaction, present, absent }, comment, changes))
+        Ok(Check::differs(Removing { transaction, present, absent }, comment, changes).foreseeing(Effect::UNKNOWN))
     }
 
     fn apply(&self, Removing { transaction, present, absent }: Removing, cx: &Context, host: Writer) -> Result<Report> {

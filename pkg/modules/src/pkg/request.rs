@@ -7,7 +7,7 @@ use zester_state::prelude::*;
 
 use super::packages::{Packages, Tuning, listed, old_and_new};
 use super::wanted::{Entries, Selection, Version, Wanted};
-use crate::source::{Fetching, Source};
+use zester_kit::source::{Fetching, Source};
 
 /// The arguments that `pkg.installed` and `pkg.install` share.
 #[derive(Params)]

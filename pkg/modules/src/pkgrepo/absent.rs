@@ -65,7 +65,9 @@ impl State for Absent {
         if !cx.differs("present", !files.is_empty(), false) {
             return Ok(Check::holds(format!("Package repo {repo} is absent")));
         }
-        Ok(Check::differs(files, format!("Package repo '{repo}' will be removed."), dict! { "repo" => repo }))
+        let effects: Vec<_> = files.iter().map(FileChange::effect).collect();
+        let comment = format!("Package repo '{repo}' will be removed.");
+        Ok(Check::differs(files, comment, dict! { "repo" => repo }).foreseeing(effects))
     }
 
     fn apply(&self, files: Vec<FileChange>, _: &Context, host: Writer) -> Result<Report> {

@@ -6,7 +6,7 @@ use zester_state::prelude::*;
 
 use super::FileChange;
 use super::apt_entry::Entry;
-use crate::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line};
 
 pub const MAIN_LIST: &str = "/etc/apt/sources.list";
 pub const FOLDER: &str = "/etc/apt/sources.list.d";

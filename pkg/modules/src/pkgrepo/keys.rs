@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use zester_host::IoContext;
 use zester_host::process::Command;
 use zester_state::prelude::*;
 
 use super::apt_entry::Entry;
 use super::ppa::Ppa;
-use crate::source::{Fetching, Source, fingerprint};
+use zester_kit::source::{Fetching, Source, fingerprint};
 
 const TRUSTED: &str = "/etc/apt/trusted.gpg.d";
 const ARMOUR: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
@@ -78,7 +77,7 @@ impl Key {
 
     /// gpg keeps only the keys that were asked for, whatever else the server sends.
     fn received(&self, cx: &Context, ids: &[String]) -> Result<Vec<u8>> {
-        let home = tempfile::tempdir().on("write in", std::env::temp_dir())?;
+        let home = cx.host.temporary_folder()?;
         let gpg = Command::new("gpg").args(["--batch", "--no-autostart", "--homedir"]).arg(home.path());
         let mut keys = Vec::new();
         for id in ids.iter().map(|id| id.trim_start_matches("0x").replace(' ', "")) {
@@ -87,8 +86,14 @@ impl Key {
             }
             let server = web_address(self.keyserver.as_deref().unwrap_or("keyserver.ubuntu.com"));
             let answer = Source::new(format!("{server}/pks/lookup?op=get&options=mr&search=0x{id}"));
-            cx.host.ask(&gpg.clone().arg("--import").stdin(answer.fetch(cx, &Fetching::UNVERIFIED)?.read()?))?;
-            let exported = cx.host.ask(&gpg.clone().args(["--armor", "--export", &format!("0x{id}")]))?.stdout.bytes;
+            cx.host.ask(
+                &gpg.clone().arg("--import").stdin(answer.fetch(cx, &Fetching::UNVERIFIED)?.read()?).only_reading(),
+            )?;
+            let exported = cx
+                .host
+                .ask(&gpg.clone().args(["--armor", "--export", &format!("0x{id}")]).only_reading())?
+                .stdout
+                .bytes;
             if exported.is_empty() {
                 fail!("{server} did not send the key {id}");
             }

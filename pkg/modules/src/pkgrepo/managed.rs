@@ -7,8 +7,8 @@ use super::apt_entry::Entry;
 use super::keys::Key;
 use super::ppa::{self, Ppa};
 use super::{FileChange, apt_files, mode, uses_apt, yum_files};
-use crate::cmd::Several;
 use crate::pkg::{Packages, Tuning};
+use zester_kit::arguments::Several;
 
 const UNSUPPORTED: [&str; 4] = ["copr", "ppa_auth", "consolidate", "basedir"];
 /// dnf takes a repository's packages from only one of these.
@@ -229,7 +229,9 @@ impl State for Managed {
             change.changes.insert("repo", if uses_apt(cx)? { self.repo() } else { name.clone() });
         }
         let changes = change.changes.clone();
-        Ok(Check::differs(change, format!("Package repo '{name}' would be configured."), changes))
+        let effects: Vec<_> =
+            change.files.iter().map(FileChange::effect).chain(change.key_file.clone().map(Effect::Entry)).collect();
+        Ok(Check::differs(change, format!("Package repo '{name}' would be configured."), changes).foreseeing(effects))
     }
 
     fn apply(&self, change: Change, cx: &Context, host: Writer) -> Result<Report> {

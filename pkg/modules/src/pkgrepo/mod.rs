@@ -14,11 +14,12 @@ use zester_host::files::Attributes;
 use zester_host::packages::Kind;
 use zester_state::prelude::*;
 
-use crate::edit::{Edit, TextFile};
+use zester_kit::edit::{Edit, TextFile};
 
 pub const FAMILY: Family = Family {
     states: &[state::<absent::Absent>("pkgrepo.absent"), state::<managed::Managed>("pkgrepo.managed")],
     functions: &[GET_REPO, LIST_REPOS],
+    ..Family::EMPTY
 };
 
 /// What a repository needs done to one file.
@@ -34,6 +35,13 @@ impl FileChange {
             "" => Self::Remove(edit.path),
             _ => Self::Write { edit, is_new: file.stat.is_none() },
         }))
+    }
+
+    fn effect(&self) -> Effect {
+        match self {
+            Self::Write { edit, .. } => Effect::Entry(edit.path.clone()),
+            Self::Remove(path) => Effect::Removal(path.clone()),
+        }
     }
 
     fn make(&self, host: Writer) -> Result<()> {

@@ -6,7 +6,7 @@ use zester_state::prelude::*;
 use zester_value::json;
 
 use super::apt_entry::Entry;
-use crate::source::{Fetching, Source};
+use zester_kit::source::{Fetching, Source};
 
 pub struct Ppa {
     owner: String,

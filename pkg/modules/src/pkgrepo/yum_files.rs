@@ -5,7 +5,7 @@ use std::path::Path;
 use zester_state::prelude::*;
 
 use super::FileChange;
-use crate::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line};
 
 const FOLDER: &str = "/etc/yum.repos.d";
 

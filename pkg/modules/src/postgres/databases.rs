@@ -40,7 +40,7 @@ struct Making {
 /// Creates a database.
 #[function("postgres.db_create")]
 fn db_create(
-    cx: &Context,
+    cx: &Scope,
     name: String,
     #[param(flatten)] server: Server,
     #[param(flatten)] making: Making,

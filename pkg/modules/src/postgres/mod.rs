@@ -8,10 +8,8 @@ mod server;
 use zester_state::prelude::*;
 
 use server::Server;
-pub use server::psql;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         databases::DB_CREATE,
         databases::DB_EXISTS,
@@ -25,12 +23,14 @@ pub const FAMILY: Family = Family {
         roles::USER_UPDATE,
         VERSION,
     ],
+    needs: &[Need { module: "postgres", is_met: |cx| server::psql(cx).is_some() }],
+    ..Family::EMPTY
 };
 
 /// The rows that a query gives, with every value as text.
 #[function("postgres.psql_query")]
 fn psql_query(
-    cx: &Context,
+    cx: &Scope,
     query: String,
     #[param(flatten)] server: Server,
     /// The query changes data, as `INSERT ... RETURNING` does.

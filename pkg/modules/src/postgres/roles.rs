@@ -3,7 +3,7 @@ use zester_value::json;
 
 use super::password::Hashing;
 use super::server::{Server, identifier, literal, or_nothing};
-use crate::user::split_at_commas;
+use zester_kit::arguments::split_at_commas;
 
 /// Each role's name, and the rest as JSON. `pg_roles` is readable by all, and has no passwords.
 const ROLES: &str = "
@@ -101,7 +101,7 @@ impl Attributes {
 /// Creates a role, which by default may sign in.
 #[function("postgres.user_create")]
 fn user_create(
-    cx: &Context,
+    cx: &Scope,
     username: String,
     #[param(flatten)] server: Server,
     #[param(flatten)] attributes: Attributes,
@@ -113,7 +113,7 @@ fn user_create(
 /// Changes a role.
 #[function("postgres.user_update")]
 fn user_update(
-    cx: &Context,
+    cx: &Scope,
     username: String,
     #[param(flatten)] server: Server,
     #[param(flatten)] attributes: Attributes,
@@ -124,7 +124,7 @@ fn user_update(
 
 /// Removes a role. The server refuses while the role owns anything.
 #[function("postgres.user_remove")]
-fn user_remove(cx: &Context, username: String, #[param(flatten)] server: Server) -> Result<bool> {
+fn user_remove(cx: &Scope, username: String, #[param(flatten)] server: Server) -> Result<bool> {
     let sql = format!("DROP ROLE {};", identifier(&username));
     server.change(cx, &format!("the removal of the PostgreSQL role {username}"), &sql).map(|_| true)
 }

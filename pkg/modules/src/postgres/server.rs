@@ -25,7 +25,7 @@ pub struct Server {
 }
 
 fn setting(cx: &Context, name: &str) -> Result<Option<String>> {
-    let value = cx.call("config.option", vec![format!("postgres.{name}").into()], &Dict::new())?;
+    let value = cx.query("config.option", vec![format!("postgres.{name}").into()], &Dict::new())?;
     Ok(String::from_arg(&value).filter(|_| value.is_true()))
 }
 
@@ -103,18 +103,19 @@ impl Server {
     }
 
     pub fn rows(&self, cx: &Context, query: &str) -> Result<Vec<Dict>> {
-        parse_rows(cx.host.ask(&self.command(cx, &as_csv(query))?)?)
+        parse_rows(cx.host.ask(&self.command(cx, &as_csv(query))?.only_reading())?)
     }
 
-    pub fn rows_changed(&self, cx: &Context, query: &str) -> Result<Vec<Dict>> {
+    pub fn rows_changed(&self, cx: &Scope, query: &str) -> Result<Vec<Dict>> {
         let sql = format!("START TRANSACTION READ WRITE; {} COMMIT;", as_csv(query));
         parse_rows(self.change(cx, "what a PostgreSQL query changed", &sql)?)
     }
 
     /// `what` is how a revert names the change, which it cannot undo.
-    pub fn change(&self, cx: &Context, what: &str, sql: &str) -> Result<Output> {
+    pub fn change(&self, cx: &Scope, what: &str, sql: &str) -> Result<Output> {
         let command = self.command(cx, sql)?;
-        cx.host.writer().not_revertible(what)?;
-        Ok(cx.host.run(&command)?.checked()?)
+        let host = cx.writer()?;
+        host.not_revertible(what)?;
+        Ok(host.run(&command)?.checked()?)
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use zester_host::pip::{Pip, Versions};
+use super::pip::{Pip, Versions};
 use zester_host::process::which;
 use zester_state::prelude::*;
 
-use crate::source::{Fetched, Fetching, Source};
+use zester_kit::source::{Fetched, Fetching, Source};
 
 /// How pip is run, and where it gets packages.
 #[derive(Params)]
@@ -107,7 +107,7 @@ impl Request {
 
     /// The packages that are new, or have another version.
     pub fn install(&self, host: Writer, pip: &Pip) -> Result<Versions> {
-        let (output, before, mut after) = host.pip(pip, "install", &self.args)?;
+        let (output, before, mut after) = pip.change(host, "install", &self.args)?;
         after.retain(|name, version| before.get(name) != Some(version));
         output.checked().map_err(|error| Error::from(error).with_changes(marked(&after, "Installed")))?;
         Ok(after)

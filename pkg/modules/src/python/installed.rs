@@ -103,7 +103,8 @@ impl State for Installed {
             (request, changes.clone()),
             format!("Python package {} is set to be installed", self.name),
             changes,
-        ))
+        )
+        .foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, (request, foreseen): Self::Change, _: &Context, host: Writer) -> Result<Report> {

@@ -2,6 +2,7 @@
 
 mod install;
 mod installed;
+mod pip;
 mod removed;
 mod virtualenv;
 
@@ -14,5 +15,6 @@ pub const FAMILY: Family = Family {
         state::<virtualenv::Managed>("virtualenv.manage"),
         state::<virtualenv::Managed>("virtualenv.managed"),
     ],
-    functions: &[],
+    undo: &[zester_host::undo::kind::<pip::PipChange>()],
+    ..Family::EMPTY
 };

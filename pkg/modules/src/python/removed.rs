@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use zester_host::pip::normalised;
+use super::pip::normalised;
 use zester_state::Mode;
 use zester_state::prelude::*;
 
@@ -27,13 +27,17 @@ impl State for Removed {
         if !cx.differs("installed", can_ask && pip.installed(&cx.host)?.contains_key(&normalised(&self.name)), false) {
             return Ok(Check::holds("Package is not installed."));
         }
-        Ok(Check::differs((), format!("Package {} is set to be removed", self.name), dict! { &self.name => "Removed" }))
+        Ok(Check::differs((), format!("Package {} is set to be removed", self.name), dict! { &self.name => "Removed" })
+            .foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, (): (), _: &Context, host: Writer) -> Result<Report> {
         let name = normalised(&self.name);
-        let (output, _, after) =
-            host.pip(&self.invocation.pip(self.bin_env.as_deref()), "uninstall", &["--yes".to_owned(), name.clone()])?;
+        let (output, _, after) = self.invocation.pip(self.bin_env.as_deref()).change(
+            host,
+            "uninstall",
+            &["--yes".to_owned(), name.clone()],
+        )?;
         let said = output.checked()?.stdout.text();
         if after.contains_key(&name) {
             fail!("Could not remove package: {said}");

@@ -102,7 +102,8 @@ impl State for Managed {
         let request = self.request(cx)?;
         if cx.differs("exists", self.name.join("bin/python").exists(), true) || self.clear {
             let comment = format!("Virtualenv {name} is set to be {}", if self.clear { "cleared" } else { "created" });
-            return Ok(Check::differs(Change { creates: true, request }, comment, dict! { "new" => &self.name }));
+            return Ok(Check::differs(Change { creates: true, request }, comment, dict! { "new" => &self.name })
+                .foreseeing([Effect::Tree(self.name.clone())]));
         }
         let missing =
             request.as_ref().map(|request| request.missing(cx, &self.invocation.pip(Some(&self.name)))).transpose()?;
@@ -114,7 +115,8 @@ impl State for Managed {
             Change { creates: false, request },
             format!("Packages would be installed in {name}"),
             changes,
-        ))
+        )
+        .foreseeing([Effect::Tree(self.name.clone())]))
     }
 
     fn apply(&self, change: Change, _: &Context, host: Writer) -> Result<Report> {
@@ -132,7 +134,7 @@ impl State for Managed {
             let python = Command::new(self.name.join("bin/python").to_string_lossy())
                 .arg("-V")
                 .user(self.invocation.user.as_deref());
-            changes.insert("new", host.ask(&python)?.stdout.text());
+            changes.insert("new", host.ask(&python.only_reading())?.stdout.text());
         }
         if let Some(request) = change.request {
             let installed = request.install(host, &self.invocation.pip(Some(&self.name))).map_err(|error| {

@@ -68,7 +68,8 @@ impl State for Program {
                 return Ok(Check::Holds(Report::unchanged(comment).with_details(result(None))));
             }
         }
-        Ok(Check::differs((), format!("{} would be run", self.name), dict! { "ran" => &self.name }))
+        Ok(Check::differs((), format!("{} would be run", self.name), dict! { "ran" => &self.name })
+            .foreseeing(Effect::UNKNOWN))
     }
 
     fn apply(&self, (): (), _: &Context, host: Writer) -> Result<Report> {

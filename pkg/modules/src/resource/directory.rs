@@ -4,8 +4,8 @@ use zester_state::prelude::*;
 
 use super::Presence;
 use super::safety::{Entry, refuse};
-use crate::file::access::{Owners, Permissions};
-use crate::file::work::{Action, Work};
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::work::{Action, Work};
 
 /// A recipe's `directory`: one level is made, and only an empty one is removed.
 #[derive(Params)]
@@ -26,7 +26,7 @@ impl State for Directory {
         let name = path.display();
         if self.entry.state == Presence::Absent {
             if found.is_some() && cx.mode() != Mode::Audit && !cx.host.list(path)?.is_empty() {
-                refuse(cx, &format!("{name} is not empty"), |other| other.starts_with(path))?;
+                refuse(cx, &format!("{name} is not empty"), cx.forecast().may_alter_tree(path))?;
             }
             return Ok(self.entry.removal(cx, found));
         }

@@ -6,11 +6,11 @@ use zester_state::prelude::*;
 
 use super::safety::Entry;
 use super::{Presence, parsed};
-use crate::file::access::{Owners, Permissions};
-use crate::file::regular::Regular;
-use crate::file::work::{Action, Body, Work};
 use crate::secrets::SecretRef;
-use crate::source::Fetched;
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::regular::Regular;
+use zester_kit::files::work::{Action, Body, Work};
+use zester_kit::source::Fetched;
 
 const LARGEST_DIFFED: u64 = 256 << 10;
 
@@ -49,7 +49,7 @@ impl File {
         Ok(match &self.content {
             // That the file is missing can be told without a key.
             _ if !exists && cx.mode() == Mode::Audit => None,
-            Some(Content::Text(text)) => Some(Body::Bytes(text.clone().into())),
+            Some(Content::Text(text)) => Some(text.clone().into_bytes().into()),
             Some(Content::Secret(secret)) => Some(Body::Secret(secret.open(cx)?)),
             None => self.source.clone().map(|path| Body::Fetched(Fetched::Kept(path))),
         })

@@ -5,7 +5,7 @@ use zester_state::prelude::*;
 
 use super::Presence;
 use super::safety::Entry;
-use crate::file::work::{Action, Work};
+use zester_kit::files::work::{Action, Work};
 
 /// A recipe's `link`. Anything but a link at the path is refused.
 #[derive(Params)]

@@ -1,6 +1,6 @@
 //! Sinter's rules for a managed path.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use zester_host::files::{Kind, Stat};
 use zester_host::process::own_uid;
@@ -8,7 +8,7 @@ use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::Presence;
-use crate::file::work::{Action, Work};
+use zester_kit::files::work::{Action, Work};
 
 #[derive(Params)]
 pub struct Entry {
@@ -36,7 +36,7 @@ impl Entry {
                 Some(found) if found.mode & 0o022 != 0 => "can be written to by others",
                 Some(_) => continue,
             };
-            refuse(cx, &format!("{} {fault}", folder.display()), |path| path == folder)?;
+            refuse(cx, &format!("{} {fault}", folder.display()), cx.forecast().may_alter(folder))?;
             break;
         }
         let found = cx.host.lstat(&self.name)?;
@@ -60,19 +60,8 @@ impl Entry {
     }
 }
 
-/// Fails, unless this is a preview in which an earlier change could alter the answer. Then it leaves a note.
-/// `matters` picks the managed paths that could. Commands, packages, services and users might change any.
-pub fn refuse(cx: &Context, fault: &str, matters: impl Fn(&Path) -> bool) -> Result<()> {
-    let could_alter = |step: &zester_plan::Step| match &*step.function {
-        "file" | "directory" | "link" => step.name.as_str().is_some_and(|path| matters(Path::new(path))),
-        _ => &*step.module != "group",
-    };
-    let may_change = cx.frame().filter(|frame| frame.mode == Mode::Test).is_some_and(|frame| {
-        let mut steps = frame.run.plan.steps.iter().enumerate();
-        steps.any(|(at, step)| {
-            frame.run.outcome(at).is_some_and(|outcome| outcome.result.is_none()) && could_alter(step)
-        })
-    });
+/// Fails, unless the forecast says that the answer `may_change`. Then it leaves a note.
+pub fn refuse(cx: &Context, fault: &str, may_change: bool) -> Result<()> {
     if !may_change {
         fail!("{fault}");
     }

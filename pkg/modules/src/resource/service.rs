@@ -94,13 +94,13 @@ impl State for Service {
         }
         let changes = dict! { &self.name => actions.iter().map(|action| action.verb()).collect::<Value>() };
         let comment = if actions.is_empty() { "has unit files that systemd has not read" } else { "would be changed" };
-        Ok(Check::differs(actions, format!("{} {comment}", self.name), changes))
+        Ok(Check::differs(actions, format!("{} {comment}", self.name), changes).foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, actions: Vec<Action>, cx: &Context, host: Writer) -> Result<Report> {
         let verbs = |done: &[Action]| done.iter().map(|action| action.verb()).collect::<Vec<_>>();
         for (done, action) in actions.iter().enumerate() {
-            control(&self.name)?.act(cx, *action).map_err(|error| match done {
+            control(&self.name)?.act(cx, host, *action).map_err(|error| match done {
                 0 => error,
                 _ => error.with_changes(dict! { &self.name => verbs(&actions[..done]) }),
             })?;
@@ -136,11 +136,11 @@ impl State for Handler {
         ))
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
+    fn apply(&self, (): (), cx: &Context, host: Writer) -> Result<Report> {
         let Self { name, action } = self;
         let (control, verb) =
             (control(name)?, if *action == Refresh::Restart { Action::Restart } else { Action::Reload });
-        control.act(cx, verb)?;
+        control.act(cx, host, verb)?;
         if control.only_queues(verb) {
             return Ok(Report::new(format!("The {action} of {name} is queued"), dict! { name => action.to_string() }));
         }

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use age::secrecy::ExposeSecret;
 use age::x25519::{Identity, Recipient};
 use zeroize::Zeroizing;
+use zester_host::IoContext;
 use zester_host::files::{Attributes, Content, Links};
-use zester_host::{Host, IoContext};
 use zester_state::prelude::*;
 
 use super::{MAX_SIZE, identity};
@@ -18,10 +18,12 @@ use super::{MAX_SIZE, identity};
 const MAX_RECIPIENTS: usize = 256;
 const AGE_HEADERS: [&[u8]; 2] = [b"age-encryption.org/v1\n", b"-----BEGIN AGE ENCRYPTED FILE-----"];
 
-fn write_private(path: &Path, content: &[u8]) -> Result<()> {
-    let (unjournalled, private) = (Host::new(), Attributes { mode: Some(0o600), ..Attributes::default() });
-    unjournalled.writer().make_parents(path, Attributes::default())?;
-    unjournalled.writer().write_with(path, Links::NoFollow, Content::Bytes(content), private)?;
+fn write_private(host: Writer, path: &Path, content: &[u8]) -> Result<()> {
+    host.unrecorded(|host| {
+        host.make_parents(path, Attributes::default())?;
+        let private = Attributes { mode: Some(0o600), ..Attributes::default() };
+        host.write_with(path, Links::NoFollow, Content::Bytes(content), private)
+    })?;
     Ok(File::open(path).and_then(|file| file.sync_all()).on("sync", path)?)
 }
 
@@ -32,7 +34,7 @@ fn own_recipients(identity: &Path) -> Result<Vec<Recipient>> {
 /// Makes this host's identity unless it has one, and returns the public key to encrypt secrets to.
 #[function("secrets.keygen")]
 fn keygen(
-    cx: &Context,
+    cx: &Scope,
     /// Where the identity goes. The default is the setting `age_identity`.
     path: Option<PathBuf>,
 ) -> Result<Dict> {
@@ -42,7 +44,7 @@ fn keygen(
         let key = Identity::generate();
         let parts =
             ["# public key: ", &key.to_public().to_string(), "\n", key.to_string().expose_secret(), "\n"].concat();
-        write_private(&path, Zeroizing::new(parts).as_bytes())?;
+        write_private(cx.writer()?, &path, Zeroizing::new(parts).as_bytes())?;
     }
     let recipient = own_recipients(&path)?.first().map(Recipient::to_string);
     Ok(dict! { "identity" => path.display().to_string(), "recipient" => recipient, "created" => is_new })
@@ -51,7 +53,7 @@ fn keygen(
 /// Encrypts a file with age, leaves the original alone, and returns the new file's path.
 #[function("secrets.encrypt")]
 fn encrypt(
-    cx: &Context,
+    cx: &Scope,
     /// The file to encrypt, or `/dev/stdin`.
     source: PathBuf,
     /// The default is the source's path with `.age` added.
@@ -74,7 +76,7 @@ fn encrypt(
     let encryptor = age::Encryptor::with_recipients(recipients.iter().map(|key| key as &dyn age::Recipient))?;
     let mut sealing = encryptor.wrap_output(Vec::new())?;
     sealing.write_all(&text)?;
-    write_private(&output, &sealing.finish()?)?;
+    write_private(cx.writer()?, &output, &sealing.finish()?)?;
     Ok(output.display().to_string())
 }
 

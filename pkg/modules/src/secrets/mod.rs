@@ -8,7 +8,7 @@ use zester_state::Family;
 
 pub use reference::SecretRef;
 
-pub const FAMILY: Family = Family { states: &[], functions: &[functions::ENCRYPT, functions::KEYGEN] };
+pub const FAMILY: Family = Family { functions: &[functions::ENCRYPT, functions::KEYGEN], ..Family::EMPTY };
 
 /// The most plain text that a secret holds.
 const MAX_SIZE: u64 = 16 << 20;

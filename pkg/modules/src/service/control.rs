@@ -1,7 +1,6 @@
 //! What the service states and functions share.
 
 use zester_host::services::{Action, Activity, Service};
-use zester_state::Mode;
 use zester_state::prelude::*;
 use zester_state::run::is_sensitive;
 
@@ -23,9 +22,13 @@ pub struct Control {
     unmask_runtime: bool,
 }
 
-/// Outside a preview, systemd first reads the unit's files again if they have changed.
+/// For a check. If the unit's files have changed, a real run has systemd read them and checks again.
 pub fn observe(cx: &Context, name: &str) -> Result<Service> {
-    Ok(if cx.mode() == Mode::Apply { cx.host.writer().current_service(name)? } else { cx.host.service(name)? })
+    let service = cx.host.service(name)?;
+    if service.is_stale {
+        cx.found_stale();
+    }
+    Ok(service)
 }
 
 /// For init scripts, `sig` is text to look for in the processes' command lines.
@@ -63,9 +66,9 @@ impl Control {
     }
 
     /// Returns whether there was a mask to lift.
-    pub fn lift_masks(&self, cx: &Context) -> Result<bool> {
+    pub fn lift_masks(&self, cx: &Context, host: Writer) -> Result<bool> {
         let actions = self.masks_to_lift(cx)?;
-        actions.iter().try_for_each(|action| self.act(cx, *action))?;
+        actions.iter().try_for_each(|action| self.act(cx, host, *action))?;
         Ok(!actions.is_empty())
     }
 
@@ -74,9 +77,9 @@ impl Control {
         self.no_block.unwrap_or(is_own && matches!(action, Action::Stop | Action::Restart))
     }
 
-    pub fn act(&self, cx: &Context, action: Action) -> Result<()> {
-        let service = observe(cx, &self.name)?;
-        let done = cx.host.writer().control_service(&service, action, self.only_queues(action));
+    pub fn act(&self, cx: &Context, host: Writer, action: Action) -> Result<()> {
+        let service = host.current_service(&self.name)?;
+        let done = host.control_service(&service, action, self.only_queues(action));
         done.map_err(|error| with_log(cx, &service, error))
     }
 }

@@ -15,11 +15,13 @@ pub fn differs(cx: &Context, service: &Service, enable: bool) -> Result<bool> {
     Ok(cx.differs("enabled", observed, enable))
 }
 
-pub fn switch(cx: &Context, control: &Control, enable: bool) -> Result<()> {
+pub fn switch(cx: &Context, host: Writer, control: &Control, enable: bool) -> Result<()> {
     let (name, not) = (&control.name, if enable { "" } else { "not " });
     let failure = format!("Failed when setting service {name} to {not}start at boot");
-    control.act(cx, if enable { Action::Enable } else { Action::Disable }).map_err(|error| error.context(&failure))?;
-    let is_enabled = cx.host.service_enablement(&observe(cx, name)?)? != Enablement::Disabled;
+    control
+        .act(cx, host, if enable { Action::Enable } else { Action::Disable })
+        .map_err(|error| error.context(&failure))?;
+    let is_enabled = cx.host.service_enablement(&host.current_service(name)?)? != Enablement::Disabled;
     if is_enabled == enable { Ok(()) } else { Err(Error::new(failure)) }
 }
 
@@ -41,9 +43,9 @@ fn check(cx: &Context, name: &str, enable: bool) -> Result<Check<()>> {
     })
 }
 
-fn apply(cx: &Context, control: &Control, enable: bool) -> Result<Report> {
-    control.lift_masks(cx)?;
-    switch(cx, control, enable)?;
+fn apply(cx: &Context, host: Writer, control: &Control, enable: bool) -> Result<Report> {
+    control.lift_masks(cx, host)?;
+    switch(cx, host, control, enable)?;
     let (name, word) = (&control.name, word(enable));
     Ok(Report::new(format!("Service {name} has been {word}, and is in the desired state"), dict! { name => true }))
 }
@@ -63,8 +65,12 @@ impl State for Enabled {
         check(cx, &self.control.name, true)
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        apply(cx, &self.control, true)
+    fn apply(&self, (): (), cx: &Context, host: Writer) -> Result<Report> {
+        apply(cx, host, &self.control, true)
+    }
+
+    fn refresh(&self, host: Writer) -> Result<()> {
+        Ok(host.reload_units()?)
     }
 
     fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
@@ -87,8 +93,12 @@ impl State for Disabled {
         check(cx, &self.control.name, false)
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        apply(cx, &self.control, false)
+    fn apply(&self, (): (), cx: &Context, host: Writer) -> Result<Report> {
+        apply(cx, host, &self.control, false)
+    }
+
+    fn refresh(&self, host: Writer) -> Result<()> {
+        Ok(host.reload_units()?)
     }
 
     fn react(&self, _: &Context) -> Result<Option<Check<()>>> {

@@ -2,14 +2,15 @@ use zester_host::services::{Action, Enablement};
 use zester_pattern::glob;
 use zester_state::prelude::*;
 
-use super::control::{Control, is_running, observe};
+use super::control::{Control, is_running};
 use super::masked::Mask;
 
 /// As in Salt, some failures are `False` and others are errors. Both fail the job.
-fn act(cx: &Context, control: &Control, action: Action) -> Result<bool> {
-    control.lift_masks(cx)?;
+fn act(cx: &Scope, control: &Control, action: Action) -> Result<bool> {
+    let host = cx.writer()?;
+    control.lift_masks(cx, host)?;
     let answers_false = matches!(action, Action::Stop | Action::Disable) || !cx.host.systemd_is_running();
-    match control.act(cx, action) {
+    match control.act(cx, host, action) {
         Err(error) if error.possibly_changed && answers_false => {
             cx.warn(error.message);
             cx.set_retcode(1);
@@ -21,56 +22,56 @@ fn act(cx: &Context, control: &Control, action: Action) -> Result<bool> {
 
 /// Starts a service.
 #[function("service.start")]
-fn start(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn start(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Start)
 }
 
 /// Stops a service.
 #[function("service.stop")]
-fn stop(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn stop(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Stop)
 }
 
 /// Restarts a service, or starts it.
 #[function("service.restart")]
-fn restart(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn restart(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Restart)
 }
 
 /// Has a service read its configuration again.
 #[function("service.reload")]
-fn reload(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn reload(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Reload)
 }
 
 /// Reloads a service, or restarts it if it cannot reload.
 #[function("service.force_reload")]
-fn force_reload(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn force_reload(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::ForceReload)
 }
 
 /// Makes a service start at boot.
 #[function("service.enable", lenient)]
-fn enable(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn enable(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Enable)
 }
 
 /// Keeps a service from starting at boot.
 #[function("service.disable", lenient)]
-fn disable(cx: &Context, #[param(flatten)] control: Control) -> Result<bool> {
+fn disable(cx: &Scope, #[param(flatten)] control: Control) -> Result<bool> {
     act(cx, &control, Action::Disable)
 }
 
 /// Masks a unit, so that nothing can start it.
 #[function("service.mask", unsupported = "root")]
-fn mask(cx: &Context, #[param(flatten)] mask: Mask) -> Result<bool> {
-    mask.set(cx, true).map(|()| true)
+fn mask(cx: &Scope, #[param(flatten)] mask: Mask) -> Result<bool> {
+    mask.set(cx.writer()?, true).map(|()| true)
 }
 
 /// Lifts the mask from a unit.
 #[function("service.unmask", unsupported = "root")]
-fn unmask(cx: &Context, #[param(flatten)] mask: Mask) -> Result<bool> {
-    mask.set(cx, false).map(|()| true)
+fn unmask(cx: &Scope, #[param(flatten)] mask: Mask) -> Result<bool> {
+    mask.set(cx.writer()?, false).map(|()| true)
 }
 
 /// Whether a unit is masked.
@@ -122,17 +123,18 @@ fn disabled(
 /// Whether a service exists.
 #[function("service.available")]
 fn available(
-    cx: &Context,
+    cx: &Scope,
     /// The service or unit.
     name: String,
 ) -> Result<bool> {
-    Ok(observe(cx, &name)?.exists)
+    // A unit file that was just written counts, but a preview does not have systemd read it.
+    Ok(cx.writer().map_or_else(|_| cx.host.service(&name), |host| host.current_service(&name))?.exists)
 }
 
 /// Whether a service does not exist.
 #[function("service.missing")]
 fn missing(
-    cx: &Context,
+    cx: &Scope,
     /// The service or unit.
     name: String,
 ) -> Result<bool> {
@@ -153,7 +155,7 @@ fn offline(cx: &Context) -> Result<bool> {
 
 /// Has systemd read its unit files again.
 #[function("service.systemctl_reload")]
-fn systemctl_reload(cx: &Context) -> Result<bool> {
-    cx.host.writer().reload_units()?;
+fn systemctl_reload(cx: &Scope) -> Result<bool> {
+    cx.writer()?.reload_units()?;
     Ok(true)
 }

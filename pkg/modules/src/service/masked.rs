@@ -1,7 +1,7 @@
 use zester_host::services::Action;
 use zester_state::prelude::*;
 
-use super::control::{cannot_react, observe};
+use super::control::cannot_react;
 
 #[derive(Params)]
 pub struct Mask {
@@ -13,11 +13,11 @@ pub struct Mask {
 }
 
 impl Mask {
-    pub fn set(&self, cx: &Context, masked: bool) -> Result<()> {
+    pub fn set(&self, host: Writer, masked: bool) -> Result<()> {
         let Self { name, runtime } = self;
         let action = if masked { Action::Mask { runtime: *runtime } } else { Action::Unmask { runtime: *runtime } };
-        cx.host.writer().control_service(&observe(cx, name)?, action, false)?;
-        if cx.host.service_is_masked(name, *runtime)? != masked {
+        host.control_service(&host.current_service(name)?, action, false)?;
+        if host.service_is_masked(name, *runtime)? != masked {
             fail!("Failed to {} service {name}", action.verb());
         }
         Ok(())
@@ -54,8 +54,8 @@ impl State for Masked {
         self.mask.check(cx, true)
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        self.mask.set(cx, true).map(|()| self.mask.report("was", true))
+    fn apply(&self, (): (), _: &Context, host: Writer) -> Result<Report> {
+        self.mask.set(host, true).map(|()| self.mask.report("was", true))
     }
 
     fn react(&self, _: &Context) -> Result<Option<Check<()>>> {
@@ -77,8 +77,8 @@ impl State for Unmasked {
         self.mask.check(cx, false)
     }
 
-    fn apply(&self, (): (), cx: &Context, _: Writer) -> Result<Report> {
-        self.mask.set(cx, false).map(|()| self.mask.report("was", false))
+    fn apply(&self, (): (), _: &Context, host: Writer) -> Result<Report> {
+        self.mask.set(host, false).map(|()| self.mask.report("was", false))
     }
 
     fn react(&self, _: &Context) -> Result<Option<Check<()>>> {

@@ -37,4 +37,6 @@ pub const FAMILY: Family = Family {
         functions::SYSTEMCTL_RELOAD,
         functions::UNMASK,
     ],
+    undo: zester_host::services::UNDO,
+    ..Family::EMPTY
 };

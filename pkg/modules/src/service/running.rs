@@ -8,6 +8,17 @@ use zester_state::prelude::*;
 use super::control::{Control, is_running, not_available, not_present_yet, observe};
 use super::enabled;
 
+/// Where units and init scripts are.
+const SERVICE_FOLDERS: [&str; 7] = [
+    "/etc/systemd",
+    "/run/systemd",
+    "/lib/systemd",
+    "/usr/lib/systemd",
+    "/usr/local/lib/systemd",
+    "/etc/init.d",
+    "/etc/rc.d",
+];
+
 /// The arguments that `service.running` and `service.dead` share.
 #[derive(Params)]
 struct Goal {
@@ -70,28 +81,28 @@ impl Goal {
         let unknown = Change::Converge { action: None, enable: None };
         match cx.mode() {
             Mode::Test if running => Ok(not_present_yet(unknown, name, "started")),
-            Mode::Test if follows_a_change(cx) => Ok(not_present_yet(unknown, name, "stopped")),
+            Mode::Test if may_come(cx) => Ok(not_present_yet(unknown, name, "stopped")),
             _ if running => Err(Error::new(not_available(name))),
             _ => Ok(Check::holds(not_available(name))),
         }
     }
 
-    fn apply(&self, cx: &Context, change: Change, running: bool) -> Result<Report> {
+    fn apply(&self, cx: &Context, host: Writer, change: Change, running: bool) -> Result<Report> {
         let name = &self.control.name;
-        let unmasked = running && self.control.lift_masks(cx)?;
+        let unmasked = running && self.control.lift_masks(cx, host)?;
         let (action, enable) = match change {
             Change::Converge { action, enable } => (action, enable),
-            Change::React(action) => return self.react(cx, action),
+            Change::React(action) => return self.react(cx, host, action),
         };
         let changes = dict! { name => running || action.is_none() };
         let mut comment = match action {
-            Some(action) => self.perform(cx, action, running)?,
+            Some(action) => self.perform(cx, host, action, running)?,
             None => format!("The service {name} is already {}", state_word(running)),
         };
         let outcome = if action.is_some() { state_word(running) } else { "in the desired state" };
         if let Some(enable) = enable {
             let made_before = if action.is_some() { changes.clone() } else { Dict::new() };
-            enabled::switch(cx, &self.control, enable).map_err(|error| error.with_changes(made_before))?;
+            enabled::switch(cx, host, &self.control, enable).map_err(|error| error.with_changes(made_before))?;
             comment = format!("Service {name} has been {}, and is {outcome}", enabled::word(enable));
         } else if let Some(enable) = self.enable {
             comment = format!("Service {name} is already {}, and is {outcome}", enabled::word(enable));
@@ -106,11 +117,11 @@ impl Goal {
     }
 
     /// Acts, and makes sure of the outcome. Returns the comment.
-    fn perform(&self, cx: &Context, action: Action, running: bool) -> Result<String> {
+    fn perform(&self, cx: &Context, host: Writer, action: Action, running: bool) -> Result<String> {
         let name = &self.control.name;
-        self.control.act(cx, action)?;
+        self.control.act(cx, host, action)?;
         std::thread::sleep(self.init_delay.unwrap_or_default());
-        if !self.control.only_queues(action) && !self.is_reached(cx, &observe(cx, name)?, running) {
+        if !self.control.only_queues(action) && !self.is_reached(cx, &host.current_service(name)?, running) {
             let failure = Error::new(format!("Service {name} failed to {}", if running { "start" } else { "die" }));
             return Err(Error { possibly_changed: true, ..failure });
         }
@@ -122,9 +133,9 @@ impl Goal {
         Check::differs(Change::React(action), comment, dict! { &self.control.name => true })
     }
 
-    fn react(&self, cx: &Context, action: Action) -> Result<Report> {
+    fn react(&self, cx: &Context, host: Writer, action: Action) -> Result<Report> {
         let name = &self.control.name;
-        let result = self.perform(cx, action, action != Action::Stop);
+        let result = self.perform(cx, host, action, action != Action::Stop);
         match result {
             Ok(_) => Ok(Report::new(format!("Service {}", done(action)), dict! { name => true })),
             Err(error) if cx.host.systemd_is_running() => Err(error),
@@ -147,20 +158,16 @@ fn done(action: Action) -> String {
     }
 }
 
-fn would_change(frame: &zester_state::run::Frame, index: usize) -> bool {
-    frame.run.outcome(index).is_some_and(|outcome| outcome.changed())
-}
-
-/// Whether an earlier state of this preview would have changed something, and so might have brought the service.
-fn follows_a_change(cx: &Context) -> bool {
-    cx.frame().is_some_and(|frame| (0..frame.run.plan.steps.len()).any(|index| would_change(&frame, index)))
+/// Whether an earlier state of this preview might bring a service.
+fn may_come(cx: &Context) -> bool {
+    SERVICE_FOLDERS.iter().any(|folder| cx.forecast().may_alter_tree(folder.as_ref()))
 }
 
 fn watch_has_fired(cx: &Context) -> bool {
     cx.frame().is_some_and(|frame| {
         let mut watched =
             [RequisiteKind::Watch, RequisiteKind::WatchAny].into_iter().flat_map(|kind| frame.step.targets(kind));
-        watched.any(|index| would_change(&frame, index))
+        watched.any(|index| frame.run.outcome(index).is_some_and(|outcome| outcome.changed()))
     })
 }
 
@@ -195,16 +202,22 @@ impl State for Running {
         self.goal.check(cx, true)
     }
 
-    fn apply(&self, change: Change, cx: &Context, _: Writer) -> Result<Report> {
+    fn apply(&self, change: Change, cx: &Context, host: Writer) -> Result<Report> {
         let stays_as_it_is = matches!(change, Change::Converge { action: None, .. });
-        let mut report = self.goal.apply(cx, change, true)?;
+        let mut report = self.goal.apply(cx, host, change, true)?;
         // The runner asks for no reaction from a state that changed, and merely enabling it reads no configuration.
         if stays_as_it_is && watch_has_fired(cx) {
-            let reaction =
-                self.goal.react(cx, self.refreshing()).map_err(|error| error.with_changes(report.changes.clone()))?;
+            let reaction = self
+                .goal
+                .react(cx, host, self.refreshing())
+                .map_err(|error| error.with_changes(report.changes.clone()))?;
             report.comment = format!("{}\n{}", report.comment, reaction.comment);
         }
         Ok(report)
+    }
+
+    fn refresh(&self, host: Writer) -> Result<()> {
+        Ok(host.reload_units()?)
     }
 
     fn react(&self, cx: &Context) -> Result<Option<Check<Change>>> {
@@ -228,8 +241,12 @@ impl State for Dead {
         self.goal.check(cx, false)
     }
 
-    fn apply(&self, change: Change, cx: &Context, _: Writer) -> Result<Report> {
-        self.goal.apply(cx, change, false)
+    fn apply(&self, change: Change, cx: &Context, host: Writer) -> Result<Report> {
+        self.goal.apply(cx, host, change, false)
+    }
+
+    fn refresh(&self, host: Writer) -> Result<()> {
+        Ok(host.reload_units()?)
     }
 
     fn react(&self, cx: &Context) -> Result<Option<Check<Change>>> {

@@ -7,7 +7,6 @@ mod tree;
 use zester_state::Family;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[
         banner::BANNER,
         data::BOOLSTR,
@@ -22,4 +21,5 @@ pub const FAMILY: Family = Family {
         tree::PATH_EXISTS,
         tree::RENDERER,
     ],
+    ..Family::EMPTY
 };

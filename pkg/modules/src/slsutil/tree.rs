@@ -3,7 +3,7 @@ use std::path::Path;
 use zester_fileserver::SaltUrl;
 use zester_state::prelude::*;
 
-use crate::source::{Fetching, Source};
+use zester_kit::source::{Fetching, Source};
 
 /// Whether the state tree has this file.
 #[function("slsutil.file_exists")]
@@ -49,7 +49,7 @@ fn findup(
 /// Passes a file or a string through a renderer pipe. Other named arguments become the template's variables.
 #[function("slsutil.renderer")]
 fn renderer(
-    cx: &Context,
+    cx: &Scope,
     path: Option<String>,
     string: Option<String>,
     #[param(default = "jinja|yaml")] default_renderer: String,

@@ -5,7 +5,7 @@ use zester_state::prelude::*;
 use super::key::{Key, split_word};
 use super::keyring::{Keyring, NO_HOME};
 use crate::accounts::arguments::Unsettable;
-use crate::accounts::pending;
+use zester_kit::pending;
 
 #[derive(Params)]
 #[params(no_effect = "fingerprint_hash_type")]
@@ -60,7 +60,7 @@ impl Declaration {
     /// Those in `source` if there is one, and otherwise the given one.
     pub fn keys(&self, cx: &Context, given: &str) -> Result<Vec<Key>> {
         let Some(source) = &self.source.0 else { return Ok(vec![self.key(given)]) };
-        let cached = cx.call("cp.cache_file", vec![source.into()], &Dict::new())?;
+        let cached = cx.query("cp.cache_file", vec![source.into()], &Dict::new())?;
         let Some(path) = cached.as_str() else {
             fail!("Failed to add the ssh key. Source file {source} is missing");
         };

@@ -15,5 +15,5 @@ pub const FAMILY: Family = Family {
         state::<manage::Manage>("ssh_auth.manage"),
         state::<present::Present>("ssh_auth.present"),
     ],
-    functions: &[],
+    ..Family::EMPTY
 };

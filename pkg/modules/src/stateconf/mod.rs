@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family =
-    Family { states: &[state::<Set>("stateconf.context"), state::<Set>("stateconf.set")], functions: &[] };
+    Family { states: &[state::<Set>("stateconf.context"), state::<Set>("stateconf.set")], ..Family::EMPTY };
 
 /// Holds the parameters of a `#!stateconf` file, and does nothing.
 #[derive(Params)]

@@ -6,7 +6,7 @@ use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use zester_state::prelude::*;
 
 pub const FAMILY: Family =
-    Family { states: &[], functions: &[GET, HAS_VALUE, ITEM, ITEMS, LOADAVG, MEMINFO, TIME, UPTIME, USAGE] };
+    Family { functions: &[GET, HAS_VALUE, ITEM, ITEMS, LOADAVG, MEMINFO, TIME, UPTIME, USAGE], ..Family::EMPTY };
 
 /// The size of a record of `/run/utmp`, and the type of one for a login.
 const UTMP_RECORD: usize = 384;

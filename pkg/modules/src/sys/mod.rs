@@ -7,8 +7,8 @@ use zester_state::Signature;
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
-    states: &[],
     functions: &[DOC, LIST_FUNCTIONS, LIST_MODULES, LIST_STATE_FUNCTIONS, LIST_STATE_MODULES, STATE_DOC],
+    ..Family::EMPTY
 };
 
 /// The names that a pattern selects: a glob, a function or a module. No pattern selects all.

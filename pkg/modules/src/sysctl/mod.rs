@@ -6,9 +6,14 @@ use zester_host::files::Attributes;
 use zester_host::sysctl::normalised;
 use zester_state::prelude::*;
 
-use crate::edit::{Edit, TextFile, close_last_line};
+use zester_kit::edit::{Edit, TextFile, close_last_line};
 
-pub const FAMILY: Family = Family { states: &[state::<Present>("sysctl.present")], functions: &[ASSIGN, GET] };
+pub const FAMILY: Family = Family {
+    states: &[state::<Present>("sysctl.present")],
+    functions: &[ASSIGN, GET],
+    undo: zester_host::sysctl::UNDO,
+    ..Family::EMPTY
+};
 
 /// A parameter's value in the running kernel.
 #[function("sysctl.get")]
@@ -18,8 +23,8 @@ fn get(cx: &Context, name: String) -> Result<String> {
 
 /// Sets a parameter in the running kernel only.
 #[function("sysctl.assign")]
-fn assign(cx: &Context, name: String, value: String) -> Result<Dict> {
-    cx.host.writer().set_sysctl(&name, &value)?;
+fn assign(cx: &Scope, name: String, value: String) -> Result<Dict> {
+    cx.writer()?.set_sysctl(&name, &value)?;
     Ok(dict! { &name => cx.host.sysctl(&name)? })
 }
 

@@ -35,6 +35,7 @@ pub const FAMILY: Family = Family {
         functions::TRUE,
         functions::VERSION,
     ],
+    ..Family::EMPTY
 };
 
 /// Reports a change that names the watched states that changed.

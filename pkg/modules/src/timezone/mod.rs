@@ -5,7 +5,8 @@ use std::path::Path;
 use zester_host::files::{Attributes, Content};
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { states: &[state::<System>("timezone.system")], functions: &[GET_ZONE] };
+pub const FAMILY: Family =
+    Family { states: &[state::<System>("timezone.system")], functions: &[GET_ZONE], ..Family::EMPTY };
 
 const ZONES: &str = "/usr/share/zoneinfo";
 const LOCALTIME: &str = "/etc/localtime";

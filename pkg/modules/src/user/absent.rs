@@ -4,8 +4,8 @@ use zester_state::prelude::*;
 use super::info::group_names;
 use crate::accounts::arguments::Given;
 use crate::accounts::findings::Findings;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::{Policy, rules};
+use zester_state::forecast::Account;
 
 /// Makes sure that a user does not exist.
 #[derive(Default, Params)]
@@ -40,9 +40,9 @@ impl State for Absent {
         }
         findings.conclude(cx)?;
         let Some(user) = found else { return Ok(Check::holds(self.not_present())) };
-        pending::announce(cx, Account::ChangedUser(self.name.clone()));
-        pending::announce(cx, Account::ChangedGroup(self.name.clone()));
-        Ok(Check::Differs(user, findings.preview(cx, format!("User {} set for removal", self.name))))
+        let freed = [Account::ChangedUser, Account::ChangedGroup].map(|kind| Effect::Account(kind(self.name.clone())));
+        let preview = findings.preview(cx, format!("User {} set for removal", self.name));
+        Ok(Check::Differs(user, preview).foreseeing(freed).foreseeing([Effect::AnyPath]))
     }
 
     fn apply(&self, user: User, cx: &Context, host: Writer) -> Result<Report> {

@@ -1,5 +1,6 @@
 //! The execution functions that change users. Each runs a state, so it obeys the mode and is journalled.
 
+use zester_kit::arguments::split_at_commas;
 use zester_state::prelude::*;
 
 use super::absent::Absent;
@@ -9,7 +10,7 @@ use crate::accounts::Policy;
 use crate::accounts::findings::{converge, converge_with};
 
 /// Gives an existing user these arguments of `user.present`.
-pub fn change(cx: &Context, name: &str, arguments: Dict) -> Result<bool> {
+pub fn change(cx: &Scope, name: &str, arguments: Dict) -> Result<bool> {
     existing(cx, name)?;
     arguments.insert("name", name);
     if !Policy::of(cx).narrow_arguments {
@@ -22,7 +23,7 @@ pub fn change(cx: &Context, name: &str, arguments: Dict) -> Result<bool> {
 /// Creates a user. It also takes the other arguments of `user.present`.
 #[function("user.add", unsupported = "root")]
 fn add(
-    cx: &Context,
+    cx: &Scope,
     name: String,
     uid: Option<Value>,
     gid: Option<Value>,
@@ -46,7 +47,7 @@ fn add(
 /// Removes a user; with `remove`, its home and mail too.
 #[function("user.delete", unsupported = "root")]
 fn delete(
-    cx: &Context,
+    cx: &Scope,
     name: String,
     #[param(default)] remove: bool,
     #[param(default)] force: bool,
@@ -56,25 +57,21 @@ fn delete(
     converge(&Absent { name, purge: remove, force, local, ..Absent::default() }, cx)
 }
 
-pub fn split_at_commas(names: &[String]) -> Vec<String> {
-    names.iter().flat_map(|names| names.split(',')).filter(|name| !name.is_empty()).map(str::to_owned).collect()
-}
-
 /// Sets a user's supplementary groups; with `append`, adds to them.
 #[function("user.chgroups", unsupported = "root")]
-fn chgroups(cx: &Context, name: String, groups: Vec<String>, #[param(default)] append: bool) -> Result<bool> {
+fn chgroups(cx: &Scope, name: String, groups: Vec<String>, #[param(default)] append: bool) -> Result<bool> {
     change(cx, &name, dict! { "groups" => split_at_commas(&groups), "remove_groups" => !append })
 }
 
 /// Changes a user's home; with `persist`, moves its content.
 #[function("user.chhome", unsupported = "root")]
-fn chhome(cx: &Context, name: String, home: String, #[param(default)] persist: bool) -> Result<bool> {
+fn chhome(cx: &Scope, name: String, home: String, #[param(default)] persist: bool) -> Result<bool> {
     change(cx, &name, dict! { "home" => home, "persist_home" => persist.then_some(true) })
 }
 
 /// Changes a user's id.
 #[function("user.chuid", unsupported = "root")]
-fn chuid(cx: &Context, name: String, uid: u32) -> Result<bool> {
+fn chuid(cx: &Scope, name: String, uid: u32) -> Result<bool> {
     if uid == 0 && existing(cx, &name)?.uid != 0 {
         fail!("an existing user is never renumbered to 0");
     }
@@ -83,7 +80,7 @@ fn chuid(cx: &Context, name: String, uid: u32) -> Result<bool> {
 
 /// Changes a user's primary group.
 #[function("user.chgid", unsupported = "root")]
-fn chgid(cx: &Context, name: String, gid: String) -> Result<bool> {
+fn chgid(cx: &Scope, name: String, gid: String) -> Result<bool> {
     // To the state, 0 may mean "leave it", and a name never does.
     let root_group = if gid == "0" { cx.host.group_with_gid(0)? } else { None };
     let arguments = dict! { "gid" => root_group.map_or(gid, |group| group.name) };
@@ -100,7 +97,7 @@ macro_rules! setter {
     ($doc:literal, $name:literal, $function:ident, $parameter:ident: $type:ty, $argument:literal) => {
         #[doc = $doc]
         #[function($name, unsupported = "root")]
-        fn $function(cx: &Context, name: String, $parameter: $type) -> Result<bool> {
+        fn $function(cx: &Scope, name: String, $parameter: $type) -> Result<bool> {
             crate::user::functions::change(cx, &name, dict! { $argument => $parameter })
         }
     };

@@ -5,8 +5,9 @@ use zester_state::prelude::*;
 
 use super::plan::Planner;
 use crate::accounts::arguments::GroupRef;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::rules;
+use zester_kit::pending;
+use zester_state::forecast::Account;
 
 impl Planner<'_> {
     /// Gives the gid that the user will have, if that is known.
@@ -65,7 +66,7 @@ impl Planner<'_> {
             return Ok(());
         }
         let is_taken =
-            self.cx.host.group_named(name)?.is_some() || pending::is_announced(self.cx, &Account::Group(name.clone()));
+            self.cx.host.group_named(name)?.is_some() || self.cx.forecast().brings(&Account::Group(name.clone()));
         if is_taken && !pending::is_pending(self.cx, Account::ChangedGroup(name.clone())) {
             let argument = if self.policy.narrow_arguments { "group" } else { "gid" };
             let detailed = format!("A group named {name} already exists; declare '{argument}: {name}' to use it");

@@ -12,8 +12,6 @@ mod shadow;
 
 use zester_state::prelude::*;
 
-pub(crate) use functions::split_at_commas;
-
 pub const FAMILY: Family = Family {
     states: &[state::<absent::Absent>("user.absent"), state::<declaration::Present>("user.present")],
     functions: &[
@@ -49,4 +47,6 @@ pub const FAMILY: Family = Family {
         shadow::SET_WARNDAYS,
         shadow::UNLOCK_PASSWORD,
     ],
+    undo: zester_host::accounts::UNDO,
+    ..Family::EMPTY
 };

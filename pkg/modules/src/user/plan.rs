@@ -8,9 +8,10 @@ use zester_state::prelude::*;
 use super::declaration::{GECOS, Present};
 use super::info::gecos_parts;
 use crate::accounts::findings::Findings;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::policy::Renumbering;
 use crate::accounts::{Policy, rules};
+use zester_kit::pending;
+use zester_state::forecast::Account;
 
 #[derive(Default)]
 pub struct Plan {

@@ -1,18 +1,22 @@
-//! `user.present`: previews a plan, carries it out and reports it in Salt's shape.
+//! `user.present`.
+//!
+//! - **Check** is `check` below. [`Plan::make`] compares the account with its [declaration](Present).
+//! - **Apply** is `apply` below, which carries that plan out and reports it in Salt's shape.
+//! - **Revert** works from the journal alone: [`Writer::add_user`] and [`Writer::modify_user`] record the account as
+//!   they found it, and `pkg/host/src/accounts/undo/restore.rs` puts it back.
 
 use std::path::Path;
 
 use zester_host::accounts::{Ageing, Created, PasswordEdit, Shadow, User, makes_private_groups};
 use zester_host::files::Attributes;
-use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::declaration::Present;
 use super::info::describe;
 use super::plan::Plan;
 use super::shadow::AGEING_KEYS;
-use crate::accounts::pending::{self, Account};
 use crate::accounts::{HIDDEN_HASH, Policy, policy};
+use zester_state::forecast::Account;
 
 /// What Salt gives the home that it makes for an existing user.
 const LATE_HOME_MODE: u32 = 0o755;
@@ -37,11 +41,8 @@ impl State for Present {
         if !plan.findings.has_drift() {
             return Ok(Check::holds(self.up_to_date()));
         }
-        if cx.mode() == Mode::Test {
-            self.announce(cx, &plan);
-        }
-        let preview = plan.findings.preview(cx, self.forecast(&plan));
-        Ok(Check::Differs(plan, preview))
+        let (preview, effects) = (plan.findings.preview(cx, self.intention(&plan)), self.effects(cx, &plan));
+        Ok(Check::Differs(plan, preview).foreseeing(effects))
     }
 
     fn apply(&self, plan: Plan, cx: &Context, host: Writer) -> Result<Report> {
@@ -100,18 +101,20 @@ impl Present {
         Ok(())
     }
 
-    fn announce(&self, cx: &Context, plan: &Plan) {
-        pending::announce(cx, Account::ChangedUser(self.name.clone()));
-        plan.edit.uid.inspect(|uid| pending::announce(cx, Account::User(uid.to_string())));
+    fn effects(&self, cx: &Context, plan: &Plan) -> Vec<Effect> {
+        let mut accounts = vec![Account::ChangedUser(self.name.clone())];
+        accounts.extend(plan.edit.uid.map(|uid| Account::User(uid.to_string())));
         if plan.found.is_none() {
-            pending::announce(cx, Account::User(self.name.clone()));
+            accounts.push(Account::User(self.name.clone()));
             if self.primary(Policy::of(cx)).is_none() && self.usergroup.unwrap_or_else(makes_private_groups) {
-                pending::announce(cx, Account::Group(self.name.clone()));
+                accounts.push(Account::Group(self.name.clone()));
             }
         }
+        // Where a home goes, and what it holds, is up to `useradd`.
+        accounts.into_iter().map(Effect::Account).chain([Effect::AnyPath]).collect()
     }
 
-    fn forecast(&self, plan: &Plan) -> String {
+    fn intention(&self, plan: &Plan) -> String {
         let pending = Some(plan.missing_groups.join(",")).filter(|groups| !groups.is_empty());
         if plan.found.is_none() {
             let pending = pending.map(|groups| format!(" (pending groups: {groups})"));

@@ -64,32 +64,32 @@ fn gen_password(
 
 /// Stores a password hash.
 #[function("shadow.set_password", unsupported = "root", no_effect = "use_usermod")]
-fn set_password(cx: &Context, name: String, password: String) -> Result<bool> {
+fn set_password(cx: &Scope, name: String, password: String) -> Result<bool> {
     change(cx, &name, dict! { "empty_password" => password.is_empty(), "password" => password })
 }
 
 /// Removes a user's password, so that none is needed to log in.
 #[function("shadow.del_password", unsupported = "root")]
-fn del_password(cx: &Context, name: String) -> Result<bool> {
+fn del_password(cx: &Scope, name: String) -> Result<bool> {
     change(cx, &name, dict! { "empty_password" => true })
 }
 
 /// Locks a user's password.
 #[function("shadow.lock_password", unsupported = "root")]
-fn lock_password(cx: &Context, name: String) -> Result<bool> {
+fn lock_password(cx: &Scope, name: String) -> Result<bool> {
     change(cx, &name, dict! { "password_lock" => true })
 }
 
 /// Unlocks a user's password. False if there is no password to unlock.
 #[function("shadow.unlock_password", unsupported = "root")]
-fn unlock_password(cx: &Context, name: String) -> Result<bool> {
+fn unlock_password(cx: &Scope, name: String) -> Result<bool> {
     change(cx, &name, dict! { "password_lock" => false })?;
     Ok(cx.host.local_shadow()?.named(&name).is_some_and(|shadow| !shadow.hash.starts_with('!')))
 }
 
 /// Sets the day on which the account expires, counted from 1970; -1 for never.
 #[function("shadow.set_expire", unsupported = "root")]
-fn set_expire(cx: &Context, name: String, expire: i64) -> Result<bool> {
+fn set_expire(cx: &Scope, name: String, expire: i64) -> Result<bool> {
     if expire == 0 {
         fail!("an expiry of 0 is ambiguous; use 1 to expire the account, or -1 for never");
     }

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use zester_host::{Error, Result};
-use zester_state::Context;
 use zester_state::run::Outcome;
+use zester_state::{Context, Error, Result, Scope};
 use zester_value::{Dict, dict};
 
 use crate::model::Resource;
@@ -49,7 +48,7 @@ impl Manager {
     }
 
     /// Reloads if that is owed, if the consumer's unit is stale, or if a package `may_be_new` and the unit is unknown.
-    pub fn refresh(&mut self, cx: &Context, phase: &str, consumer: Option<Consumer>, may_be_new: bool) -> Result<()> {
+    pub fn refresh(&mut self, cx: &Scope, phase: &str, consumer: Option<Consumer>, may_be_new: bool) -> Result<()> {
         if !cx.host.systemd_is_running() {
             return Ok(());
         }
@@ -60,10 +59,8 @@ impl Manager {
             Some(service) if !service.exists && may_be_new => "unit_not_found",
             _ => return Ok(()),
         };
-        let outcome = cx.host.writer().reload_units().and_then(|()| match observe()? {
-            Some(service) if service.is_stale => {
-                Err(Error::Refused("the unit is still stale after a daemon-reload".into()))
-            }
+        let outcome = cx.writer()?.reload_units().map_err(Error::from).and_then(|()| match observe()? {
+            Some(service) if service.is_stale => Err(Error::new("the unit is still stale after a daemon-reload")),
             _ => Ok(()),
         });
         let dimensions =

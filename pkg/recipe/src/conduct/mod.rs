@@ -11,7 +11,7 @@ use std::collections::HashMap;
 
 use zester_plan::{Plan, Step};
 use zester_state::run::{Director, Outcome};
-use zester_state::{Context, Error, Mode};
+use zester_state::{Mode, Scope};
 use zester_value::Dict;
 
 use crate::model::Recipe;
@@ -26,7 +26,7 @@ pub enum Verb {
 }
 
 pub struct Conductor<'a> {
-    cx: &'a Context,
+    cx: &'a Scope,
     recipe: &'a Recipe,
     verb: Verb,
     facts: Dict,
@@ -39,7 +39,7 @@ pub struct Conductor<'a> {
 }
 
 impl<'a> Conductor<'a> {
-    pub fn new(cx: &'a Context, recipe: &'a Recipe, verb: Verb) -> Self {
+    pub fn new(cx: &'a Scope, recipe: &'a Recipe, verb: Verb) -> Self {
         let (facts, registers, manager) = (facts::read(), HashMap::new(), Manager::default());
         Self { cx, recipe, verb, facts, registers, records: Vec::new(), prepared: None, manager }
     }
@@ -81,7 +81,7 @@ impl<'a> Conductor<'a> {
         });
         let outcome =
             match self.manager.refresh(self.cx, if handler.is_some() { "handlers" } else { "end" }, consumer, false) {
-                Err(error) => Error::from(error).context("daemon-reload").into(),
+                Err(error) => error.context("daemon-reload").into(),
                 Ok(()) if handler.is_some() => call(Mode::Apply),
                 Ok(()) => Outcome::skipped(true, "No reload is owed"),
             };

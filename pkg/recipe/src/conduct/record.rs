@@ -1,7 +1,7 @@
 //! What became of a step, in Sinter's four dimensions.
 
-use zester_state::choices;
 use zester_state::run::Outcome;
+use zester_state::{Effect, choices};
 
 choices!(
     pub enum Execution {
@@ -61,7 +61,9 @@ impl Record {
     }
 
     pub fn unknown(reason: &str) -> (Self, Outcome) {
-        (Self { is_unknown: true, ..Self::NOT_RUN }, Outcome { result: None, ..Outcome::skipped(true, reason) })
+        let mut outcome = Outcome { result: None, ..Outcome::skipped(true, reason) };
+        outcome.report.effects.push(Effect::AnyPath);
+        (Self { is_unknown: true, ..Self::NOT_RUN }, outcome)
     }
 
     pub fn of(outcome: &Outcome) -> Self {

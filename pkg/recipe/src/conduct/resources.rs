@@ -1,5 +1,8 @@
 //! One resource's turn.
 
+#![expect(clippy::result_large_err, reason = "a settled resource is an ordinary outcome, and no rarer than the other")]
+
+use zester_state::forecast::Account;
 use zester_state::run::Outcome;
 use zester_state::{Error, Mode};
 use zester_value::{Dict, Value};
@@ -120,14 +123,17 @@ impl<'a> Conductor<'a> {
                 .filter_map(|key| with.get(key))
                 .any(|it| it == name || it.to_vec().is_some_and(|all| all.contains(&Value::from(name))))
         };
-        let is_awaited = |(it, record): (&Resource, &Record)| match it.kind {
+        let forecast = self.cx.forecast();
+        let is_awaited = |(Resource { kind, name, .. }, _): (&Resource, &Record)| match kind {
             Type::User => {
-                record.notifies() && names(&["owner"], &it.name) && matches!(host.user_named(&it.name), Ok(None))
+                forecast.brings(&Account::User(name.clone()))
+                    && names(&["owner"], name)
+                    && matches!(host.user_named(name), Ok(None))
             }
             Type::Group => {
-                record.notifies()
-                    && names(&["group", "groups"], &it.name)
-                    && matches!(host.group_named(&it.name), Ok(None))
+                forecast.brings(&Account::Group(name.clone()))
+                    && names(&["group", "groups"], name)
+                    && matches!(host.group_named(name), Ok(None))
             }
             _ => false,
         };
@@ -146,7 +152,7 @@ impl<'a> Conductor<'a> {
             let consumer = Consumer { id: &resource.id, service: &resource.name, is_sensitive: resource.is_sensitive };
             let may_be_new = self.follows_package_change(resource);
             if let Err(error) = self.manager.refresh(self.cx, "resources", Some(consumer), may_be_new) {
-                return settled(Error { possibly_changed: false, ..Error::from(error).context("daemon-reload") });
+                return settled(Error { possibly_changed: false, ..error.context("daemon-reload") });
             }
         }
         let first = call(Mode::Test);

@@ -1,4 +1,6 @@
 //! Trees on disk, compiled. Expected orders and values are those of Salt 3008.4, except where a test says otherwise.
+
+#![allow(clippy::disallowed_methods)]
 #![cfg(test)]
 
 mod declarations;

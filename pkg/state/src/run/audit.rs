@@ -5,13 +5,13 @@ use zester_value::{Dict, Value, dict};
 
 use super::call::{Call, function_of};
 use super::{Dimension, Globals, Options, Outcome, Runner, StepResult, slots};
-use crate::{Context, Mode};
+use crate::{Mode, Nesting, Scope};
 
 const ERROR_STATUS: i32 = 6;
 const DRIFT_STATUS: i32 = 7;
 
 /// A step that cannot be judged without running something comes back as skipped.
-pub(super) fn observe(cx: &Context, call: Call) -> Outcome {
+pub(super) fn observe(cx: &Scope, call: Call) -> Outcome {
     let step = call.step;
     let reason = if function_of(cx, step).is_ok_and(|function| !function.auditable) {
         "Only running it would tell"
@@ -82,12 +82,12 @@ fn entry(result: &StepResult) -> Dict {
 }
 
 /// The report, and the exit status: 6 for any error, else 7 for any drift, else 0.
-pub fn audit(cx: &Context, mut plan: Plan) -> (Dict, i32) {
+pub fn audit(cx: &Scope, mut plan: Plan) -> (Dict, i32) {
     for step in &mut plan.steps {
         step.requisites.retain(|requisite| requisite.kind != zester_plan::RequisiteKind::Listen);
     }
-    let results =
-        Runner::new(cx, plan, Options { mode: Mode::Audit, dimensions: true, ..Options::default() }).run().results;
+    let auditing = cx.nested(Nesting { mode: Mode::Audit, ..Nesting::default() });
+    let results = Runner::new(&auditing, plan, Options { dimensions: true, ..Options::default() }).run().results;
     let count = |wanted| results.iter().filter(|result| status(&result.outcome) == wanted).count();
     let (overall, exit_status) = match (count("ERROR"), count("DRIFT")) {
         (0, 0) => ("PASS", 0),

@@ -7,29 +7,41 @@ use zester_value::Value;
 
 use super::globals::Retry;
 use super::{Frame, Globals, Outcome, Run, guards, redaction, slots};
-use crate::{Arguments, Check, Context, Error, Mode, Result, State, StateFunction, did_you_mean};
+use crate::{Arguments, Check, Context, Error, Mode, Result, Scope, State, StateFunction, did_you_mean};
 
 /// A state whose arguments are parsed, with its type erased.
 pub(crate) trait Prepared {
-    fn run(&self, cx: &Context) -> Result<Outcome>;
-    fn react(&self, cx: &Context) -> Result<Option<Outcome>>;
+    fn run(&self, cx: &Scope) -> Result<Outcome>;
+    fn react(&self, cx: &Scope) -> Result<Option<Outcome>>;
 }
 
 impl<S: State> Prepared for S {
-    fn run(&self, cx: &Context) -> Result<Outcome> {
-        act_on(self, self.check(cx)?, cx)
+    fn run(&self, cx: &Scope) -> Result<Outcome> {
+        act_on(self, freshly(self, cx, || self.check(cx))?, cx)
     }
 
-    fn react(&self, cx: &Context) -> Result<Option<Outcome>> {
-        State::react(self, cx)?.map(|check| act_on(self, check, cx)).transpose()
+    fn react(&self, cx: &Scope) -> Result<Option<Outcome>> {
+        freshly(self, cx, || State::react(self, cx))?.map(|check| act_on(self, check, cx)).transpose()
     }
 }
 
-fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Context) -> Result<Outcome> {
+/// Checks once more if the first check found a tool stale and the run may refresh it.
+fn freshly<T>(state: &impl State, cx: &Scope, check: impl Fn() -> Result<T>) -> Result<T> {
+    let first = check();
+    let Some(frame) = cx.frame.as_ref().filter(|frame| frame.is_stale.take() && cx.mode() == Mode::Apply) else {
+        return first;
+    };
+    frame.dimensions.take();
+    state.refresh(cx.writer()?)?;
+    check()
+}
+
+fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Scope) -> Result<Outcome> {
     Ok(match check {
         Check::Holds(report) => Outcome::new(Some(true), report),
-        Check::Differs(change, _) if cx.mode() == Mode::Apply => {
-            Outcome::new(Some(true), state.apply(change, cx, cx.host.writer())?)
+        Check::Differs(change, preview) if cx.mode() == Mode::Apply => {
+            drop(preview);
+            Outcome::new(Some(true), state.apply(change, cx, cx.writer()?)?)
         }
         Check::Differs(_, preview) => Outcome::new(None, preview),
     })
@@ -57,7 +69,7 @@ pub(super) struct Call<'a> {
 }
 
 /// Checks a step's function and arguments without touching the host. The outcome is not redacted.
-pub fn validate(cx: &Context, run: &Rc<Run>, step: &Step) -> Outcome {
+pub fn validate(cx: &Scope, run: &Rc<Run>, step: &Step) -> Outcome {
     Call { run, step, mode: Mode::Test, purpose: Purpose::Validate, wants_dimensions: false }.outcome(cx)
 }
 
@@ -83,35 +95,33 @@ fn located(step: &Step, mut error: Error) -> Error {
 }
 
 impl Call<'_> {
-    pub(super) fn outcome(&self, cx: &Context) -> Outcome {
+    pub(super) fn outcome(&self, cx: &Scope) -> Outcome {
         self.within_frame(cx).unwrap_or_else(Outcome::from)
     }
 
-    fn within_frame(&self, cx: &Context) -> Result<Outcome> {
+    fn within_frame(&self, cx: &Scope) -> Result<Outcome> {
         let function = function_of(cx, self.step)?;
-        let outer = cx.frame();
         let frame = Rc::new(Frame {
             run: self.run.clone(),
             step: self.step.clone(),
-            mode: self.mode,
             globals: Globals::of(self.step).map_err(|error| located(self.step, error))?,
             sensitive: redaction::is_sensitive(self.step, cx.registry),
             wants_dimensions: self.wants_dimensions,
+            is_stale: false.into(),
             warnings: Retry::warnings(self.step).into(),
             dimensions: Default::default(),
         });
-        cx.frame.replace(Some(frame.clone()));
+        let cx = &cx.for_step(frame.clone(), self.mode);
         let attempt = || self.guarded(cx, &frame, function).unwrap_or_else(Outcome::from);
         let outcome = if frame.sensitive {
             tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::new(), attempt)
         } else {
             attempt()
         };
-        cx.frame.replace(outer);
         Ok(Outcome { warnings: frame.warnings.take(), dimensions: frame.dimensions.take(), ..outcome })
     }
 
-    fn guarded(&self, cx: &Context, frame: &Frame, function: &StateFunction) -> Result<Outcome> {
+    fn guarded(&self, cx: &Scope, frame: &Frame, function: &StateFunction) -> Result<Outcome> {
         if self.purpose == Purpose::Validate {
             // A slot's value is known only when the state runs.
             if !slots::any_in(&self.step.args) {
@@ -126,7 +136,7 @@ impl Call<'_> {
                 zester_host::with_umask(frame.globals.umask.map(|umask| umask.0), || self.perform(cx, &*state))
             }
         };
-        if self.mode == Mode::Apply && !function.takes_check_cmd && !frame.globals.check_cmd.is_empty() {
+        if cx.mode() == Mode::Apply && !function.takes_check_cmd && !frame.globals.check_cmd.is_empty() {
             guards::verify(cx, frame, &mut outcome);
         }
         Ok(outcome)
@@ -134,7 +144,7 @@ impl Call<'_> {
 
     fn prepare(
         &self,
-        cx: &Context,
+        cx: &Scope,
         frame: &Frame,
         function: &StateFunction,
         fill_slots: bool,
@@ -148,7 +158,7 @@ impl Call<'_> {
         (function.prepare)(cx, &mut arguments).map_err(|error| located(self.step, error))
     }
 
-    fn perform(&self, cx: &Context, state: &dyn Prepared) -> Outcome {
+    fn perform(&self, cx: &Scope, state: &dyn Prepared) -> Outcome {
         let reaction = || state.react(cx).unwrap_or_else(|error| Some(error.into()));
         if self.purpose == Purpose::React {
             let cannot =

@@ -6,30 +6,23 @@ use zester_plan::{Plan, Step};
 use zester_value::Value;
 
 use super::{Globals, Outcome, redaction};
-use crate::{Mode, Registry};
+use crate::Registry;
 
 /// A plan and its outcomes so far.
 pub struct Run {
     pub plan: Plan,
     pub(super) outcomes: RefCell<Vec<Option<Rc<Outcome>>>>,
-    /// The step whose turn it is.
-    pub(super) position: Cell<usize>,
 }
 
 impl Run {
     pub fn new(plan: Plan) -> Rc<Self> {
-        Rc::new(Self { outcomes: RefCell::new(vec![None; plan.steps.len()]), plan, position: Cell::new(0) })
+        Rc::new(Self { outcomes: RefCell::new(vec![None; plan.steps.len()]), plan })
     }
 
     /// A step as it may be shown to people.
     pub fn public_step(&self, index: usize, registry: &Registry) -> Option<Step> {
         let step = self.plan.steps.get(index)?;
         Some(if redaction::is_sensitive(step, registry) { redaction::step(step, index) } else { step.clone() })
-    }
-
-    /// The steps after the one whose turn it is.
-    pub fn upcoming(&self) -> &[Step] {
-        self.plan.steps.get(self.position.get() + 1..).unwrap_or_default()
     }
 
     /// `None` until that step has had its turn. It is not redacted.
@@ -42,10 +35,10 @@ impl Run {
 pub struct Frame {
     pub run: Rc<Run>,
     pub step: Step,
-    pub mode: Mode,
     pub globals: Globals,
     pub sensitive: bool,
     pub(crate) wants_dimensions: bool,
+    pub(crate) is_stale: Cell<bool>,
     pub(crate) warnings: RefCell<Vec<String>>,
     pub(crate) dimensions: RefCell<Vec<Dimension>>,
 }

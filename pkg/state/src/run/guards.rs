@@ -6,10 +6,10 @@ use zester_value::{Dict, Value, dict};
 
 use super::globals::FOR_GUARDS;
 use super::{Frame, Outcome, slots};
-use crate::{Context, Report, Result, fail};
+use crate::{Report, Result, Returned, Scope, fail};
 
 /// The outcome of a step that a guard keeps from running.
-pub(super) fn held(cx: &Context, frame: &Frame) -> Result<Option<Outcome>> {
+pub(super) fn held(cx: &Scope, frame: &Frame) -> Result<Option<Outcome>> {
     let globals = &frame.globals;
     let mut reasons = Vec::new();
     if let Some(conditions) = &globals.onlyif
@@ -33,7 +33,7 @@ pub(super) fn held(cx: &Context, frame: &Frame) -> Result<Option<Outcome>> {
     Ok((!reasons.is_empty()).then(outcome))
 }
 
-fn all_succeed(cx: &Context, frame: &Frame, conditions: &[Value]) -> Result<bool> {
+fn all_succeed(cx: &Scope, frame: &Frame, conditions: &[Value]) -> Result<bool> {
     for condition in conditions {
         let succeeded = match condition {
             Value::Dict(call) => call_succeeds(cx, call)?,
@@ -62,31 +62,29 @@ fn command_options(frame: &Frame) -> Dict {
 }
 
 /// A command that cannot start has not succeeded. Salt counts that as success for `unless`, and skips the state.
-fn command_succeeds(cx: &Context, command: &Value, options: Dict) -> bool {
+fn command_succeeds(cx: &Scope, command: &Value, options: Dict) -> bool {
     options.extend(dict! { "python_shell" => true, "ignore_retcode" => true }.iter());
-    let retcode = cx.call("cmd.retcode", vec![command.clone()], &options);
-    cx.take_retcode();
-    retcode
+    cx.call("cmd.retcode", vec![command.clone()], &options)
         .inspect_err(|error| cx.warn(format!("A condition could not be run: {error}")))
         .is_ok_and(|code| code == Value::Int(0))
 }
 
-fn call_succeeds(cx: &Context, call: &Dict) -> Result<bool> {
+fn call_succeeds(cx: &Scope, call: &Dict) -> Result<bool> {
     let kwargs = slots::filled(cx, call)?.shallow_copy();
     let Some(function) = kwargs.remove("fun") else { fail!("a mapping in onlyif or unless needs `fun`") };
     let args = kwargs.remove("args").map(|args| crate::convert("args", &args)).transpose()?;
     let path = kwargs.remove("get_return");
-    cx.take_retcode();
-    let returned = cx.call(&function.to_string(), args.unwrap_or_default(), &kwargs)?;
+    let Returned { value, retcode } = cx.call_for_status(&function.to_string(), args.unwrap_or_default(), &kwargs);
+    let returned = value?;
     let answer = match path {
         Some(path) => returned.traverse(&path.to_string(), ":").unwrap_or_default(),
         None => returned,
     };
-    Ok(cx.take_retcode() == 0 && answer.is_true())
+    Ok(retcode == 0 && answer.is_true())
 }
 
 /// Lets `check_cmd` overrule the outcome.
-pub(super) fn verify(cx: &Context, frame: &Frame, outcome: &mut Outcome) {
+pub(super) fn verify(cx: &Scope, frame: &Frame, outcome: &mut Outcome) {
     let succeeded = frame.globals.check_cmd.iter().all(|command| command_succeeds(cx, &command.into(), Dict::new()));
     outcome.result = Some(succeeded);
     outcome.report.comment =

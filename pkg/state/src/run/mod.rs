@@ -7,13 +7,14 @@ mod disabled;
 mod frame;
 mod globals;
 mod guards;
-mod interrupt;
 mod outcome;
 mod redaction;
 mod requisites;
 mod revert;
 mod runner;
 mod slots;
+#[cfg(test)]
+mod tests;
 
 pub use audit::audit;
 pub(crate) use call::Prepared;
@@ -23,7 +24,6 @@ pub use disabled::{DISABLED_GRAIN, Disabled};
 pub use frame::{Dimension, Frame, Run};
 pub(crate) use globals::known_everywhere;
 pub use globals::{Globals, Umask};
-pub use interrupt::DeferredSignals;
 pub use outcome::{Outcome, StepResult, results_value};
 pub use redaction::{REDACTED, is_sensitive};
 pub use revert::{notice, revert};

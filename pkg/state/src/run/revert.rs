@@ -9,33 +9,42 @@ use zester_host::undo::{History, Label, Revert, RevertOptions, Reverted, Undone}
 use zester_plan::{RequisiteKind as Kind, Step};
 use zester_value::{Dict, Value};
 
-use super::{Outcome, REDACTED, StepResult, interrupt};
-use crate::{Context, FromArg, Report};
+use super::{Outcome, REDACTED, StepResult};
+use crate::job::interrupt;
+use crate::{FromArg, Mode, Report, Turn};
 
 /// What the journal is told of a step. `public` is the step as it may be shown, and `outer` the step that started
-/// its run, if one did.
-pub(super) fn label(number: usize, step: &Step, public: &Step, sensitive: bool, outer: Option<&Label>) -> Label {
+/// its run, if one did. `first` is the number of its plan's first step.
+pub(super) fn label(
+    (first, index): (usize, usize),
+    step: &Step,
+    public: &Step,
+    sensitive: bool,
+    outer: Option<&Label>,
+) -> Label {
     let is_off = |name| step.args.get(name).is_some_and(|value| bool::from_arg(&value) == Some(false));
     let reacts = [Kind::Watch, Kind::WatchAny, Kind::Listen, Kind::Onchanges, Kind::OnchangesAny];
     let watched = step.requisites.iter().filter(|requisite| reacts.contains(&requisite.kind) && outer.is_none());
     let named = outer.filter(|outer| outer.sensitive);
     Label {
-        number: outer.map_or(number, |outer| outer.number),
+        number: outer.map_or(first + index, |outer| outer.number),
         function: step.qualified_function(),
         id: named.map_or_else(|| public.id.to_text().into(), |outer| outer.id.clone()),
         name: named.map_or_else(|| public.name.to_text().into(), |outer| outer.name.clone()),
         sls: step.sls.as_deref().map(str::to_owned),
-        watched: watched.map(|requisite| requisite.target).collect(),
+        watched: watched.map(|requisite| first + requisite.target).collect(),
         sensitive: sensitive || named.is_some(),
         hide_diff: is_off("show_changes") || is_off("show_diff") || outer.is_some_and(|outer| outer.hide_diff),
         unrecorded: is_off("revert") || outer.is_some_and(|outer| outer.unrecorded),
     }
 }
 
-/// One result for each step that still has something to undo, the last step first. The caller holds the lock.
-pub fn revert(cx: &Context, history: History, options: RevertOptions) -> Vec<StepResult> {
+/// One result for each step that still has something to undo, the last step first. In a preview it changes nothing.
+pub fn revert(turn: &Turn, history: History, force: bool) -> Vec<StepResult> {
+    let cx = turn.scope();
+    let options = RevertOptions { test: cx.mode() != Mode::Apply, force };
     let id = history.run.id.clone();
-    let mut revert = Revert::new(&cx.host, history, options);
+    let mut revert = Revert::new(&cx.job.session, history, options);
     let (mut steps, mut positions) = (Vec::<UndoneStep>::new(), HashMap::new());
     let mut stopped = None;
     while let Some(changes) = revert.next_step() {

@@ -8,13 +8,13 @@ use zester_value::{Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Director, Disabled, Globals, Outcome, Run, StepResult, interrupt, redaction, revert};
-use crate::{Context, Mode, Report};
+use super::{Director, Disabled, Globals, Outcome, Run, StepResult, redaction, revert};
+use crate::job::interrupt;
+use crate::{Mode, Report, Scope};
 
 #[derive(Clone, Copy, Default)]
 pub struct Options {
-    pub mode: Mode,
-    /// Go through the steps without calling them.
+    /// Go through the steps without calling them. It is for a scope that previews.
     pub mock: bool,
     /// The default for a step's own `failhard`.
     pub failhard: bool,
@@ -36,8 +36,10 @@ pub struct Finished {
 pub type Progress = Rc<dyn Fn(usize, usize, &Step)>;
 
 pub struct Runner<'a> {
-    cx: &'a Context,
+    cx: &'a Scope,
     run: Rc<Run>,
+    /// The journal's number for the first step.
+    first_number: usize,
     options: Options,
     disabled: Disabled,
     results: Vec<StepResult>,
@@ -46,11 +48,13 @@ pub struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(cx: &'a Context, plan: Plan, options: Options) -> Self {
+    /// The steps run in the scope's mode.
+    pub fn new(cx: &'a Scope, plan: Plan, options: Options) -> Self {
         let results = Vec::with_capacity(plan.steps.len());
         Self {
             cx,
             results,
+            first_number: cx.job.number_steps(plan.steps.len()),
             run: Run::new(plan),
             options,
             disabled: Disabled::of(cx),
@@ -92,7 +96,7 @@ impl<'a> Runner<'a> {
     fn settle_prereq_targets(&mut self, step: &Step) -> bool {
         let run = self.run.clone();
         for index in step.targets(RequisiteKind::Prereq).filter(|index| run.outcome(*index).is_none()) {
-            let Some(target) = run.plan.steps.get(index).filter(|_| self.options.mode != Mode::Audit) else { continue };
+            let Some(target) = run.plan.steps.get(index).filter(|_| self.cx.mode() != Mode::Audit) else { continue };
             if !self.settle_prereq_targets(target) {
                 return false;
             }
@@ -162,8 +166,8 @@ impl<'a> Runner<'a> {
     fn is_interrupted_before(&mut self, index: usize, step: &Step) -> bool {
         if !self.interrupted && interrupt::is_requested() {
             let mut comment = "A signal interrupted the run before this state.".to_owned();
-            if let Some(id) = self.cx.host.run_id().filter(|_| self.cx.host.has_recorded()) {
-                comment += &format!(" `state.revert {id}` undoes what it did.");
+            if self.cx.host.has_recorded() {
+                comment += &format!(" `state.revert {}` undoes what it did.", self.cx.ticket().id);
             }
             self.record(index, step, |_| Outcome::skipped(false, comment));
             self.interrupted = true;
@@ -187,21 +191,26 @@ impl<'a> Runner<'a> {
     }
 
     fn record(&mut self, index: usize, step: &Step, act: impl FnOnce(&Self) -> Outcome) -> Rc<Outcome> {
-        self.run.position.set(index);
         let sensitive = redaction::is_sensitive(step, self.cx.registry);
         let public = if sensitive { redaction::step(step, index) } else { step.clone() };
-        if let Some(progress) = &*self.cx.progress.borrow() {
+        if let Some(progress) = self.cx.job.progress.as_ref().filter(|_| self.cx.nearest_frame().is_none()) {
             progress(index, self.run.plan.steps.len(), &public);
         }
         let (started, clock) = (Timestamp::now(), Instant::now());
-        let outer = self.cx.host.set_step(None);
-        self.cx.host.set_step(Some(revert::label(index, step, &public, sensitive, outer.as_ref())));
-        let outcome = Rc::new(act(self));
-        self.cx.host.set_step(outer);
+        let session = &self.cx.job.session;
+        let outer = session.set_step(None);
+        session.set_step(Some(revert::label((self.first_number, index), step, &public, sensitive, outer.as_ref())));
+        let mut outcome = act(self);
+        session.set_step(outer);
+        let effects = std::mem::take(&mut outcome.report.effects);
+        if self.cx.mode() == Mode::Test && outcome.result.is_none() {
+            effects.into_iter().for_each(|effect| self.cx.forecast().add(step, effect));
+        }
+        let outcome = Rc::new(outcome);
         let shown = if sensitive { Rc::new(redaction::outcome(&outcome)) } else { outcome.clone() };
         tracing::info!(state = %public.id, function = public.qualified_function(), result = ?shown.result, changed = shown.changed(), "ran");
         self.results.push(StepResult { step: public, outcome: shown, started, duration: clock.elapsed() });
-        if self.options.mode == Mode::Apply && !self.options.mock {
+        if self.cx.mode() == Mode::Apply {
             self.follow_up(step);
         }
         outcome
@@ -209,7 +218,7 @@ impl<'a> Runner<'a> {
 
     fn stops_at(&self, step: &Step) -> bool {
         let failhard = step.args.get("failhard").map_or(self.options.failhard, |flag| flag.is_true());
-        failhard && self.options.mode == Mode::Apply && !self.options.mock
+        failhard && self.cx.mode() == Mode::Apply
     }
 
     fn verdict(&self, step: &Step) -> Verdict {
@@ -222,7 +231,7 @@ impl<'a> Runner<'a> {
     }
 
     fn outcome(&self, step: &Step) -> Outcome {
-        if self.options.mode == Mode::Audit {
+        if self.cx.mode() == Mode::Audit {
             return super::audit::observe(self.cx, self.call(step, Mode::Audit, Purpose::Run));
         }
         self.obeying(self.verdict(step), |purpose| self.attempts(step, purpose))
@@ -264,8 +273,8 @@ impl<'a> Runner<'a> {
     }
 
     fn attempts(&self, step: &Step, purpose: Purpose) -> Outcome {
-        let mut outcome = self.attempt(step, self.options.mode, purpose);
-        if self.options.mode != Mode::Apply || self.options.mock || !step.args.contains("retry") {
+        let mut outcome = self.attempt(step, self.cx.mode(), purpose);
+        if self.cx.mode() != Mode::Apply || !step.args.contains("retry") {
             return outcome;
         }
         let Ok(Globals { retry: Some(Retry { attempts, interval, splay, until }), .. }) = Globals::of(step) else {
@@ -297,13 +306,13 @@ impl<'a> Runner<'a> {
             self.cx.set_grains(None);
         }
         if asked("reload_pillar").is_some() {
-            self.cx.set_pillar(None);
+            self.cx.refresh_pillar();
         }
         if let (Some(tag), Some(master), Some(result)) =
             (asked("fire_event"), &self.cx.sources.master, self.results.last())
         {
             let end = if tag.as_str().is_some() { &tag } else { &result.step.name };
-            let tag = format!("salt/state_result/{}/{}/{end}", self.cx.jid, self.cx.settings.id);
+            let tag = format!("salt/state_result/{}/{}/{end}", self.cx.ticket().id, self.cx.settings.id);
             let data = dict! { "ret" => result.to_dict(self.results.len() - 1) };
             if let Err(error) = master.request("_minion_event", dict! { "tag" => tag, "data" => data, "pretag" => () })
             {

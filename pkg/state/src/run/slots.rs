@@ -2,7 +2,7 @@
 
 use zester_value::{Dict, Value, argument};
 
-use crate::{Context, Result, fail};
+use crate::{Result, Scope, fail};
 
 const PREFIX: &str = "__slot__:";
 
@@ -22,11 +22,11 @@ pub(super) fn any_in(args: &Dict) -> bool {
     has_slot(&args.clone().into(), DEPTH)
 }
 
-pub(super) fn filled(cx: &Context, args: &Dict) -> Result<Dict> {
+pub(super) fn filled(cx: &Scope, args: &Dict) -> Result<Dict> {
     Ok(fill(cx, &args.clone().into(), DEPTH)?.as_dict().unwrap_or(args).clone())
 }
 
-pub(super) fn fill(cx: &Context, value: &Value, depth: usize) -> Result<Value> {
+pub(super) fn fill(cx: &Scope, value: &Value, depth: usize) -> Result<Value> {
     match value {
         _ if !has_slot(value, depth) => Ok(value.clone()),
         Value::List(list) => list.iter().map(|item| fill(cx, &item, depth - 1)).collect(),
@@ -38,7 +38,7 @@ pub(super) fn fill(cx: &Context, value: &Value, depth: usize) -> Result<Value> {
     }
 }
 
-fn evaluate(cx: &Context, slot: &str) -> Result<Value> {
+fn evaluate(cx: &Scope, slot: &str) -> Result<Value> {
     let call = slot.strip_prefix("__slot__:salt:").and_then(|call| call.split_once('('));
     let Some((function, (words, after))) = call.and_then(|(function, rest)| Some((function, split_arguments(rest)?)))
     else {

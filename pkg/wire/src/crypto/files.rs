@@ -1,5 +1,7 @@
 //! Key files, in Salt's names and formats.
 
+#![expect(clippy::disallowed_methods, reason = "key files are the daemons' own store")]
+
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};

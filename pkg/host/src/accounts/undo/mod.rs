@@ -14,10 +14,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
 use sheet::File;
 pub(crate) use sheet::Sheets;
 use touch::Touch;
+
+/// What the changes to users and groups record.
+pub const UNDO: &[Kind] = &[kind::<Accounts>()];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Accounts {

@@ -49,7 +49,7 @@ pub(super) fn run(undo: &Accounts, reverting: &Reverting) -> Result<Reverted> {
     if reverting.test {
         reverting.pretended.borrow_mut().accounts = result;
     } else {
-        moved_home.map(|(from, to)| reverting.writer().rename(to, from)).transpose()?;
+        moved_home.map(|(from, to)| reverting.host.writer().rename(to, from)).transpose()?;
         differences.iter().try_for_each(|Difference { file, .. }| result.get(*file)?.write(*file, reverting))?;
         drop(lock);
         flush_caches(reverting);
@@ -140,6 +140,6 @@ fn sweep() {
 fn flush_caches(reverting: &Reverting) {
     for (program, args) in CACHE_FLUSHES.into_iter().filter(|(program, _)| which(program).is_some()) {
         // It fails if its daemon is not running, and then there is no cache.
-        let _ = reverting.run(&Command::new(program).args(args));
+        let _ = reverting.host.writer().run(&Command::new(program).args(args));
     }
 }

@@ -2,9 +2,10 @@ use zester_host::files::Attributes;
 use zester_state::prelude::*;
 
 use super::texts::Sourced;
-use crate::edit::{TextFile, close_last_line, split_lines};
-use crate::file::work::Work;
-use crate::file::{contents, foreseen, path};
+use crate::file::contents;
+use zester_kit::edit::{TextFile, close_last_line, split_lines};
+use zester_kit::files::path;
+use zester_kit::files::work::Work;
 
 /// What `file.append` and `file.prepend` share.
 #[derive(Params)]
@@ -60,7 +61,7 @@ fn has_loosely(text: &str, piece: &str) -> bool {
 
 impl Addition {
     fn read(&self, cx: &Context) -> Result<(TextFile, Vec<String>)> {
-        let file = foreseen::read(cx, &path::absolute(cx, &self.name)?, None)?;
+        let file = TextFile::foreseen(cx, &path::absolute(cx, &self.name)?, None)?;
         match (self.sourced.texts(cx)?, &self.text) {
             (texts, _) if !texts.is_empty() => Ok((file, texts)),
             (_, Some(text)) => Ok((file, contents::pieces(text))),

@@ -3,9 +3,10 @@ use zester_state::prelude::*;
 
 use super::texts::Sourced;
 use super::{Keeper, Suffix};
-use crate::edit::{TextFile, close_last_line};
-use crate::file::work::Work;
-use crate::file::{accumulated, foreseen, path};
+use crate::file::accumulated;
+use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::files::path;
+use zester_kit::files::work::Work;
 
 /// Keeps the lines between two markers in a file.
 #[derive(Params)]
@@ -136,7 +137,7 @@ impl State for BlockReplace {
         if self.marker_start.is_empty() || self.marker_end.is_empty() {
             fail!("marker_start and marker_end cannot be empty");
         }
-        let file = foreseen::read(cx, &path::absolute(cx, &self.name)?, None)?;
+        let file = TextFile::foreseen(cx, &path::absolute(cx, &self.name)?, None)?;
         if !file.exists {
             return super::not_found(cx, &file);
         }

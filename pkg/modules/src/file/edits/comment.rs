@@ -2,9 +2,9 @@ use zester_pattern::{Flags, Regex, escape};
 use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
-use crate::edit::TextFile;
-use crate::file::work::Work;
-use crate::file::{foreseen, path};
+use zester_kit::edit::TextFile;
+use zester_kit::files::path;
+use zester_kit::files::work::Work;
 
 /// What `file.comment` and `file.uncomment` share.
 #[derive(Params)]
@@ -81,7 +81,7 @@ impl State for Comment {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let Self { lines, ignore_missing } = self;
-        let file = foreseen::read(cx, &path::absolute(cx, &lines.name)?, None)?;
+        let file = TextFile::foreseen(cx, &path::absolute(cx, &lines.name)?, None)?;
         let (plain, indented) = (r"^(?!\s*CHAR)", r"^(?!\s*CHAR)\s*");
         let lead = match () {
             () if !file.exists => return super::not_found(cx, &file),
@@ -105,7 +105,7 @@ impl State for Uncomment {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let lines = &self.lines;
-        let file = foreseen::read(cx, &path::absolute(cx, &lines.name)?, None)?;
+        let file = TextFile::foreseen(cx, &path::absolute(cx, &lines.name)?, None)?;
         let (plain, indented) = (r"^CHAR\s*", r"^\s*CHAR\s*");
         let lead = match () {
             () if !file.exists => return super::not_found(cx, &file),

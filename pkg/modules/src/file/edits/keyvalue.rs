@@ -1,8 +1,8 @@
 use zester_state::prelude::*;
 
-use crate::edit::{TextFile, close_last_line};
-use crate::file::work::Work;
-use crate::file::{foreseen, path};
+use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::files::path;
+use zester_kit::files::work::Work;
 
 /// Sets keys in a file of `key=value` lines.
 #[derive(Params)]
@@ -135,7 +135,7 @@ impl State for KeyValue {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
-        let (wanted, file) = (self.wanted()?, foreseen::read(cx, &path::expand_home(cx, &self.name)?, None)?);
+        let (wanted, file) = (self.wanted()?, TextFile::foreseen(cx, &path::expand_home(cx, &self.name)?, None)?);
         let (name, unreadable) = (file.path.display(), format!("unable to open {}", file.path.display()));
         if !file.exists && !self.create_if_missing {
             return if self.ignore_if_missing {

@@ -3,9 +3,10 @@ use zester_pattern::{Flags, Regex};
 use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
-use crate::file::access::{Owners, Permissions};
-use crate::file::work::{Action, Work};
-use crate::file::{foreseen, path};
+use zester_kit::edit::TextFile;
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 choices!(
     enum Operation {
@@ -162,7 +163,7 @@ impl Line {
         let neighbour = lines.get(splice.at.saturating_sub(1));
         let ending = if neighbour.is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
         let mut text: String = lines.iter().take(splice.at).copied().collect();
-        crate::edit::close_last_line(&mut text);
+        zester_kit::edit::close_last_line(&mut text);
         let model = splice.model.and_then(|index| lines.get(index)).filter(|_| self.indent);
         text.extend(model.into_iter().flat_map(|line| line.chars().take_while(|it| matches!(it, ' ' | '\t'))));
         let content = if model.is_some() { content.trim_start() } else { content };
@@ -181,7 +182,7 @@ impl State for Line {
     type Change = Work;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
-        let file = foreseen::read(cx, &path::absolute(cx, &self.name)?, None)?;
+        let file = TextFile::foreseen(cx, &path::absolute(cx, &self.name)?, None)?;
         if !file.exists && !self.create {
             return if self.quiet { Ok(super::conclude(None)) } else { super::not_found(cx, &file) };
         }

@@ -13,9 +13,9 @@ use std::path::{Path, PathBuf};
 use zester_host::files::{Attributes, Links};
 use zester_state::prelude::*;
 
-use super::work::{Action, Work};
-use super::{access, foreseen, path};
-use crate::edit::{TextFile, diff};
+use zester_kit::edit::{TextFile, diff};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 pub use append::{Append, Prepend};
 pub use blockreplace::BlockReplace;
@@ -65,7 +65,7 @@ impl Suffix {
         work.actions.insert(0, Action::Copy { from: file.path.clone(), to: to.clone(), preserve: true });
         if keeper == Keeper::Zester {
             let gid = rustix::process::getegid().as_raw();
-            let ours = Attributes { uid: Some(access::own_uid()), gid: Some(gid), mode: None };
+            let ours = Attributes { uid: Some(zester_host::process::own_uid()), gid: Some(gid), mode: None };
             work.push(Action::SetAttributes(to, Links::NoFollow, ours));
         }
     }
@@ -95,9 +95,7 @@ fn rewrite(cx: &Context, file: &TextFile, text: &str, show_changes: bool) -> Res
         }
         None => return Ok(None),
     }
-    if let Some(Action::Write { body, .. }) = work.actions.last() {
-        foreseen::remember(cx, &file.path, body);
-    }
+
     work.hide_diffs = !show_changes;
     Ok(Some(work))
 }

@@ -5,9 +5,9 @@ use zester_pattern::{Flags, Regex};
 use zester_state::prelude::*;
 
 use super::{Keeper, Suffix};
-use crate::edit::{Encoding, TextFile, close_last_line};
-use crate::file::work::{Action, Work};
-use crate::file::{foreseen, path};
+use zester_kit::edit::{Encoding, TextFile, close_last_line};
+use zester_kit::files::path;
+use zester_kit::files::work::{Action, Work};
 
 /// Replaces what a regular expression matches in a file.
 #[derive(Params)]
@@ -81,7 +81,7 @@ fn has_lines(text: &str, lines: &str) -> bool {
 
 impl Replacement {
     pub fn read(&self, cx: &Context, path: &Path) -> Result<TextFile> {
-        let file = foreseen::read(cx, path, self.encoding)?;
+        let file = TextFile::foreseen(cx, path, self.encoding)?;
         let is_about_endings = ["\r", r"\r", r"\x0d", r"\x0D", r"\015"].iter().any(|it| self.pattern.contains(it));
         Ok(if is_about_endings { file.showing_line_endings() } else { file })
     }

@@ -1,6 +1,6 @@
 use zester_state::prelude::*;
 
-use crate::source::{Fetching, Source, Template};
+use zester_kit::source::{Fetching, Source, Template};
 
 /// Text from other files, which are Jinja templates unless `template` says otherwise.
 #[derive(Params)]

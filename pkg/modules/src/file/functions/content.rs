@@ -5,8 +5,8 @@ use zester_pattern::{Flags, Regex};
 use zester_state::prelude::*;
 
 use super::{expanded, find};
-use crate::edit::TextFile;
 use crate::file::edits::RegexFlags;
+use zester_kit::edit::TextFile;
 
 fn text_if_present(cx: &Context, path: &str) -> Result<Option<String>> {
     let bytes = cx.host.read_if_present(expanded(cx, path)?)?;
@@ -69,7 +69,7 @@ fn grep(cx: &Context, path: String, pattern: String, #[param(variadic)] opts: Ve
     for option in &opts {
         command = command.args(split_words(option)?);
     }
-    let output = cx.host.ask(&command.args(["-e", &pattern, "--"]).args(files))?;
+    let output = cx.host.ask(&command.args(["-e", &pattern, "--"]).args(files).only_reading())?;
     Ok(dict! {
         "pid" => output.pid,
         "retcode" => output.retcode(),

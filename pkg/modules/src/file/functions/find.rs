@@ -8,8 +8,8 @@ use zester_state::convert;
 use zester_state::prelude::*;
 
 use super::{expanded, status};
-use crate::file::access::Role;
-use crate::source::Algorithm;
+use zester_kit::files::access::Role;
+use zester_kit::source::Algorithm;
 
 /// What to look for. Every criterion given has to hold.
 #[derive(Params)]

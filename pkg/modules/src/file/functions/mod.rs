@@ -9,7 +9,7 @@ mod write;
 
 use zester_state::Function;
 
-use super::path::{absolute, expand_home as expanded};
+use zester_kit::files::path::{absolute, expand_home as expanded};
 
 pub const ALL: &[Function] = &[
     content::CONTAINS,

@@ -2,7 +2,7 @@
 
 use zester_state::prelude::*;
 
-use crate::file::path;
+use zester_kit::files::path;
 
 /// The part of a path after its last slash.
 #[function("file.basename")]

@@ -7,9 +7,10 @@ use zester_host::files::{Kind, Stat, Time};
 use zester_state::prelude::*;
 
 use super::{absolute, expanded};
-use crate::file::access::{Permissions, Role, own_uid};
-use crate::file::path;
-use crate::source::{Algorithm, Digest};
+use zester_host::process::own_uid;
+use zester_kit::files::access::{Permissions, Role};
+use zester_kit::files::path;
+use zester_kit::source::{Algorithm, Digest};
 
 /// A link that leads nowhere is described itself.
 pub fn describe(cx: &Context, path: &std::path::Path, follow_symlinks: bool) -> Result<Stat> {

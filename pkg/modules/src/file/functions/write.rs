@@ -6,12 +6,13 @@ use zester_host::files::{Attributes, Content, Links};
 use zester_state::prelude::*;
 
 use super::{absolute, expanded, status};
-use crate::edit::{TextFile, close_last_line};
-use crate::file::access::{Account, Owners, Permissions};
 use crate::file::edits::Replacement;
+use crate::file::rename as renaming;
 use crate::file::touch::{self as touching, Seconds};
-use crate::file::work::Work;
-use crate::file::{path, rename as renaming};
+use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::files::access::{Account, Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::work::Work;
 
 /// Lines to put in a file.
 #[derive(Params)]
@@ -39,24 +40,20 @@ impl Lines {
     }
 }
 
-fn rewrite(cx: &Context, file: &TextFile, text: &str) -> Result<()> {
-    file.edit(text)?.map_or(Ok(()), |edit| edit.write(cx.host.writer(), Attributes::default()))
+fn rewrite(cx: &Scope, file: &TextFile, text: &str) -> Result<()> {
+    file.edit(text)?.map_or(Ok(()), |edit| edit.write(cx.writer()?, Attributes::default()))
 }
 
 /// Makes a file hold these lines and no others.
 #[function("file.write")]
-fn write(cx: &Context, #[param(flatten)] lines: Lines) -> Result<String> {
-    cx.host.writer().write(
-        expanded(cx, &lines.path)?,
-        Content::Bytes(lines.text().as_bytes()),
-        Attributes::default(),
-    )?;
+fn write(cx: &Scope, #[param(flatten)] lines: Lines) -> Result<String> {
+    cx.writer()?.write(expanded(cx, &lines.path)?, Content::Bytes(lines.text().as_bytes()), Attributes::default())?;
     Ok(lines.report("Wrote"))
 }
 
 /// Adds lines to the end of a file that exists.
 #[function("file.append")]
-fn append(cx: &Context, #[param(flatten)] lines: Lines) -> Result<String> {
+fn append(cx: &Scope, #[param(flatten)] lines: Lines) -> Result<String> {
     let file = TextFile::read(&cx.host, expanded(cx, &lines.path)?)?;
     if file.stat.is_none() {
         fail!("File not found: {}", lines.path);
@@ -68,7 +65,7 @@ fn append(cx: &Context, #[param(flatten)] lines: Lines) -> Result<String> {
 
 /// Adds lines to the start of a file.
 #[function("file.prepend")]
-fn prepend(cx: &Context, #[param(flatten)] lines: Lines) -> Result<String> {
+fn prepend(cx: &Scope, #[param(flatten)] lines: Lines) -> Result<String> {
     let file = TextFile::read(&cx.host, expanded(cx, &lines.path)?)?;
     rewrite(cx, &file, &(lines.text() + &file.text)).map(|()| lines.report("Prepended"))
 }
@@ -76,7 +73,7 @@ fn prepend(cx: &Context, #[param(flatten)] lines: Lines) -> Result<String> {
 /// Replaces what a regular expression matches. Returns the diff, or without `show_changes` whether there is one.
 #[function("file.replace")]
 fn replace(
-    cx: &Context,
+    cx: &Scope,
     path: String,
     #[param(flatten)] replacement: Replacement,
     #[param(default)] dry_run: bool,
@@ -88,81 +85,81 @@ fn replace(
         None => fail!("File not found: {path}"),
     };
     let diff = work.as_ref().and_then(|work| work.changes.get("diff"));
-    work.filter(|_| !dry_run).map(|work| work.perform(cx.host.writer())).transpose()?;
+    work.filter(|_| !dry_run).map(|work| work.perform(cx.writer()?)).transpose()?;
     Ok(if replacement.show_changes { diff.unwrap_or("".into()) } else { diff.is_some().into() })
 }
 
 /// Creates an empty file, or sets the times of what is there.
 #[function("file.touch")]
-fn touch(cx: &Context, name: String, atime: Option<Seconds>, mtime: Option<Seconds>) -> Result<bool> {
+fn touch(cx: &Scope, name: String, atime: Option<Seconds>, mtime: Option<Seconds>) -> Result<bool> {
     let (path, mut work) = (expanded(cx, &name)?, Work::default());
     touching::plan(&mut work, &path, cx.host.stat(&path)?.is_some(), atime, mtime);
-    work.perform(cx.host.writer()).map(|_| true)
+    work.perform(cx.writer()?).map(|_| true)
 }
 
 /// Removes a file, a link or a whole directory, and returns whether there was one.
 #[function("file.remove", no_effect = "force")]
-fn remove(cx: &Context, path: String) -> Result<bool> {
+fn remove(cx: &Scope, path: String) -> Result<bool> {
     let path = absolute(cx, &path)?;
     if path::normalised(&path).parent().is_none() {
         fail!("Refusing to remove \"/\"");
     }
     let existed = cx.host.lstat(&path)?.is_some();
-    cx.host.writer().remove(path)?;
+    cx.writer()?.remove(path)?;
     Ok(existed)
 }
 
 /// Removes a directory that is empty.
 #[function("file.rmdir")]
-fn rmdir(cx: &Context, path: String) -> Result<bool> {
+fn rmdir(cx: &Scope, path: String) -> Result<bool> {
     let folder = absolute(cx, &path)?;
     if !cx.host.lstat(&folder)?.is_some_and(|found| found.is_dir()) {
         fail!("A valid directory was not specified: {path}");
     } else if !cx.host.walk(&folder)?.is_empty() {
         fail!("Directory not empty: {path}");
     }
-    Ok(cx.host.writer().remove(folder).map(|()| true)?)
+    Ok(cx.writer()?.remove(folder).map(|()| true)?)
 }
 
 /// Makes `path` a hard link to `src`.
 #[function("file.link")]
-fn link(cx: &Context, src: String, path: String) -> Result<bool> {
+fn link(cx: &Scope, src: String, path: String) -> Result<bool> {
     let link = absolute(cx, &path)?;
     if cx.host.lstat(&link)?.is_some() {
         fail!("Could not create '{path}': it exists");
     }
-    Ok(cx.host.writer().hard_link(link, absolute(cx, &src)?).map(|()| true)?)
+    Ok(cx.writer()?.hard_link(link, absolute(cx, &src)?).map(|()| true)?)
 }
 
 /// Makes a directory and those above it.
 #[function("file.mkdir")]
-fn mkdir(cx: &Context, dir_path: String, #[param(flatten)] owners: Owners, mode: Option<Permissions>) -> Result<bool> {
-    cx.host.writer().make_directories(expanded(cx, &dir_path)?, owners.resolve(cx, mode)?.attributes())?;
+fn mkdir(cx: &Scope, dir_path: String, #[param(flatten)] owners: Owners, mode: Option<Permissions>) -> Result<bool> {
+    cx.writer()?.make_directories(expanded(cx, &dir_path)?, owners.resolve(cx, mode)?.attributes())?;
     Ok(true)
 }
 
 /// Makes the directories above a path. With a final slash, that includes its last part.
 #[function("file.makedirs")]
-fn makedirs(cx: &Context, path: String, #[param(flatten)] owners: Owners, mode: Option<Permissions>) -> Result<Value> {
+fn makedirs(cx: &Scope, path: String, #[param(flatten)] owners: Owners, mode: Option<Permissions>) -> Result<Value> {
     let given = expanded(cx, &path)?;
     let folder = path::normalised(if path.ends_with('/') { &given } else { path::parent(&given) });
     if path::is_directory(cx, &folder)? {
         return Ok(format!("Directory '{}' already exists", folder.display()).into());
     }
-    cx.host.writer().make_directories(folder, owners.resolve(cx, mode)?.attributes())?;
+    cx.writer()?.make_directories(folder, owners.resolve(cx, mode)?.attributes())?;
     Ok(Value::None)
 }
 
 /// Copies a file, or with `recurse` a directory, and gives the copy the source's owner and mode.
 #[function("file.copy")]
 fn copy(
-    cx: &Context,
+    cx: &Scope,
     src: String,
     dst: String,
     #[param(default)] recurse: bool,
     #[param(default)] remove_existing: bool,
 ) -> Result<bool> {
-    let (from, to, host) = (absolute(cx, &src)?, absolute(cx, &dst)?, cx.host.writer());
+    let (from, to, host) = (absolute(cx, &src)?, absolute(cx, &dst)?, cx.writer()?);
     let Some(original) = cx.host.stat(&from)? else { fail!("No such file or directory '{src}'") };
     let attributes = Attributes { uid: Some(original.uid), gid: Some(original.gid), mode: Some(original.mode) };
     if !original.is_dir() {
@@ -191,25 +188,25 @@ fn copy(
 
 /// Gives a file, link or directory another path.
 #[function("file.rename")]
-fn rename(cx: &Context, src: String, dst: String) -> Result<bool> {
-    Ok(cx.host.writer().rename(absolute(cx, &src)?, absolute(cx, &dst)?).map(|()| true)?)
+fn rename(cx: &Scope, src: String, dst: String) -> Result<bool> {
+    Ok(cx.writer()?.rename(absolute(cx, &src)?, absolute(cx, &dst)?).map(|()| true)?)
 }
 
 /// As `file.rename`, but into `dst` if that is a directory.
 #[function("file.move")]
-fn r#move(cx: &Context, src: String, dst: String) -> Result<Dict> {
+fn r#move(cx: &Scope, src: String, dst: String) -> Result<Dict> {
     let (from, mut to) = (absolute(cx, &src)?, absolute(cx, &dst)?);
     if path::is_directory(cx, &to)? {
         to.extend(from.file_name());
     }
-    cx.host.writer().rename(from, to)?;
+    cx.writer()?.rename(from, to)?;
     Ok(dict! { "result" => true, "comment" => format!("'{src}' moved to '{dst}'") })
 }
 
 /// Makes `path` a link to `src`. `force` or `atomic` replaces a file or another link.
 #[function("file.symlink", no_effect = "follow_symlinks")]
 fn symlink(
-    cx: &Context,
+    cx: &Scope,
     src: PathBuf,
     path: String,
     #[param(default)] force: bool,
@@ -220,40 +217,36 @@ fn symlink(
         Some(found) if found.is_link() && cx.host.read_link(&link)? == src => Ok(true),
         Some(found) if found.is_link() && !force && !atomic => fail!("Found existing symlink: {path}"),
         Some(_) if !force && !atomic => fail!("Existing path is not a symlink: {path}"),
-        _ => Ok(cx.host.writer().symlink(link, src, Attributes::default()).map(|()| true)?),
+        _ => Ok(cx.writer()?.symlink(link, src, Attributes::default()).map(|()| true)?),
     }
 }
 
-fn set_owners(cx: &Context, path: &str, owners: &Owners, links: Links) -> Result<()> {
-    Ok(cx.host.writer().set_attributes(expanded(cx, path)?, links, owners.resolve(cx, None)?.attributes())?)
+fn set_owners(cx: &Scope, path: &str, owners: &Owners, links: Links) -> Result<()> {
+    Ok(cx.writer()?.set_attributes(expanded(cx, path)?, links, owners.resolve(cx, None)?.attributes())?)
 }
 
 /// Sets the owner and group of what a path leads to.
 #[function("file.chown")]
-fn chown(cx: &Context, path: String, #[param(flatten)] owners: Owners) -> Result<()> {
+fn chown(cx: &Scope, path: String, #[param(flatten)] owners: Owners) -> Result<()> {
     set_owners(cx, &path, &owners, Links::Follow)
 }
 
 /// Sets the owner and group of a link itself.
 #[function("file.lchown")]
-fn lchown(cx: &Context, path: String, #[param(flatten)] owners: Owners) -> Result<()> {
+fn lchown(cx: &Scope, path: String, #[param(flatten)] owners: Owners) -> Result<()> {
     set_owners(cx, &path, &owners, Links::NoFollow)
 }
 
 /// Sets the group of what a path leads to.
 #[function("file.chgrp")]
-fn chgrp(cx: &Context, path: String, group: Account) -> Result<()> {
+fn chgrp(cx: &Scope, path: String, group: Account) -> Result<()> {
     set_owners(cx, &path, &Owners { user: None, group: Some(group) }, Links::Follow)
 }
 
 /// Sets the mode of what a path leads to, and returns it.
 #[function("file.set_mode")]
-fn set_mode(cx: &Context, path: String, mode: Permissions) -> Result<Permissions> {
+fn set_mode(cx: &Scope, path: String, mode: Permissions) -> Result<Permissions> {
     let path = expanded(cx, &path)?;
-    cx.host.writer().set_attributes(
-        &path,
-        Links::Follow,
-        Attributes { mode: Some(mode.0), ..Attributes::default() },
-    )?;
+    cx.writer()?.set_attributes(&path, Links::Follow, Attributes { mode: Some(mode.0), ..Attributes::default() })?;
     Ok(Permissions(status::describe(cx, &path, true)?.mode))
 }

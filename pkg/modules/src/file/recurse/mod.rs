@@ -7,15 +7,16 @@ use zester_plan::Step;
 use zester_state::Arguments;
 use zester_state::prelude::*;
 
-use super::access::{Access, FileMode, Owners, Permissions};
 use super::clean::Kept;
+use super::directory;
 use super::managed::Sourcing;
-use super::regular::{Regular, Replacing, review_extras};
 use super::symlink::Link;
-use super::work::{Action, Work};
-use super::{directory, path};
-use crate::source::{Fetching, Source, Template};
 use selection::Selection;
+use zester_kit::files::access::{Access, FileMode, Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::regular::{Regular, Replacing, review_extras};
+use zester_kit::files::work::{Action, Work};
+use zester_kit::source::{Fetching, Source, Template};
 
 /// Keeps a copy of a directory from the file roots.
 #[derive(Params)]

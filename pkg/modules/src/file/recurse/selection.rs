@@ -7,8 +7,8 @@ use zester_fileserver::{Listing, SaltUrl};
 use zester_state::prelude::*;
 
 use crate::file::clean::{Pattern, matches_any};
-use crate::file::path;
-use crate::source::Source;
+use zester_kit::files::path;
+use zester_kit::source::Source;
 
 /// What is taken from the roots.
 #[derive(Params)]
@@ -68,7 +68,7 @@ impl Selection {
             let Some(url) = SaltUrl::parse(source) else {
                 fail!("Invalid source '{}' (must be a salt:// URI)", Source::new(source))
             };
-            let saltenv = crate::source::environment(cx, &url);
+            let saltenv = zester_kit::source::environment(cx, &url);
             let listing = cx.files().listing(&saltenv)?;
             let folder = path::normalised(url.path.as_ref()).to_string_lossy().into_owned();
             if (folder.is_empty() || listing.dirs.binary_search(&folder).is_ok()) && (self.merge || !found_any) {

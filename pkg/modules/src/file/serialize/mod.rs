@@ -3,13 +3,13 @@ pub(crate) mod formats;
 use zester_state::prelude::*;
 use zester_value::merge::{Strategy, merge};
 
-use super::access::{Owners, Permissions};
 use super::contents::Encoded;
-use super::path;
-use super::regular::{Checking, Regular, Replacing};
-use super::work::{Body, Work};
-use crate::edit::TextFile;
 use formats::Format;
+use zester_kit::edit::TextFile;
+use zester_kit::files::access::{Owners, Permissions};
+use zester_kit::files::path;
+use zester_kit::files::regular::{Checking, Regular, Replacing};
+use zester_kit::files::work::{Body, Work};
 
 /// Keeps data in a file, as YAML, JSON, TOML or INI.
 #[derive(Params)]
@@ -95,7 +95,7 @@ impl State for Serialize {
         let data = if self.merge_if_exists { self.merged(cx, &file, dataset)? } else { Some(dataset) };
         let options = self.serializer_opts.iter().flat_map(Dict::iter).collect();
         let text = data.map(|data| self.serializer.dump(cx, &data, &options, self.encoded.encoding.is_some()));
-        let body = text.map(|text| self.encoded.bytes(text?)).transpose()?.map(Body::Bytes);
+        let body = text.map(|text| self.encoded.bytes(text?)).transpose()?.map(Body::from);
         Ok(file.conclude(file.plan(cx, body, &access, self.makedirs.then_some(None))?, &self.checking))
     }
 

@@ -1,4 +1,5 @@
 /// Declares the `wait` form of a state: it takes the same arguments, and acts only when a watched state changed.
+#[macro_export]
 macro_rules! waiting {
     ($(#[doc = $doc:literal])* $name:ident for $eager:ty) => {
         $(#[doc = $doc])*
@@ -27,5 +28,3 @@ macro_rules! waiting {
         }
     };
 }
-
-pub(crate) use waiting;

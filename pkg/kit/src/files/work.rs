@@ -1,11 +1,12 @@
 //! What a file state has found to do.
 
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use zester_host::Host;
 use zester_host::files::{Attributes, Content, Links, Time};
 use zester_host::process::Command;
 use zester_state::Mode;
+use zester_state::forecast::Foreseen;
 use zester_state::prelude::*;
 
 use super::path;
@@ -13,10 +14,17 @@ use crate::source::Fetched;
 
 /// What a file is to hold.
 pub enum Body {
-    Bytes(Vec<u8>),
+    /// Shared with the forecast.
+    Bytes(Rc<Vec<u8>>),
     Fetched(Fetched),
     /// Never shown, and zeroed when dropped.
     Secret(zeroize::Zeroizing<Vec<u8>>),
+}
+
+impl From<Vec<u8>> for Body {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self::Bytes(bytes.into())
+    }
 }
 
 impl Body {
@@ -99,7 +107,7 @@ impl Work {
     }
 
     pub fn write(&mut self, path: &Path, bytes: Vec<u8>, attributes: Attributes) {
-        self.push(Action::Write { path: path.to_owned(), links: Links::Follow, body: Body::Bytes(bytes), attributes });
+        self.push(Action::Write { path: path.to_owned(), links: Links::Follow, body: bytes.into(), attributes });
     }
 
     /// Sees that the directory of `path` exists: by making it if `made` gives its attributes, or else by failing
@@ -116,7 +124,7 @@ impl Work {
             _ if path::is_directory(cx, parent)? => {}
             Some(attributes) => self.actions.insert(0, Action::MakeDirectories(parent.to_owned(), attributes)),
             None if cx.mode() == Mode::Apply => return Err(Error::new(error(parent.display()))),
-            None if path::is_awaited(cx, parent) => {}
+            None if cx.forecast().may_create(parent) => {}
             None => self.caveat = format!("\nThis fails unless {} exists by then.", parent.display()),
         }
         Ok(())
@@ -141,7 +149,8 @@ impl Work {
     pub fn previewed_as(mut self, preview: impl Into<String>, changes: Dict, done: impl Into<String>) -> Check<Self> {
         self.comment = done.into();
         let preview = Report { is_cosmetic: self.is_cosmetic, ..Report::new(preview.into() + &self.caveat, changes) };
-        Check::Differs(self, preview)
+        let effects: Vec<_> = self.actions.iter().flat_map(Action::effects).collect();
+        Check::Differs(self, preview).foreseeing(effects)
     }
 
     /// A preview of work that ends in a failure is that failure.
@@ -170,6 +179,27 @@ impl Work {
 }
 
 impl Action {
+    fn effects(&self) -> Vec<Effect> {
+        match self {
+            Self::Write { path, body: Body::Bytes(bytes), .. } => {
+                vec![Effect::Content(path.clone(), Foreseen::Bytes(bytes.clone()))]
+            }
+            Self::Write { path, body: Body::Fetched(Fetched::Kept(source)), .. } => {
+                vec![Effect::Content(path.clone(), Foreseen::CopyOf(source.clone()))]
+            }
+            Self::MakeDirectories(path, _) | Self::SetAttributes(path, ..) | Self::SetTimes { path, .. } => {
+                vec![Effect::Entry(path.clone())]
+            }
+            Self::Write { path, .. }
+            | Self::HardLink { path, .. }
+            | Self::Symlink { path, .. }
+            | Self::Copy { to: path, .. } => vec![Effect::Tree(path.clone())],
+            Self::Rename { from, to } => vec![Effect::Removal(from.clone()), Effect::Tree(to.clone())],
+            Self::Remove(path) => vec![Effect::Removal(path.clone())],
+            Self::Backup { .. } => Vec::new(),
+        }
+    }
+
     fn perform(&self, host: Writer) -> zester_host::Result<()> {
         match self {
             Self::MakeDirectories(path, attributes) => host.make_directories(path, *attributes),
@@ -181,11 +211,10 @@ impl Action {
             Self::Copy { from, to, preserve } => host.copy_tree(from, to, *preserve),
             Self::Rename { from, to } => host.rename(from, to),
             Self::Remove(path) => host.remove(path),
-            Self::Backup { from, to } => {
-                let unrecorded = Host::new();
-                unrecorded.writer().make_parents(to, Attributes { mode: Some(0o700), ..Attributes::default() })?;
-                unrecorded.writer().copy_tree(from, to, true)
-            }
+            Self::Backup { from, to } => host.unrecorded(|host| {
+                host.make_parents(to, Attributes { mode: Some(0o700), ..Attributes::default() })?;
+                host.copy_tree(from, to, true)
+            }),
         }
     }
 }
@@ -196,9 +225,10 @@ impl Vetting {
         let staged = host.stage(body.content(), self.folder.as_deref(), &self.suffix)?;
         // Checkers such as visudo look at the owner and the mode too.
         let attributes = Attributes { mode: attributes.mode.map(|mode| mode & 0o777), ..*attributes };
-        Host::new().writer().set_attributes(staged.path(), Links::NoFollow, attributes)?;
+        host.unrecorded(|host| host.set_attributes(staged.path(), Links::NoFollow, attributes))?;
         let script = format!("{} \"$1\"", self.command.trim_end());
-        let output = host.ask(&Command::shell("/bin/sh", &script).arg("check_cmd").arg(staged.path()))?;
+        let output =
+            host.ask(&Command::shell("/bin/sh", &script).arg("check_cmd").arg(staged.path()).only_reading())?;
         if output.succeeded() {
             return Ok(());
         }

@@ -1,14 +1,14 @@
 //! The cache of downloads.
 
-use std::fs::{self, DirBuilder};
-use std::os::unix::fs::DirBuilderExt;
+use std::fs;
 use std::path::PathBuf;
 
-use zester_host::IoContext;
 use zester_host::http::{Answer, Request};
 use zester_state::prelude::*;
 
 use super::{Digest, Fetched, Fetching, digest};
+
+const DOWNLOADS: &str = "downloads";
 
 pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
     let setting = |name| cx.opts.get(name).filter(Value::is_true);
@@ -24,24 +24,24 @@ pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) 
     Request { url, verify_certificate, proxy, etag: None }
 }
 
-pub(super) fn cache_path(cx: &Context, url: &str) -> PathBuf {
-    cx.settings.cache_dir.join("downloads").join(digest::fingerprint(url))
+pub(super) fn cache_path(cx: &Context, url: &str) -> Result<PathBuf> {
+    Ok(cx.host.cache(DOWNLOADS)?.path(&digest::fingerprint(url))?)
 }
 
 /// The cached copy serves if it has the expected hash, or if the server says that its tag is current.
 pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fetching) -> Result<Fetched> {
-    let cached = cache_path(cx, url);
+    let (cache, name) = (cx.host.cache(DOWNLOADS)?, digest::fingerprint(url));
+    let (cached, tag) = (cache.path(&name)?, format!("{name}.etag"));
     let is_cached = cached.is_file();
     if is_cached && expected.map_or(Ok(false), |digest| digest.matches(&cached))? {
         return Ok(Fetched::Kept(cached));
     }
-    let (folder, tag_file) = (cx.settings.cache_dir.join("downloads"), cached.with_extension("etag"));
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder).on("create", &folder)?;
+
     let mut request = request(cx, url, how.verify_ssl);
     if how.use_etag && is_cached && expected.is_none() {
-        request.etag = fs::read_to_string(&tag_file).ok().filter(|tag| !tag.is_empty());
+        request.etag = fs::read_to_string(cache.path(&tag)?).ok().filter(|tag| !tag.is_empty());
     }
-    let mut download = tempfile::NamedTempFile::new_in(&folder).on("write in", &folder)?;
+    let mut download = cache.draft()?;
     let etag = match request.download(&mut download)? {
         Answer::Content { etag } => etag,
         Answer::NotModified if request.etag.is_some() => return Ok(Fetched::Kept(cached)),
@@ -49,9 +49,9 @@ pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fe
     };
     super::verify(url, download.path(), expected)?;
     if !how.keep_source {
-        return Ok(Fetched::Temporary(download.into_temp_path()));
+        return Ok(Fetched::Temporary(download.close()));
     }
-    download.persist(&cached).map_err(|error| error.error).on("write", &cached)?;
-    fs::write(&tag_file, etag.unwrap_or_default()).on("write", &tag_file)?;
+    cache.keep(download, &name)?;
+    cache.store(&tag, etag.unwrap_or_default().as_bytes())?;
     Ok(Fetched::Kept(cached))
 }

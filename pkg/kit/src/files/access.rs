@@ -4,17 +4,14 @@ use std::fmt;
 use std::path::Path;
 
 use zester_host::files::{Attributes, Links, Stat};
+use zester_host::process::own_uid;
 use zester_state::prelude::*;
 
 use super::work::{Action, Work};
-use crate::accounts::pending;
+use crate::pending;
 
 /// Stands in a preview for an account that does not exist yet. No file has it.
 const PENDING_ID: u32 = u32::MAX;
-
-pub fn own_uid() -> u32 {
-    rustix::process::geteuid().as_raw()
-}
 
 /// Permission bits. The digits of an integer are octal too.
 #[derive(Clone, Copy, PartialEq, Eq)]

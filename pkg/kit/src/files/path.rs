@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use zester_state::Mode;
+use zester_host::process::own_uid;
 use zester_state::prelude::*;
 
 use super::work::Work;
@@ -13,7 +13,7 @@ pub fn expand_home(cx: &Context, given: &str) -> Result<PathBuf> {
     let (user, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let home = match (user, std::env::var("HOME")) {
         ("", Ok(home)) => Some(home),
-        ("", Err(_)) => cx.host.user_with_uid(super::access::own_uid())?.map(|user| user.home),
+        ("", Err(_)) => cx.host.user_with_uid(own_uid())?.map(|user| user.home),
         _ => cx.host.user_named(user)?.map(|user| user.home),
     };
     Ok(home.map_or_else(|| given.into(), |home| format!("{home}{below}").into()))
@@ -49,27 +49,12 @@ pub fn is_directory(cx: &Context, path: &Path) -> Result<bool> {
     Ok(cx.host.stat(path)?.is_some_and(|found| found.is_dir()))
 }
 
-/// Whether, in a preview, an earlier state that would change something may be what creates this path.
-pub fn is_awaited(cx: &Context, path: &Path) -> bool {
-    let Some(frame) = cx.frame().filter(|frame| frame.mode == Mode::Test) else { return false };
-    frame.run.plan.steps.iter().enumerate().any(|(index, step)| {
-        let may_create = match &*step.module {
-            "file" | "archive" => step.name.as_str().is_some_and(|name| match &*step.function {
-                "recurse" | "extracted" | "copy" | "rename" | "symlink" => path.starts_with(name),
-                "absent" => false,
-                _ => Path::new(name).starts_with(path),
-            }),
-            module => matches!(module, "cmd" | "git" | "module" | "pkg" | "user"),
-        };
-        may_create && frame.run.outcome(index).is_some_and(|outcome| outcome.result.is_none())
-    })
-}
-
-/// The outcome for a state that needs a missing path: `error`, unless the path [is awaited](is_awaited).
+/// The outcome for a state that needs a missing path: `error`, unless an earlier state of a preview may create it.
 pub fn lacking(cx: &Context, path: &Path, error: impl std::fmt::Display) -> Result<Check<Work>> {
-    if !is_awaited(cx, path) {
+    if !cx.forecast().may_create(path) {
         return Err(Error::new(error));
     }
     let comment = format!("{} does not exist yet. An earlier state may create it.", path.display());
-    Ok(Check::differs(Work::default(), comment, dict! { "awaiting" => path }))
+    let own = cx.frame().and_then(|frame| frame.step.name.as_str().map(|name| Effect::Tree(name.into())));
+    Ok(Check::differs(Work::default(), comment, dict! { "awaiting" => path }).foreseeing(own))
 }

@@ -46,12 +46,12 @@ impl Drop for DeferredSignals {
     }
 }
 
-pub(super) fn is_requested() -> bool {
+pub(crate) fn is_requested() -> bool {
     FLAGS.get().is_some_and(|flags| flags.received.load(Ordering::SeqCst))
 }
 
 /// Waits between attempts, and returns false if the run was asked to stop.
-pub(super) fn pause(duration: Duration) -> bool {
+pub(crate) fn pause(duration: Duration) -> bool {
     let started = Instant::now();
     while let Some(left) = duration.checked_sub(started.elapsed()).filter(|_| !is_requested()) {
         std::thread::sleep(left.min(Duration::from_millis(100)));

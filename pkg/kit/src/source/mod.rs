@@ -59,14 +59,14 @@ impl Fetching {
 /// A local file with a source's content. Only read it.
 pub enum Fetched {
     Kept(PathBuf),
-    Temporary(tempfile::TempPath),
+    Temporary(zester_host::files::Temporary),
 }
 
 impl Fetched {
     pub fn path(&self) -> &Path {
         match self {
             Self::Kept(path) => path,
-            Self::Temporary(path) => path,
+            Self::Temporary(file) => file.path(),
         }
     }
 
@@ -210,7 +210,7 @@ impl Source {
 
     /// An earlier download, however old.
     pub fn cached(&self, cx: &Context) -> Option<Fetched> {
-        Some(download::cache_path(cx, &self.url)).filter(|path| path.is_file()).map(Fetched::Kept)
+        download::cache_path(cx, &self.url).ok().filter(|path| path.is_file()).map(Fetched::Kept)
     }
 
     /// The whole of a small file, such as a template.

@@ -1,13 +1,13 @@
-//! The answers that Debian packages read in place of asking.
+//! debconf's database: reading it, changing it, and the undo of that.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::process::Command;
-use crate::undo::{Reverted, Reverting, Undo};
-use crate::{Error, Host, Result, Writer};
+use zester_host::process::Command;
+use zester_host::undo::{Reverted, Reverting, Undo};
+use zester_host::{Error, Host, Result, Writer};
 
 const QUESTIONS: [&str; 2] = ["/var/cache/debconf/config.dat", "/var/cache/debconf/passwords.dat"];
 const TEMPLATES: &str = "/var/cache/debconf/templates.dat";
@@ -59,53 +59,49 @@ fn stanzas(text: &str) -> BTreeMap<&str, BTreeMap<&str, &str>> {
     stanzas.map(BTreeMap::from_iter).filter_map(|fields| Some((*fields.get("Name")?, fields))).collect()
 }
 
-impl Host {
-    /// Read from debconf's own files, so that no process is needed.
-    pub fn debconf_questions(&self) -> Result<Rc<Questions>> {
-        self.cached(|| {
-            let text = |path| {
-                Ok::<_, Error>(String::from_utf8_lossy(&self.read_if_present(path)?.unwrap_or_default()).into_owned())
-            };
-            let (templates, answers) = (text(TEMPLATES)?, [text(QUESTIONS[0])?, text(QUESTIONS[1])?].join("\n\n"));
-            let templates = stanzas(&templates);
-            let question = |fields: BTreeMap<&str, &str>| {
-                let template = |name| templates.get(fields.get("Template")?)?.get(name).copied();
-                let list = |name| fields.get(name).into_iter().flat_map(|list| list.split(", "));
-                Question {
-                    kind: template("Type").unwrap_or("string").to_owned(),
-                    value: fields.get("Value").copied().or(template("Default")).unwrap_or("").to_owned(),
-                    owners: list("Owners").map(str::to_owned).collect(),
-                    seen: list("Flags").any(|flag| flag == "seen"),
-                }
-            };
-            Ok(stanzas(&answers).into_iter().map(|(name, fields)| (name.to_owned(), question(fields))).collect())
-        })
-    }
+/// Read from debconf's own files, so that no process is needed.
+pub fn questions(host: &Host) -> Result<Rc<Questions>> {
+    host.cached(|| {
+        let text = |path| {
+            Ok::<_, Error>(String::from_utf8_lossy(&host.read_if_present(path)?.unwrap_or_default()).into_owned())
+        };
+        let (templates, answers) = (text(TEMPLATES)?, [text(QUESTIONS[0])?, text(QUESTIONS[1])?].join("\n\n"));
+        let templates = stanzas(&templates);
+        let question = |fields: BTreeMap<&str, &str>| {
+            let template = |name| templates.get(fields.get("Template")?)?.get(name).copied();
+            let list = |name| fields.get(name).into_iter().flat_map(|list| list.split(", "));
+            Question {
+                kind: template("Type").unwrap_or("string").to_owned(),
+                value: fields.get("Value").copied().or(template("Default")).unwrap_or("").to_owned(),
+                owners: list("Owners").map(str::to_owned).collect(),
+                seen: list("Flags").any(|flag| flag == "seen"),
+            }
+        };
+        Ok(stanzas(&answers).into_iter().map(|(name, fields)| (name.to_owned(), question(fields))).collect())
+    })
 }
 
 /// Answers may be passwords, so they go by standard input.
-fn send(host: &Host, command: Command, lines: String) -> Result<()> {
+fn send(host: Writer, command: Command, lines: String) -> Result<()> {
     host.run(&command.env("DEBIAN_FRONTEND", "noninteractive").stdin(lines))?.checked().map(drop)
 }
 
-impl Writer<'_> {
-    pub fn set_debconf(&self, selection: &Selection) -> Result<()> {
-        let line = selection.line()?;
-        let before = self.debconf_questions()?.get(&selection.question).cloned();
-        self.journalled(Answered { selection: selection.clone(), before }, |_| {
-            send(self, Command::new("debconf-set-selections"), line)
-        })?;
-        // It skips a line of an unknown type, and still succeeds.
-        if !selection.holds_in(&*self.debconf_questions()?) {
-            let Selection { question, kind, .. } = selection;
-            return Err(Error::Refused(format!("debconf did not take the answer to '{question}' of type '{kind}'")));
-        }
-        Ok(())
+pub fn set(host: Writer, selection: &Selection) -> Result<()> {
+    let line = selection.line()?;
+    let before = questions(&host)?.get(&selection.question).cloned();
+    host.journalled(Answered { selection: selection.clone(), before }, |_| {
+        send(host, Command::new("debconf-set-selections"), line)
+    })?;
+    // It skips a line of an unknown type, and still succeeds.
+    if !selection.holds_in(&*questions(&host)?) {
+        let Selection { question, kind, .. } = selection;
+        return Err(Error::Refused(format!("debconf did not take the answer to '{question}' of type '{kind}'")));
     }
+    Ok(())
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Answered {
+pub struct Answered {
     selection: Selection,
     before: Option<Question>,
 }
@@ -119,7 +115,7 @@ impl Undo for Answered {
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let Selection { package, question, .. } = &self.selection;
-        let questions = reverting.debconf_questions()?;
+        let questions = questions(reverting)?;
         let Some(now) = questions.get(question).filter(|now| Some(*now) != self.before.as_ref()) else {
             return Ok(Reverted::Already);
         };
@@ -137,7 +133,7 @@ impl Undo for Answered {
             commands += &format!("UNREGISTER {question}\n");
         }
         if !reverting.test {
-            send(reverting, Command::new("debconf-communicate").args(["--", package]), commands)?;
+            send(reverting.writer()?, Command::new("debconf-communicate").args(["--", package]), commands)?;
         }
         Ok(Reverted::restored(format!("Took back {}", self.subject())))
     }

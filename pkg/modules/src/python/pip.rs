@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::process::{Command, Output};
-use crate::undo::{Reverted, Reverting, Undo};
-use crate::{Error, Host, Result, Writer};
+use zester_host::process::{Command, Output};
+use zester_host::undo::{Reverted, Reverting, Undo};
+use zester_host::{Error, Host, Result, Writer};
 
 /// Versions by normalised name.
 pub type Versions = BTreeMap<String, String>;
@@ -40,14 +40,15 @@ impl Pip {
     }
 
     pub fn installed(&self, host: &Host) -> Result<Versions> {
-        let listing = host.ask(&self.command("list").arg("--format=freeze"))?.checked()?.stdout.text();
+        let listing = host.ask(&self.command("list").arg("--format=freeze").only_reading())?.checked()?.stdout.text();
         let pairs = listing.lines().filter_map(|line| line.split_once("=="));
         Ok(pairs.map(|(name, version)| (normalised(name), version.trim_start_matches('=').to_owned())).collect())
     }
 
     /// What `pip install ARGS` would install, as pip itself resolves it. `None` if this pip is too old to say.
     pub fn would_install(&self, host: &Host, args: &[String]) -> Result<Option<Versions>> {
-        let output = host.ask(&self.command("install").args(["--dry-run", "--quiet", "--report", "-"]).args(args))?;
+        let output = host
+            .ask(&self.command("install").args(["--dry-run", "--quiet", "--report", "-"]).args(args).only_reading())?;
         if output.stderr.text().contains("no such option: --dry-run") {
             return Ok(None);
         }
@@ -63,19 +64,19 @@ impl Pip {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct PipChange {
+pub struct PipChange {
     pip: Pip,
     before: Versions,
     /// `None` until pip has ended.
     after: Option<Versions>,
 }
 
-impl Writer<'_> {
+impl Pip {
     /// Runs `pip install` or `pip uninstall`, and gives its output with the versions before and after.
-    pub fn pip(&self, pip: &Pip, verb: &str, args: &[String]) -> Result<(Output, Versions, Versions)> {
-        self.journalled(PipChange { pip: pip.clone(), before: pip.installed(self)?, after: None }, |change| {
-            let output = self.run(&pip.command(verb).args(args))?;
-            let after = change.after.insert(pip.installed(self)?).clone();
+    pub fn change(&self, host: Writer, verb: &str, args: &[String]) -> Result<(Output, Versions, Versions)> {
+        host.journalled(PipChange { pip: self.clone(), before: self.installed(&host)?, after: None }, |change| {
+            let output = host.run(&self.command(verb).args(args))?;
+            let after = change.after.insert(self.installed(&host)?).clone();
             Ok((output, change.before.clone(), after))
         })
     }
@@ -103,11 +104,11 @@ impl Undo for PipChange {
         let earlier: Vec<_> =
             pending.iter().filter_map(|name| Some(format!("{name}=={}", self.before.get(*name)?))).collect();
         if !reverting.test && !added.is_empty() {
-            reverting.run(&self.pip.command("uninstall").arg("--yes").args(&added))?.checked()?;
+            reverting.writer()?.run(&self.pip.command("uninstall").arg("--yes").args(&added))?.checked()?;
         }
         if !reverting.test
             && !earlier.is_empty()
-            && !reverting.run(&self.pip.command("install").arg("--no-deps").args(&earlier))?.succeeded()
+            && !reverting.writer()?.run(&self.pip.command("install").arg("--no-deps").args(&earlier))?.succeeded()
         {
             return Ok(Reverted::NotRevertible(format!("{} cannot be installed again", earlier.join(", "))));
         }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use zester_host::Host;
 use zester_host::files::{Attributes, Content, Stat};
+use zester_state::forecast::Foreseen;
 use zester_state::prelude::*;
 
 pub use encoding::{Encoding, Unencodable};
@@ -48,8 +49,18 @@ impl TextFile {
         }
     }
 
-    /// As if the file held these bytes.
-    pub fn holding(path: &Path, stat: Option<Stat>, bytes: &[u8], encoding: Option<Encoding>) -> Result<Self> {
+    /// The file as the running state would find it: in a preview, as the earlier states would have left it.
+    pub fn foreseen(cx: &Context, path: impl AsRef<Path>, encoding: Option<Encoding>) -> Result<Self> {
+        let (host, path) = (&*cx.host, path.as_ref());
+        match cx.forecast().content(path) {
+            None => Self::read_as(host, path, encoding),
+            Some(Foreseen::Nothing) => Ok(Self { exists: false, ..Self::holding(path, None, &[], encoding)? }),
+            Some(Foreseen::Bytes(bytes)) => Self::holding(path, host.stat(path)?, &bytes, encoding),
+            Some(Foreseen::CopyOf(source)) => Self::holding(path, host.stat(path)?, &host.read(source)?, encoding),
+        }
+    }
+
+    fn holding(path: &Path, stat: Option<Stat>, bytes: &[u8], encoding: Option<Encoding>) -> Result<Self> {
         let Some((text, layout)) = Layout::decode(bytes, encoding) else {
             fail!("Cannot perform string replacements on a binary file: {}", path.display())
         };
@@ -78,6 +89,11 @@ impl TextFile {
 }
 
 impl Edit {
+    /// What a preview of it adds to the forecast.
+    pub fn effect(&self) -> Effect {
+        Effect::Content(self.path.clone(), Foreseen::Bytes(self.bytes.clone().into()))
+    }
+
     /// What `attributes` does not give stays as it is.
     pub fn write(&self, host: Writer, attributes: Attributes) -> Result<()> {
         Ok(host.write(&self.path, Content::Bytes(&self.bytes), attributes)?)
@@ -91,8 +107,8 @@ impl Rewrite {
     /// Without an edit the state holds, and says what `done` says.
     pub fn proposed(edit: Option<Edit>, preview: impl Into<String>, done: Report) -> Check<Self> {
         let Some(edit) = edit else { return Check::holds(done.comment) };
-        let changes = done.changes.clone();
-        Check::differs(Self(edit, done), preview, changes)
+        let (changes, effect) = (done.changes.clone(), edit.effect());
+        Check::differs(Self(edit, done), preview, changes).foreseeing([effect])
     }
 
     pub fn path(&self) -> &Path {

@@ -59,11 +59,7 @@ pub struct Regular<'a> {
 
 impl<'a> Regular<'a> {
     pub fn look(cx: &Context, path: &'a Path, how: &'a Replacing) -> Result<Self> {
-        let found = match cx.host.stat_from_ahead(path) {
-            None if how.follow_symlinks => cx.host.stat(path)?,
-            None => cx.host.lstat(path)?,
-            found => found,
-        };
+        let found = if how.follow_symlinks { cx.host.stat(path)? } else { cx.host.lstat(path)? };
         cx.note("exists", found.is_none(), || (found.is_some().into(), true.into()));
         Ok(Self { path, found, how })
     }
@@ -109,7 +105,7 @@ impl<'a> Regular<'a> {
         if let Some(to) = self.backup_path(cx).filter(|_| found.is_file()) {
             work.push(Action::Backup { from: self.path.to_owned(), to });
         }
-        Ok(Some(self.writing(cx, work, body, access)))
+        Ok(Some(self.writing(work, body, access)))
     }
 
     fn create(
@@ -133,11 +129,10 @@ impl<'a> Regular<'a> {
             account.as_ref().filter(|(id, _)| *id != 0).map(|(_, name)| (key.into(), name.clone()))
         }));
         work.changes.extend(access.mode.map(|mode| ("mode".into(), mode.into())));
-        Ok(self.writing(cx, work, body.unwrap_or(Body::Bytes(Vec::new())), access))
+        Ok(self.writing(work, body.unwrap_or(Vec::new().into()), access))
     }
 
-    fn writing(&self, cx: &Context, mut work: Work, body: Body, access: &Access) -> Work {
-        super::foreseen::remember(cx, self.path, &body);
+    fn writing(&self, mut work: Work, body: Body, access: &Access) -> Work {
         work.hide_diffs = !self.how.show_changes;
         work.push(Action::Write {
             path: self.path.to_owned(),

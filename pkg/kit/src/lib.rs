@@ -1,0 +1,9 @@
+//! What families share. It knows of no one family.
+#![forbid(clippy::disallowed_methods)]
+
+pub mod arguments;
+pub mod edit;
+pub mod files;
+pub mod pending;
+pub mod source;
+mod waiting;

@@ -1,0 +1,164 @@
+//! One plan's part in its job's run: the lock, the count of its results, and undoing the run if it fails.
+
+use std::rc::Rc;
+
+use zester_host::undo::{History, Tally};
+use zester_plan::Plan;
+use zester_value::Value;
+
+use super::Job;
+use super::interrupt::DeferredSignals;
+use crate::run::{self, Finished, StepResult, notice};
+use crate::{Mode, Result, Scope, fail};
+
+/// The right to run states. A plan that a state or a template starts is part of the plan around it.
+pub struct Turn<'a> {
+    scope: &'a Scope,
+    job: &'a Job,
+    is_outermost: bool,
+    was_recording: bool,
+    signals: Option<DeferredSignals>,
+}
+
+impl<'a> Turn<'a> {
+    /// Fails if another job's run is in progress, unless `queue` or the setting `state_queue` says to wait.
+    pub fn take(scope: &'a Scope, queue: Option<&Value>) -> Result<Self> {
+        if scope.mode() == Mode::Apply {
+            scope.writer()?;
+        }
+        Self::locking(scope, queue)
+    }
+
+    /// For a function that acts on the journal's runs. What the job has done so far becomes one of them first.
+    pub fn between_runs(scope: &'a Scope, queue: Option<&Value>, function: &str) -> Result<Self> {
+        let turn = Self::locking(scope, queue)?;
+        if !turn.is_outermost {
+            fail!("{function} cannot be called from within a run");
+        }
+        if turn.job.has_run() {
+            turn.job.end_run("an earlier function of this job acted on its run");
+        }
+        Ok(turn)
+    }
+
+    fn locking(scope: &'a Scope, queue: Option<&Value>) -> Result<Self> {
+        let job = &*scope.job;
+        let is_outermost = !job.run.in_turn.get();
+        if is_outermost {
+            let waits = queue.cloned().or_else(|| scope.opts.get("state_queue")).is_some_and(|queue| queue.is_true());
+            job.session.lock(waits)?;
+            job.run.in_turn.set(true);
+        }
+        Ok(Self { scope, job, is_outermost, was_recording: false, signals: None })
+    }
+
+    pub fn is_outermost(&self) -> bool {
+        self.is_outermost
+    }
+
+    /// From here on, a signal lets the current step finish.
+    pub fn defer_signals(&mut self) {
+        self.signals = self.is_outermost.then(DeferredSignals::begin);
+    }
+
+    /// `journal=False`, until this turn ends.
+    pub fn record_nothing(&mut self) {
+        self.job.session.describe_run(|request| self.was_recording = !std::mem::replace(&mut request.unrecorded, true));
+    }
+
+    /// Warns if the run before this one was cut short.
+    pub fn look_back(&self) {
+        let runs = self.scope.host.journal().filter(|_| self.is_outermost).and_then(|journal| journal.runs().ok());
+        if let Some(run) = runs.as_deref().and_then(<[_]>::first).filter(|run| History::was_interrupted(run)) {
+            let id = &run.id;
+            self.scope.notify(format!(
+                "Run {id} was interrupted, and its changes are still in place. `state.revert {id}` undoes them."
+            ));
+        }
+    }
+
+    /// Adds an ad hoc state's name to what the run is listed as.
+    pub fn name_after(&self, plan: &Plan) {
+        if let ([step], [_], true) = (&plan.steps[..], &self.job.ticket.calls[..], self.is_outermost)
+            && step.sls.is_none()
+            && !run::is_sensitive(step, self.scope.registry)
+            && !step.module.starts_with("cmd")
+        {
+            self.job.session.describe_run(|request| request.description += &format!(" {}", step.name));
+        }
+    }
+
+    /// Counts as a failure, whose marker stops a bare `state.revert` from reaching an earlier, good run.
+    pub fn end_uncompiled(self) {
+        self.count(Tally { failed: 1, ..Tally::default() });
+    }
+
+    /// If the run is to be undone, the results of that follow its own.
+    pub fn end(self, finished: Finished) -> Vec<StepResult> {
+        let Finished { mut results, interrupted, must_revert } = finished;
+        let count = |test: fn(&StepResult) -> bool| results.iter().filter(|result| test(result)).count();
+        let (changed, failed) = (count(|result| result.outcome.changed()), count(|result| result.outcome.failed()));
+        self.count(Tally { changed, failed, interrupted });
+        if !self.is_outermost {
+            return results;
+        }
+        if must_revert {
+            results.extend(self.undo());
+        } else if interrupted {
+            self.job.end_run("a signal interrupted the job");
+        }
+        if let Some(first) = results.first_mut().filter(|_| !self.job.notices.borrow().is_empty()) {
+            Rc::make_mut(&mut first.outcome).warnings.extend(self.scope.take_notices());
+        }
+        results
+    }
+
+    fn count(&self, tally: Tally) {
+        if self.is_outermost && self.scope.mode() == Mode::Apply {
+            self.job.run.add(tally);
+            self.job.run.is_call_counted.set(true);
+        }
+    }
+
+    fn undo(&self) -> Vec<StepResult> {
+        let (id, has_recorded) = (&self.job.ticket.id, self.scope.host.has_recorded());
+        self.job.end_run("an earlier function of this job failed, and its run was undone");
+        if !has_recorded {
+            return vec![notice(id, true, format!("Run {id} changed nothing, so there is nothing to undo."))];
+        }
+        match self.own_history() {
+            Ok(history) => run::revert(self, history, false),
+            Err(error) => vec![notice(id, false, error.message)],
+        }
+    }
+
+    fn own_history(&self) -> Result<History> {
+        let runs = self.scope.host.journal().map(|journal| journal.runs()).transpose()?.unwrap_or_default();
+        match runs.iter().find(|run| run.id == self.job.ticket.id) {
+            Some(run) => Ok(History::read(run)?),
+            None => fail!("Run {} is missing from the journal.", self.job.ticket.id),
+        }
+    }
+
+    /// The scope that took the turn.
+    pub fn scope(&self) -> &'a Scope {
+        self.scope
+    }
+
+    /// Drops a run's undo data.
+    pub fn forget(&self, run: &zester_host::undo::Run) -> Result<()> {
+        self.scope.refuse_in_preview()?;
+        Ok(self.job.session.writer().forget_run(run)?)
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        if self.was_recording {
+            self.job.session.describe_run(|request| request.unrecorded = false);
+        }
+        if self.is_outermost {
+            self.job.run.in_turn.set(false);
+        }
+    }
+}

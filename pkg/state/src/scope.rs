@@ -1,0 +1,164 @@
+//! The stack of scopes. Each plan, state and call gets one of its own, made from its parent's, so none can leave
+//! anything behind in another.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use zester_host::Writer;
+use zester_host::process::{Command, Output};
+use zester_value::{Dict, Value};
+
+use crate::context::{Calling, Pillar, RunData};
+use crate::run::Frame;
+use crate::{Arguments, Context, Error, Job, Mode, Result, Sources};
+
+/// How deep execution functions may call each other, through templates or `module.run`.
+const MAX_CALL_DEPTH: usize = 64;
+
+/// A [`Context`] that can also act: call any execution function, run an operator's command, and in
+/// [`Mode::Apply`] change the host.
+pub struct Scope(Context);
+
+/// What came of an execution function.
+pub struct Returned {
+    pub value: Result<Value>,
+    /// What the function set, or 0.
+    pub retcode: i32,
+}
+
+/// How a plan's scope differs from its parent's. What is left out is inherited.
+#[derive(Default)]
+pub struct Nesting {
+    /// The scope's mode is the tighter of this and its parent's.
+    pub mode: Mode,
+    pub saltenv: Option<String>,
+    pub pillarenv: Option<String>,
+    /// All the values that are merged over the pillar.
+    pub pillar: Option<Dict>,
+    pub strict: bool,
+}
+
+impl Context {
+    /// The scope of a `state.apply`, or of any other function that renders with inputs of its own.
+    pub fn nested(&self, nesting: Nesting) -> Self {
+        let Nesting { mode, saltenv, pillarenv, pillar, strict } = nesting;
+        let opts = self.opts.shallow_copy();
+        let environments = [("saltenv", &saltenv), ("pillarenv", &pillarenv)];
+        opts.extend(environments.into_iter().filter_map(|(name, value)| Some((name.into(), value.as_ref()?.into()))));
+        if strict || self.strict_requested() {
+            opts.insert("strict", true);
+        }
+        let has_own_pillar = saltenv.is_some() || pillarenv.is_some() || pillar.is_some();
+        let run = RunData {
+            pillar: match has_own_pillar {
+                true => Pillar::with(pillar.unwrap_or_else(|| self.pillar_overrides().clone())),
+                false => self.run.pillar.clone(),
+            },
+            // A preview within a real run must leave no forecast in it.
+            forecast: if self.mode == Mode::Test { self.run.forecast.clone() } else { Rc::default() },
+            saltenv: Some(saltenv.map_or_else(|| self.saltenv(), Into::into)),
+            started_by: self.nearest_frame().cloned(),
+            ..RunData::default()
+        };
+        Self { opts, run: run.into(), mode: self.mode.max(mode), frame: None, ..self.clone() }
+    }
+
+    /// The scope of a state's `apply`, whose `Writer` shows the right to it.
+    pub fn acting(&self, _: Writer) -> Scope {
+        Scope(self.clone())
+    }
+}
+
+impl Scope {
+    pub(crate) fn outermost(job: Rc<Job>) -> Self {
+        Self(Context {
+            settings: job.settings.clone(),
+            host: job.session.host().clone(),
+            registry: job.registry,
+            sources: job.sources.clone(),
+            opts: job.settings.raw.shallow_copy(),
+            run: Rc::default(),
+            mode: Mode::Apply,
+            frame: None,
+            call: Rc::default(),
+            job,
+        })
+    }
+
+    pub(crate) fn of(context: Context) -> Self {
+        Self(context)
+    }
+
+    pub(crate) fn for_step(&self, frame: Rc<Frame>, mode: Mode) -> Self {
+        Self(Context { frame: Some(frame), mode: self.mode.max(mode), ..self.0.clone() })
+    }
+
+    /// See [`Context::nested`].
+    pub fn nested(&self, nesting: Nesting) -> Self {
+        Self(self.0.nested(nesting))
+    }
+
+    /// The scope of templates that come from elsewhere, as the pillar's do. It has this one's mode, and none of its inputs.
+    pub fn with_sources(&self, sources: Sources) -> Self {
+        let run = RunData { started_by: self.nearest_frame().cloned(), ..RunData::default() };
+        let opts = self.settings.raw.shallow_copy();
+        Self(Context { sources: sources.into(), opts, run: run.into(), frame: None, ..self.0.clone() })
+    }
+
+    /// The only way to a [`Writer`]. In a preview it is an error that names the running function.
+    pub fn writer(&self) -> Result<Writer<'_>> {
+        self.refuse_in_preview()?;
+        match self.job.ended_because() {
+            Some(reason) => Err(Error::public(format_args!("{} changed nothing, since {reason}", self.call.function))),
+            None => Ok(self.job.session.writer()),
+        }
+    }
+
+    pub(crate) fn refuse_in_preview(&self) -> Result<()> {
+        if self.mode == Mode::Apply {
+            return Ok(());
+        }
+        let message = format!("{} changes the host, so a preview does not run it", self.call.function);
+        Err(Error { is_withheld: true, ..Error::public(message) })
+    }
+
+    /// Runs a command that an operator wrote, in a template, a guard or a job. As in Salt it runs in a preview too, and
+    /// nothing records what it does.
+    pub fn run_command(&self, command: &Command) -> Result<Output> {
+        Ok(self.job.session.writer().run(command)?)
+    }
+
+    /// As [`Self::run_command`], without waiting. Gives its pid.
+    pub fn start_command(&self, command: &Command) -> Result<u32> {
+        Ok(self.job.session.writer().start_in_background(command)?)
+    }
+
+    /// Calls an execution function.
+    pub fn call(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Result<Value> {
+        self.call_for_status(name, args, kwargs).value
+    }
+
+    pub fn call_for_status(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        self.call_at(self.call.depth + 1, name, args, kwargs)
+    }
+
+    pub(crate) fn call_at(&self, depth: usize, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        let refused = |message| Returned { value: Err(Error::new(message)), retcode: 0 };
+        let Some(function) = self.registry.function(name) else { return refused(self.registry.unknown_function(name)) };
+        if depth > MAX_CALL_DEPTH {
+            return refused(format!("execution functions call each other more than {MAX_CALL_DEPTH} deep, at {name}"));
+        }
+        let call = Rc::new(Calling { function: function.name, depth, retcode: 0.into() });
+        let callee = Self(Context { call, ..self.0.clone() });
+        let value = (function.call)(&callee, &mut Arguments::new(function.name, args, kwargs.iter()));
+        Returned { value, retcode: callee.call.retcode.get() }
+    }
+}
+
+impl Deref for Scope {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.0
+    }
+}
