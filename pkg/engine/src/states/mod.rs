@@ -4,6 +4,7 @@ mod apply;
 mod disable;
 mod execute;
 mod graph;
+mod master;
 mod recipe;
 mod request;
 mod revert;

@@ -3,21 +3,7 @@
 use zester_sls::{Errors, High, Selection, Tree};
 use zester_state::prelude::*;
 
-/// How a tree is compiled is the master's to say, as in Salt.
-const SET_BY_THE_MASTER: [&str; 12] = [
-    "renderer",
-    "failhard",
-    "state_top",
-    "state_top_saltenv",
-    "top_file_merging_strategy",
-    "env_order",
-    "default_top",
-    "nodegroups",
-    "state_auto_order",
-    "jinja_env",
-    "jinja_sls_env",
-    "jinja_trim_blocks",
-];
+use super::master;
 
 /// What the `state.*` functions return in place of results.
 pub type Faults = Vec<String>;
@@ -32,7 +18,7 @@ pub fn with_tree<T>(
     work: impl FnOnce(Tree) -> std::result::Result<T, Errors>,
 ) -> std::result::Result<T, Faults> {
     let fault = |error: Error| vec![error.message];
-    adopt_master_settings(cx).map_err(fault)?;
+    master::adopt_settings(cx).map_err(fault)?;
     if let Some(top) = &*cx.plan_memory::<ChosenTop>().0.borrow() {
         cx.opts.insert("state_top", top.trim_start_matches("salt://"));
     }
@@ -56,20 +42,6 @@ pub fn with_tree<T>(
     work(tree).map_err(|errors| errors.messages())
 }
 
-fn adopt_master_settings(cx: &Scope) -> Result<()> {
-    let Some(master) = &cx.sources.master else { return Ok(()) };
-    let theirs = master.request("_master_opts", Dict::new())?;
-    for (name, value) in SET_BY_THE_MASTER.into_iter().filter_map(|name| Some((name, theirs.get(name)?))) {
-        match value.as_str().and_then(|text| text.strip_prefix("salt://")) {
-            Some(path) => cx.opts.insert(name, path),
-            // A minion that asks to stop at a failure keeps that.
-            None if name == "failhard" && !value.is_true() => None,
-            None => cx.opts.insert(name, value),
-        };
-    }
-    Ok(())
-}
-
 /// SLS names: a list, or one string with commas.
 #[derive(Clone, Default)]
 pub struct Names(pub Vec<String>);
@@ -90,7 +62,9 @@ impl FromArg for Names {
 pub fn select(cx: &Scope, tree: Tree, Names(names): &Names) -> std::result::Result<Selection, Errors> {
     let saltenv = cx.opts.get("saltenv").unwrap_or_default();
     if names.is_empty() {
-        tree.top(saltenv.as_str())
+        let mut selection = tree.top(saltenv.as_str())?;
+        master::add_tops(cx, tree, &mut selection).map_err(|error| zester_sls::Error::new(error.message))?;
+        Ok(selection)
     } else {
         Ok(Selection::of(names, saltenv.as_str().unwrap_or("base")))
     }

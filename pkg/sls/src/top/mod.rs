@@ -41,6 +41,15 @@ impl Selection {
         self.environments.values_mut().for_each(|chosen| chosen.retain(|chosen| names.contains(&chosen.name)));
     }
 
+    /// Adds names from another source than a top file, before or after its own. Of two mentions the first stays.
+    pub fn merge(&mut self, saltenv: &str, names: &[String], go_first: bool) {
+        let chosen = self.environments.entry(saltenv.to_owned()).or_default();
+        let at = if go_first { 0 } else { chosen.len() };
+        chosen.splice(at..at, names.iter().map(|name| Chosen { name: name.clone(), place: None }));
+        let mut seen = foldhash::HashSet::default();
+        chosen.retain(|chosen| seen.insert(chosen.name.clone()));
+    }
+
     /// What `state.show_top` returns.
     pub fn to_value(&self) -> Value {
         let names = |chosen: &Vec<Chosen>| chosen.iter().map(|chosen| &chosen.name).collect::<Value>();
