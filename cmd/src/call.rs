@@ -4,10 +4,11 @@ use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Call, Engine, Return, on_large_stack};
-use zester_minion::worker::Worker;
+use zester_minion::worker::{Worker, call_and_report};
 use zester_output::{Flags, Format};
 use zester_plan::Step;
 use zester_value::{Value, argument, dict, spent};
@@ -47,6 +48,9 @@ pub struct Cli {
     /// Exit with the function's own return code
     #[arg(long)]
     retcode_passthrough: bool,
+    /// Keep this call out of the master's job cache and events
+    #[arg(long)]
+    no_return_event: bool,
     /// Show the documentation of a function, or of all
     #[arg(short, long, alias = "documentation")]
     doc: bool,
@@ -75,7 +79,7 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let call = cli.call();
     let function = call.function.clone();
     let grains = zester_minion::GrainWatch::start(&settings);
-    let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call))??;
+    let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call, cli.is_reported()))??;
     grains.finish();
     if success {
         let format =
@@ -91,15 +95,19 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     Ok(u8::try_from(status).unwrap_or(1).into())
 }
 
-fn perform(settings: MinionSettings, call: Call) -> Result<Return, Failure> {
+fn perform(settings: MinionSettings, call: Call, is_reported: bool) -> Result<Return, Failure> {
     let has_master = settings.file_client == FileClient::Remote && !settings.masters.is_empty();
-    let link = has_master.then(|| zester_minion::connect(&settings)).transpose()?;
-    let engine = Engine::new(settings, link.map(|link| Rc::new(link) as _));
-    if !io::stderr().is_terminal() {
-        return Ok(engine.call(call));
+    let link = has_master.then(|| zester_minion::connect(&settings)).transpose()?.map(Rc::new);
+    let (settings, shows_progress) = (Arc::new(settings), io::stderr().is_terminal());
+    let engine = Engine::new(settings.clone(), link.clone().map(|link| link as _));
+    let engine = if shows_progress { engine.with_progress(Rc::new(show_progress)) } else { engine };
+    let returned = match link.filter(|_| is_reported) {
+        Some(link) => call_and_report(&engine, call, &link, &settings),
+        None => engine.call(call),
+    };
+    if shows_progress {
+        write!(io::stderr(), "{CLEAR_LINE}")?;
     }
-    let returned = engine.with_progress(Rc::new(show_progress)).call(call);
-    write!(io::stderr(), "{CLEAR_LINE}")?;
     Ok(returned)
 }
 
@@ -131,6 +139,10 @@ impl Cli {
             }
         }
         Ok(settings)
+    }
+
+    fn is_reported(&self) -> bool {
+        self.function.is_some() && !self.doc && !self.no_return_event
     }
 
     fn call(&self) -> Call {

@@ -59,8 +59,13 @@ impl Engine {
 
     /// A local job of one function.
     pub fn call(&self, call: Call) -> Return {
+        self.call_as(new_run_id(), call)
+    }
+
+    /// The same, with an id from the caller.
+    pub fn call_as(&self, id: String, call: Call) -> Return {
         let call = call.spelt_out();
-        let job = self.job(Origin::Local.ticket(vec![call.describe()]), Some(self.journal()));
+        let job = self.job(Ticket { id, ..Origin::Local.ticket(vec![call.describe()]) }, Some(self.journal()));
         let returned = call.make(&job, 0);
         job.finish();
         returned

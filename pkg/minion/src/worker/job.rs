@@ -42,12 +42,7 @@ pub fn perform(job: &Job, engine: &Engine) -> Dict {
         let (args, kwargs) = argument::split_parsed(arguments.clone());
         zester_engine::Call { function: function.clone(), args, kwargs }
     });
-    let describe = |Return { value, retcode, success, outputter }| {
-        let outcome = dict! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
-        outcome.extend(if success { outputter } else { Some("nested") }.map(|name| ("out".into(), name.into())));
-        outcome
-    };
-    let outcomes: Vec<_> = engine.run(origin(job), calls.collect()).into_iter().map(describe).collect();
+    let outcomes: Vec<_> = engine.run(origin(job), calls.collect()).iter().map(outcome_of).collect();
     if let (Some(_), [only]) = (job.only_call(), &outcomes[..]) {
         return only.clone();
     }
@@ -55,6 +50,12 @@ pub fn perform(job: &Job, engine: &Engine) -> Dict {
     let by_function =
         |field| keys.iter().zip(&outcomes).map(|(key, outcome)| (key, outcome.get(field))).collect::<Dict>();
     ["return", "retcode", "success"].into_iter().map(|field| (field, Value::from(by_function(field)))).collect()
+}
+
+pub fn outcome_of(&Return { ref value, retcode, success, outputter }: &Return) -> Dict {
+    let outcome = dict! { "return" => value, "retcode" => retcode, "success" => retcode == 0 };
+    outcome.extend(if success { outputter } else { Some("nested") }.map(|name| ("out".into(), name.into())));
+    outcome
 }
 
 /// As in Salt, a function's name stands for its last call. Salt drops the earlier ones; here they carry their position.

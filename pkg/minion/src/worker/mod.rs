@@ -2,11 +2,13 @@
 
 mod delivery;
 mod job;
+mod local;
 mod survey;
 
 use std::io::{self, Read, Write};
 use std::rc::Rc;
 
+pub use local::call_and_report;
 use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Engine, on_large_stack};
 use zester_jobs::Jobs;
