@@ -1,8 +1,10 @@
 //! The minion's own settings and functions.
 
+use std::process::Stdio;
+
 use zester_testhost::{Fleet, TestHost, Vendor, json, wait_until};
 
-use crate::{GATED, has_user, minions_in};
+use crate::{GATED, finish, has_user, minions_in};
 
 #[test]
 fn a_running_job_can_be_seen_and_killed_while_others_queue() {
@@ -105,6 +107,65 @@ fn startup_states_and_the_schedule_run_unasked() {
     assert_eq!(web1.read("/run/starts"), "started\n");
     assert!(web1.daemon_log().contains("\"odd\" will not run: `when` is not supported"));
     assert!(fleet.master.run("zester-run", &["jobs.list_jobs"]).says("echo >>/run/ticks"));
+}
+
+#[test]
+fn a_call_on_the_minion_reaches_the_job_cache_under_the_id_of_its_run() {
+    let fleet = Fleet::of(&["web1"]);
+    let web1 = fleet.minion("web1");
+    let call = |args: &[&str]| web1.run("zester-call", args).expect_success();
+    call(&["file.managed", "/srv/by-hand", "contents=x"]);
+    let jid = web1.call(&["state.runs"]).local()[0]["id"].as_str().unwrap().to_owned();
+    assert!(fleet.cached_return(&jid, "web1").to_string().contains("/srv/by-hand"));
+    call(&["test.arg", "password=swordfish"]);
+    call(&["--no-return-event", "test.echo", "unheard"]);
+    call(&["--local", "test.echo", "unheard"]);
+    let listed = fleet.master.run("zester-run", &["jobs.list_jobs"]);
+    assert!(listed.says("test.arg") && !listed.says("unheard"), "{listed}");
+    assert_eq!(fleet.master.try_sh("grep -q swordfish /var/lib/zester/master/cache.redb").status, 1);
+
+    let mut command = web1.command("zester-call");
+    let command = command.args(["cmd.run", GATED]).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    web1.wait_for_file("/run/starts");
+    fleet.master.stop_daemon("KILL");
+    web1.write("/run/gate", "");
+    let reply = finish(command).expect_success();
+    let jid = reply.stderr.split("the return of job ").nth(1).unwrap().split(' ').next().unwrap();
+    fleet.master.start_daemon("zester-master");
+    assert_eq!(fleet.cached_return(jid, "web1"), "finished");
+}
+
+#[test]
+fn the_minion_shows_the_fingerprints_that_the_master_does() {
+    let fleet = Fleet::of(&["web1"]);
+    let theirs = fleet.master.run("zester-key", &["-F", "--out=json"]).json();
+    let ours = |function| fleet.minion("web1").call(&[function]).local();
+    assert_eq!(
+        [&ours("key.finger"), &ours("key.finger_master")],
+        [&theirs["minions"]["web1"], &theirs["local"]["master.pub"]]
+    );
+    assert_eq!(fleet.master.call(&["key.finger"]).local(), "");
+}
+
+#[test]
+fn a_chunk_is_added_only_to_the_file_that_the_chunk_before_it_left() {
+    let host = TestHost::new();
+    host.write("/srv/file", "old");
+    let packed = host.sh("printf abc | gzip -n | base64");
+    let send =
+        |chunk: &str, append: &str| host.call(&["cp.recv_chunked", "/srv/file", &format!("chunk={chunk}"), append]);
+    send(&packed, "append=True").expect_failure("is not as an earlier chunk left it");
+    assert_eq!(host.read("/srv/file"), "old");
+    send(&packed, "append=False").expect_success();
+    send(&packed, "append=True").expect_success();
+    send("YWJj", "append=True").expect_failure("is not gzip");
+    send(&packed, "append=True").expect_failure("is not as an earlier chunk left it");
+    assert_eq!(host.read("/srv/file"), "abcabc");
+    host.call(&["state.revert"]).expect_failure("conflict");
+    host.call(&["state.revert", "force=True"]).expect_success();
+    assert_eq!(host.read("/srv/file"), "old");
+    host.call(&["cp.recv", "{/a: x, /b: y}", "/srv/file"]).expect_failure("is not a folder");
+    host.call(&["cp.recv", "{/a/same: x, /b/same: y}", "/srv"]).expect_failure("has the same name");
 }
 
 #[test]

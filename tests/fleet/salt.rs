@@ -47,6 +47,37 @@ fn zester_minions_serve_a_real_salt_master() {
 }
 
 #[test]
+fn a_zester_minion_obeys_a_salt_masters_tops_and_settings_and_takes_its_files() {
+    let settings = "master_tops: {ext_nodes: /srv/classifier}\nstate_top: /top.sls\nstate_aggregate: true\n\
+        jinja_trim_blocks: true\njinja_lstrip_blocks: true\nsalt_cp_chunk_size: 3000";
+    let mut fleet = Fleet::new(Vendor::Salt, settings);
+    fleet.add("web1", Vendor::Zester, "");
+    fleet.form();
+    let (master, web1) = (&fleet.master, fleet.minion("web1"));
+    master.write("/srv/classifier", "#!/bin/sh\necho \"classes: [of_$1, common]\"").sh("chmod +x /srv/classifier");
+    master.write("/srv/salt/top.sls", "base: {'*': [common]}").write("/srv/salt/common.sls", "/srv/common: file.touch");
+    master.write("/srv/salt/of_web1.sls", "/srv/conf: {file.managed: [{source: 'salt://conf'}, {template: jinja}]}");
+    master.write("/srv/salt/conf", "a:\n  {% if true %}\n  b: 1\n  {% endif %}\nc: 2\n");
+    assert_eq!(fleet.ask(&["web1", "state.show_top"])["web1"], json!({"base": ["common", "of_web1"]}));
+    fleet.run(&["web1", "state.apply"]).expect_success();
+    assert_eq!(web1.read("/srv/conf"), "a:\n  b: 1\nc: 2\n");
+    assert!(web1.daemon_log().contains("`state_aggregate` is not supported"));
+
+    let copy = |args: &[&str]| master.run(&Vendor::Salt.program("-cp"), &[&["-t", "60"], args].concat());
+    copy(&["web1", "/srv/classifier", "/srv/conf"]);
+    assert_eq!(web1.read("/srv/conf"), master.read("/srv/classifier"));
+    web1.revert().expect_success();
+    assert_eq!(web1.read("/srv/conf"), "a:\n  b: 1\nc: 2\n");
+    master.sh("mkdir -p /srv/tree/empty; head -c 7500 /dev/urandom >/srv/tree/blob; chmod 640 /srv/tree/blob");
+    copy(&["--chunked", "--no-compression", "web1", "/srv/tree", "/srv/into/"]);
+    assert_eq!(web1.read_bytes("/srv/into/tree/blob"), master.read_bytes("/srv/tree/blob"));
+    assert_eq!(web1.sh("cd /srv/into/tree; stat -c %a blob; stat -c %F empty"), "640\ndirectory");
+
+    web1.run("zester-call", &["test.echo", "by-hand"]).expect_success();
+    assert!(master.run(&Vendor::Salt.program("-run"), &["jobs.list_jobs"]).says("by-hand"));
+}
+
+#[test]
 fn the_command_drives_a_real_salt_minion_and_zester_then_takes_its_place() {
     let mut fleet = Fleet::new(Vendor::Zester, "");
     fleet.add("web1", Vendor::Salt, "");

@@ -1,10 +1,12 @@
 //! The journalled changes to one entry.
 
 use std::ffi::OsStr;
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 use std::time::Instant;
 
+use rustix::fs::{Mode, OFlags, fstat, openat};
 use rustix::io::Errno;
 
 use super::change::{Change, Extent, Files};
@@ -12,11 +14,11 @@ use super::content::Hashing;
 use super::fresh::{Birth, Fresh};
 use super::name::Name;
 use super::node::{Depth, Node};
-use super::place::{Entry, Place};
+use super::place::{Entry, INERT, NEVER_FOLLOW, Place};
 use super::publish::{Finish, Publisher};
 use super::resolve::resolve;
 use super::trust::{self, Access};
-use super::{Attributes, Content, Kind, Links, Time};
+use super::{Attributes, Content, Kind, Links, Stat, Time};
 use crate::{Error, IoContext, Result, Writer};
 
 impl Writer<'_> {
@@ -41,6 +43,19 @@ impl Writer<'_> {
         let planned = Node { digest, ..kept.clone().unwrap_or_else(|| Node::planned(Kind::File).with(attributes)) };
         let finish = kept.as_ref().map_or(Finish::New(attributes), Finish::Like);
         self.put(&place, before, &planned, &mut content.open(self)?, finish)
+    }
+
+    /// Adds to a file in place. Only for one whose former self an earlier record has saved.
+    pub fn extend_unrecorded(&self, path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
+        let place = resolve(path.as_ref(), Links::Follow, Access::Write)?;
+        let flags = OFlags::WRONLY | OFlags::APPEND | NEVER_FOLLOW | INERT;
+        let mut file = File::from(openat(&place.dir, &place.name, flags, Mode::empty()).on("open", &place.path)?);
+        let found = Stat::from(fstat(&file).on("inspect", &place.path)?);
+        if found.kind != Kind::File || found.links > 1 {
+            return Err(Error::Refused(format!("{} is not a regular file with one name", place.path.display())));
+        }
+        self.forget_cached();
+        file.write_all(bytes).and_then(|()| file.sync_data()).on("write", &place.path)
     }
 
     /// Makes one directory, whose parent exists.

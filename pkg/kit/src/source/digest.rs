@@ -25,7 +25,7 @@ impl Algorithm {
         all.into_iter().find(|algorithm| algorithm.digest().size() * 2 == length)
     }
 
-    fn digest(self) -> MessageDigest {
+    pub fn digest(self) -> MessageDigest {
         match self {
             Self::Md5 => MessageDigest::md5(),
             Self::Sha1 => MessageDigest::sha1(),

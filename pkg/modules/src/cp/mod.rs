@@ -2,6 +2,7 @@
 
 mod fetch;
 mod listing;
+mod receive;
 
 use zester_state::Family;
 
@@ -24,6 +25,8 @@ pub const FAMILY: Family = Family {
         listing::LIST_MASTER_DIRS,
         listing::LIST_MASTER_SYMLINKS,
         listing::LIST_STATES,
+        receive::RECV,
+        receive::RECV_CHUNKED,
     ],
     ..Family::EMPTY
 };

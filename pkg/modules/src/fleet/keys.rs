@@ -1,3 +1,5 @@
+use zester_kit::source::Algorithm;
+use zester_state::convert;
 use zester_state::prelude::*;
 
 /// The ids whose keys a master on this host holds, by the state of the key.
@@ -13,4 +15,28 @@ fn list(cx: &Context) -> Result<Dict> {
         Ok((state, ids))
     };
     ["minions", "minions_pre", "minions_rejected", "minions_denied"].into_iter().map(ids).collect()
+}
+
+/// The fingerprint of this minion's key, as the master shows it, or an empty string if it has none yet.
+#[function("key.finger")]
+fn finger(cx: &Context, hash_type: Option<Algorithm>) -> Result<String> {
+    fingerprint(cx, "minion.pub", hash_type)
+}
+
+/// The fingerprint of the master's key that this minion trusts, or an empty string if it has none yet.
+#[function("key.finger_master")]
+fn finger_master(cx: &Context, hash_type: Option<Algorithm>) -> Result<String> {
+    fingerprint(cx, "minion_master.pub", hash_type)
+}
+
+/// Salt hashes the lines between the PEM's first and last.
+fn fingerprint(cx: &Context, name: &str, hash_type: Option<Algorithm>) -> Result<String> {
+    let configured =
+        || convert("hash_type", &cx.opts.get("hash_type").unwrap_or_default().to_string().to_lowercase().into());
+    let Some(pem) = cx.host.read_if_present(cx.settings.pki_dir.join(name))? else { return Ok(String::new()) };
+    let pem = String::from_utf8_lossy(&pem);
+    let lines = pem.lines().filter(|line| !line.trim().is_empty() && !line.contains("-----"));
+    let body: String = lines.flat_map(|line| [line, "\n"]).collect();
+    let digest = openssl::hash::hash(hash_type.map_or_else(configured, Ok)?.digest(), body.as_bytes())?;
+    Ok(digest.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":"))
 }

@@ -20,6 +20,8 @@ pub const FAMILY: Family = Family {
         jobs::SIGNAL_JOB,
         jobs::TERM_ALL_JOBS,
         jobs::TERM_JOB,
+        keys::FINGER,
+        keys::FINGER_MASTER,
         keys::LIST,
         mine::DELETE,
         mine::FLUSH,
