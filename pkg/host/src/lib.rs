@@ -24,5 +24,5 @@ pub mod undo;
 pub use cache::Cache;
 pub use error::{Error, IoContext, Result};
 pub use host::{Host, Writer};
-pub use umask::with_umask;
+pub use umask::{current_umask, with_umask};
 pub use undo::session::Session;

@@ -7,3 +7,9 @@ pub fn with_umask<T>(mask: Option<u32>, work: impl FnOnce() -> T) -> T {
     outer.map(umask);
     outcome
 }
+
+pub fn current_umask() -> u32 {
+    let mask = umask(Mode::from_bits_truncate(0o077));
+    umask(mask);
+    mask.bits()
+}

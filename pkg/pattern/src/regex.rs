@@ -177,18 +177,22 @@ impl Regex {
         next.map_or(Ok(None), |letter| search_from(previous.end + letter.len_utf8()))
     }
 
-    fn find_up_to<'t>(&self, text: &'t str, count: usize) -> Result<Vec<Match<'t>>, Error> {
-        let (mut all, mut next) = (Vec::new(), self.search(text)?);
+    /// Returns how many matches there were. A `count` of 0 is all.
+    fn each_match<'t>(&self, text: &'t str, count: usize, mut each: impl FnMut(Match<'t>)) -> Result<usize, Error> {
+        let (mut seen, mut next) = (0, self.search(text)?);
         while let Some(found) = next {
-            next = if all.len() + 1 == count { None } else { self.match_after(text, found.range())? };
-            all.push(found);
+            seen += 1;
+            next = if seen == count { None } else { self.match_after(text, found.range())? };
+            each(found);
         }
-        Ok(all)
+        Ok(seen)
     }
 
     /// `re.finditer`.
     pub fn find_all<'t>(&self, text: &'t str) -> Result<Vec<Match<'t>>, Error> {
-        self.find_up_to(text, 0)
+        let mut all = Vec::new();
+        self.each_match(text, 0, |found| all.push(found))?;
+        Ok(all)
     }
 
     /// `re.sub`. A `count` of 0 replaces every match.
@@ -209,13 +213,13 @@ impl Regex {
         count: usize,
         mut replacement: impl FnMut(&Match) -> String,
     ) -> Result<(String, usize), Error> {
-        let (all, mut out, mut copied) = (self.find_up_to(text, count)?, String::new(), 0);
-        for found in &all {
+        let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
+        let replaced = self.each_match(text, count, |found| {
             out.push_str(text.get(copied..found.range().start).unwrap_or(""));
-            out.push_str(&replacement(found));
+            out.push_str(&replacement(&found));
             copied = found.range().end;
-        }
-        Ok((out + &text[copied..], all.len()))
+        })?;
+        Ok((out + &text[copied..], replaced))
     }
 }
 

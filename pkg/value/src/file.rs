@@ -14,8 +14,14 @@ pub fn open(path: &Path) -> io::Result<File> {
 
 /// The whole of a file that [`open`] takes. `limit` is in bytes, and a whole number of KiB.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
-    let (file, mut bytes) = (open(path)?, Vec::new());
+    let file = open(path)?;
     let size = file.metadata()?.len();
+    read_open(file, size, limit)
+}
+
+/// As [`read`], of a file that is open and was seen to have this size.
+pub fn read_open(file: File, size: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     if size <= limit {
         bytes.reserve_exact(size as usize);
         // Files in /proc claim to be empty, and any file can grow.

@@ -6,16 +6,56 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use flate2::bufread::GzDecoder;
+use zip::result::ZipError;
+
+use super::payload::{Holes, Payload};
 use super::{Archive, Format, Member, MemberKind};
 use crate::{Error, Host, IoContext, Result};
 
-pub(super) type Visitor<'a> = &'a mut dyn FnMut(Member, &mut dyn Read) -> Result<()>;
+pub(super) type Visitor<'a> = &'a mut dyn FnMut(Member, Payload) -> Result<()>;
 
-const DECOMPRESSORS: [(&[u8], &str); 4] =
-    [(b"BZh", "bzip2"), (b"\xfd7zXZ\0", "xz"), (b"\x5d\0\0", "xz"), (b"\x28\xb5\x2f\xfd", "zstd")];
+const GZIP: &[u8] = b"\x1f\x8b";
+const DECOMPRESSORS: [(&[u8], &str); 8] = [
+    (b"BZh", "bzip2"),
+    (b"\xfd7zXZ\0", "xz"),
+    (b"\x5d\0\0", "xz"),
+    (b"\x28\xb5\x2f\xfd", "zstd"),
+    (b"\x1f\x9d", "gzip"),
+    (b"LZIP", "lzip"),
+    (b"\x89LZO", "lzop"),
+    (b"\x04\x22\x4d\x18", "lz4"),
+];
+const UNSUPPORTED_METHODS: [(u16, &str); 4] = [(9, "Deflate64"), (93, "zstd"), (95, "xz"), (98, "PPMd")];
 const LONGEST_LINK: u64 = 4096;
 
-fn path_from(bytes: impl Into<Vec<u8>>) -> PathBuf {
+fn decompressor(head: &[u8]) -> Option<&'static str> {
+    match head {
+        _ if head.get(257..262) == Some(b"ustar") => None,
+        // A skippable frame, which pzstd starts with.
+        [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some("zstd"),
+        _ => DECOMPRESSORS.iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, program)| *program),
+    }
+}
+
+/// Gzip streams one after another. As for `gzip`, what follows the last, such as padding, is no part of them.
+struct Gzip<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for Gzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(stream) = &mut self.0 {
+            let count = stream.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            let has_more = stream.get_mut().fill_buf()?.first() == GZIP.first();
+            self.0 = self.0.take().filter(|_| has_more).map(|ended| GzDecoder::new(ended.into_inner()));
+        }
+        Ok(0)
+    }
+}
+
+pub(super) fn path_from(bytes: impl Into<Vec<u8>>) -> PathBuf {
     std::ffi::OsString::from_vec(bytes.into()).into()
 }
 
@@ -28,12 +68,9 @@ impl Archive<'_> {
         }
         let mut reader = BufReader::new(file);
         let head = reader.fill_buf().on("read", self.path)?;
-        let is_plain = head.get(257..262) == Some(b"ustar");
-        match DECOMPRESSORS.iter().find(|(magic, _)| head.starts_with(magic) && !is_plain) {
-            Some((_, program)) => self.visit_through(host, program, visitor),
-            None if head.starts_with(b"\x1f\x8b") => {
-                self.visit_tar(host, flate2::bufread::MultiGzDecoder::new(reader), visitor)
-            }
+        match decompressor(head) {
+            Some(program) => self.visit_through(host, program, visitor),
+            None if head.starts_with(GZIP) => self.visit_tar(host, Gzip(Some(GzDecoder::new(reader))), visitor),
             None => self.visit_tar(host, reader, visitor),
         }
     }
@@ -50,53 +87,30 @@ impl Archive<'_> {
         if succeeded { Ok(()) } else { Err(Error::Refused(format!("`{program}` finds the archive damaged"))) }
     }
 
-    fn visit_tar(&self, host: &Host, reader: impl Read, visitor: Visitor) -> Result<()> {
-        let mut archive = tar::Archive::new(reader);
-        for entry in archive.entries().on("read the archive", self.path)? {
-            let mut entry = entry.on("read the archive", self.path)?;
-            if let Some(member) = self.tar_member(host, &entry)? {
-                visitor(member, &mut entry)?;
-            }
-        }
-        // The checksum of a compressed stream is at its very end.
-        io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).on("read the archive", self.path)
+    pub(super) fn mode_for(&self, recorded: u32) -> Option<u32> {
+        self.mode_mask.map(|mask| recorded & mask)
     }
 
-    fn tar_member(&self, host: &Host, entry: &tar::Entry<impl Read>) -> Result<Option<Member>> {
-        use tar::EntryType::*;
-        let (header, path) = (entry.header(), path_from(entry.path_bytes()));
-        let target = || path_from(entry.link_name_bytes().unwrap_or_default());
-        let kind = match header.entry_type() {
-            XGlobalHeader => return Ok(None),
-            Regular if entry.path_bytes().ends_with(b"/") => MemberKind::Directory,
-            Regular | Continuous | GNUSparse => MemberKind::File,
-            Directory => MemberKind::Directory,
-            Symlink => MemberKind::Link(target()),
-            Link => MemberKind::HardLink(target()),
-            Fifo => MemberKind::Fifo,
-            _ => {
-                return Err(Error::Refused(format!("the member {} is a device or of an unknown type", path.display())));
-            }
+    fn zip_failure(&self, error: ZipError) -> Error {
+        let ZipError::CompressionMethodNotSupported(method) = error else {
+            return Error::Io { action: "read the archive", path: self.path.to_owned(), source: error.into() };
         };
-        let mut member = Member::new(path, kind);
-        member.attributes.mode = header.mode().ok().map(|mode| mode & 0o7777).filter(|_| self.same_mode);
-        member.modified = header.mtime().ok().and_then(|seconds| seconds.try_into().ok());
-        if self.same_owner {
-            let name = |name: std::result::Result<Option<&str>, _>| name.ok().flatten().unwrap_or_default().to_owned();
-            let id = |id: io::Result<u64>| id.ok().and_then(|id| u32::try_from(id).ok()).filter(|id| *id != u32::MAX);
-            member.attributes.uid = host.user_named(&name(header.username()))?.map(|it| it.uid).or(id(header.uid()));
-            member.attributes.gid = host.group_named(&name(header.groupname()))?.map(|it| it.gid).or(id(header.gid()));
-        }
-        Ok(Some(member))
+        let name = UNSUPPORTED_METHODS.iter().find(|(known, _)| *known == method).map(|(_, name)| name.to_string());
+        let name = name.unwrap_or_else(|| format!("method {method}"));
+        Error::Refused(format!("zester does not support zip members that are compressed with {name}"))
     }
 
     fn visit_zip(&self, file: File, visitor: Visitor) -> Result<()> {
         let mut archive = zip::ZipArchive::new(BufReader::new(file)).on("read the archive", self.path)?;
         for index in 0..archive.len() {
             let options = zip::read::ZipReadOptions::new().password(self.password.map(str::as_bytes));
-            let mut entry = archive.by_index_with_options(index, options).on("read the archive", self.path)?;
+            let mut entry = archive.by_index_with_options(index, options).map_err(|error| self.zip_failure(error))?;
             let path = PathBuf::from(&*entry.name().on("read the archive", self.path)?);
-            let mode = entry.external_attributes() >> 16;
+            // Some services list the archive's own top under this name.
+            if path.as_os_str() == "/" {
+                continue;
+            }
+            let (mode, size) = (entry.external_attributes() >> 16, entry.size());
             let kind = match () {
                 () if entry.is_dir() => MemberKind::Directory,
                 () if entry.is_symlink() => {
@@ -107,8 +121,9 @@ impl Archive<'_> {
                 () => MemberKind::File,
             };
             let mut member = Member::new(path, kind);
-            member.attributes.mode = (self.same_mode && mode != 0).then_some(mode & 0o7777);
-            visitor(member, &mut entry)?;
+            member.attributes.mode = self.mode_for(mode).filter(|_| mode != 0);
+            member.stored = size;
+            visitor(member, Payload { reader: &mut entry, size, holes: Holes::None })?;
         }
         Ok(())
     }

@@ -36,7 +36,9 @@ pub const GROUPS: &[Group] = &[
 
 /// A small text file without its surrounding white space. One that is missing or closed to us holds no facts.
 fn read(path: impl AsRef<Path>) -> Option<String> {
-    std::fs::read(path).ok().map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
+    zester_value::file::read(path.as_ref(), crate::files::LARGEST_READ)
+        .ok()
+        .map(|bytes| String::from_utf8_lossy(&bytes).trim().to_owned())
 }
 
 fn exists(path: &str) -> bool {

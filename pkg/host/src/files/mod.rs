@@ -3,12 +3,14 @@
 //! A path is resolved once, to an open directory and a name, and everything else is done relative to that. A link
 //! that an unprivileged user could have planted leads only where that user could have gone (see `trust`).
 
+mod append;
 mod change;
 mod content;
 mod describe;
 mod fresh;
 mod guard;
 mod keep;
+mod kernel;
 mod name;
 mod node;
 mod place;
@@ -17,6 +19,7 @@ mod put_back;
 mod read;
 mod resolve;
 mod restore;
+mod room;
 mod staged;
 mod stat;
 mod tree;
@@ -30,8 +33,11 @@ pub use content::Content;
 pub use describe::unified_diff;
 pub(crate) use fresh::Fresh;
 pub(crate) use keep::CreatedTree;
+pub use kernel::UNDO;
 pub(crate) use name::Name;
 pub use node::Attributes;
+pub use read::LARGEST_READ;
+pub(crate) use room::Room;
 pub use staged::{Staged, Temporary, TemporaryFolder};
 pub use stat::{Kind, Stat, Time};
 pub(crate) use view::Pretended;

@@ -13,6 +13,19 @@ use super::trust::Access;
 use super::{Content, Kind, Links, Stat, tree};
 use crate::{Error, Host, IoContext, Result};
 
+/// The most of one file that is held in memory.
+pub const LARGEST_READ: u64 = 128 << 20;
+
+/// A pipe could keep a reader waiting, and a device may never end. A link to `/dev/null` switches a file off.
+fn check_readable(found: &Stat, path: &Path) -> Result<()> {
+    match found.kind {
+        Kind::File => Ok(()),
+        Kind::CharacterDevice if found.represents == fs::makedev(1, 3) => Ok(()),
+        Kind::Directory => Err(Errno::ISDIR).on("read", path),
+        _ => Err(Error::Refused(format!("cannot read {}: it is not a regular file", path.display()))),
+    }
+}
+
 fn stat_if_present(found: rustix::io::Result<fs::Stat>, path: &Path) -> Result<Option<Stat>> {
     match found {
         Err(Errno::NOENT | Errno::NOTDIR) => Ok(None),
@@ -54,9 +67,21 @@ impl Host {
         Ok(resolve(path.as_ref(), Links::NoFollow, Access::Read)?.is_mount_point())
     }
 
-    /// Opens a file to read it. A user's link leads only to what that user could read.
+    /// Opens a regular file to read it. A user's link leads only to what that user could read.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<File> {
-        let (path, flags) = (path.as_ref(), OFlags::RDONLY | INERT | NEVER_FOLLOW);
+        Ok(self.open_with_size(path.as_ref())?.0)
+    }
+
+    fn open_with_size(&self, path: &Path) -> Result<(File, u64)> {
+        // Merely opening a device can act on it, as it starts a watchdog.
+        self.stat(path)?.iter().try_for_each(|found| check_readable(found, path))?;
+        let file = self.open_anything(path)?;
+        let opened = Stat::from(fs::fstat(&file).on("inspect", path)?);
+        check_readable(&opened, path).map(|()| (file, opened.size))
+    }
+
+    pub(crate) fn open_anything(&self, path: &Path) -> Result<File> {
+        let flags = OFlags::RDONLY | INERT | NEVER_FOLLOW;
         // Most paths hold no link, and the kernel can tell in one call.
         match fs::openat2(fs::CWD, path, flags, Mode::empty(), ResolveFlags::NO_SYMLINKS) {
             Err(Errno::LOOP | Errno::NOSYS | Errno::PERM) => {
@@ -69,10 +94,14 @@ impl Host {
         .on("read", path)
     }
 
+    /// The whole of a regular file of at most [`LARGEST_READ`] bytes.
     pub fn read(&self, path: impl AsRef<Path>) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open(&path)?.read_to_end(&mut bytes).on("read", path)?;
-        Ok(bytes)
+        self.read_up_to(path, LARGEST_READ)
+    }
+
+    pub fn read_up_to(&self, path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>> {
+        let (file, size) = self.open_with_size(path.as_ref())?;
+        zester_value::file::read_open(file, size, limit).on("read", path)
     }
 
     pub fn read_if_present(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {
@@ -97,7 +126,7 @@ impl Host {
         match content {
             // The files under /proc have a size of 0, whatever they hold.
             Content::Bytes(bytes) if found.size > 0 && found.size == bytes.len() as u64 => {
-                same_bytes(BufReader::new(self.open(path)?.take(found.size)), bytes).on("compare", path)
+                same_bytes(BufReader::new(self.open_anything(path)?.take(found.size)), bytes).on("compare", path)
             }
             _ => self.holds(path, content),
         }

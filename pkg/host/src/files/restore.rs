@@ -94,12 +94,12 @@ impl Restoration<'_> {
         let paths = self.files.tops.iter().chain(self.files.changes.iter().map(|change| &change.path));
         let staged: HashSet<_> = paths.map(|path| path.path().with_file_name(&self.files.staging)).collect();
         for path in &staged {
-            if let Found::Entry(node) = self.reverting.look(path, false)? {
+            if let Found::Entry(_) = self.reverting.look(path, false)? {
                 swept = true;
                 if self.reverting.test {
                     self.reverting.pretended.borrow_mut().replace(path, None);
                 } else {
-                    resolve_again(path)?.unlink(node.kind)?;
+                    super::tree::remove(&resolve_again(path)?, &|_| true)?;
                 }
             }
         }

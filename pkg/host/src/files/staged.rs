@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempDir, TempPath};
 
-use super::Content;
+use super::{Content, Room};
 use crate::{Host, IoContext, Result};
 
 /// A temporary file of mode 0600 that is open for writing.
@@ -40,6 +40,10 @@ impl Staged {
 
     pub fn path(&self) -> &Path {
         self.0.path()
+    }
+
+    pub(crate) fn room(&self) -> io::Result<Room> {
+        Room::of(self.0.as_file())
     }
 
     pub fn content(&self) -> Content<'_> {

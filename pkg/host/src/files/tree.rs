@@ -104,8 +104,27 @@ impl<'a> Copier<'a> {
         Self { staging, preserve, first_links: HashMap::new(), copied: HashMap::new() }
     }
 
-    /// A directory cannot replace anything.
+    /// The copy appears whole or not at all. A directory cannot replace anything.
     pub(super) fn copy(&mut self, from: &Place, to: &Place) -> Result<()> {
+        if from.stat()?.is_some_and(|found| found.is_dir()) && to.stat()?.is_some() {
+            return Err(Errno::EXIST).on("create", &to.path);
+        }
+        self.copy_over(from, to)
+    }
+
+    /// A directory can replace an empty one.
+    fn copy_over(&mut self, from: &Place, to: &Place) -> Result<()> {
+        to.check_room(size(from)?)?;
+        if !from.stat()?.is_some_and(|found| found.is_dir()) {
+            return self.copy_entry(from, to);
+        }
+        let staged = to.sibling(self.staging);
+        let publish = |()| fs::renameat(&staged.dir, &staged.name, &to.dir, &to.name).on("create", &to.path);
+        // The error to report is the first, whether or not the staged tree goes.
+        self.copy_entry(from, &staged).and_then(publish).inspect_err(|_| drop(remove(&staged, &|_| true)))
+    }
+
+    fn copy_entry(&mut self, from: &Place, to: &Place) -> Result<()> {
         let source = from.open_if_present()?.ok_or(Errno::NOENT).on("copy", &from.path)?;
         let stat = source.stat;
         self.copied.insert(from.path.clone(), stat);
@@ -129,7 +148,7 @@ impl<'a> Copier<'a> {
         publisher.publish(&node, &mut io::empty(), Finish::New(Attributes { mode: Some(0o700), ..mode }))?;
         let mut made = to.open(Kind::Directory)?;
         for child in source.children()? {
-            self.copy(&child, &made.child(&child.name)?)?;
+            self.copy_entry(&child, &made.child(&child.name)?)?;
         }
         finish.apply(&mut made, None).map(drop)
     }
@@ -141,10 +160,7 @@ impl<'a> Copier<'a> {
             Err(Errno::XDEV) => before_copy()?,
             renamed => return renamed.on("move", &from.path).and_then(|()| to.sync_directory()),
         }
-        if to.stat()?.is_some_and(|found| found.is_dir()) && from.stat()?.is_some_and(|found| found.is_dir()) {
-            to.unlink(Kind::Directory)?;
-        }
-        self.copy(from, to)?;
+        self.copy_over(from, to)?;
         to.sync_tree()?;
         // What was written meanwhile is not in the copy, and stays.
         remove(from, &|path| {

@@ -37,6 +37,15 @@ impl Writer<'_> {
         attributes: Attributes,
     ) -> Result<()> {
         let place = resolve(path.as_ref(), links, Access::Write)?;
+        if place.is_kernel_file() {
+            self.write_kernel_file(&place, content)?;
+            return self.set_attributes(path, links, attributes);
+        }
+        if let Content::File(source) = content
+            && !place.is_mount_point()
+        {
+            place.check_room(self.stat(source)?.map_or(0, |found| found.size.min(found.allocated)))?;
+        }
         let digest = Some(Hashing::new(content.open(self)?).finish().on("read the content for", &place.path)?.into());
         let before = self.save_replaced(&place, &[Kind::File, Kind::Link])?;
         let kept = before.clone().filter(|before| before.kind == Kind::File).map(|before| before.with(attributes));
@@ -160,7 +169,7 @@ impl Writer<'_> {
     }
 
     /// Saves what is about to be replaced, which must be of one of these kinds.
-    fn save_replaced(&self, place: &Place, kinds: &[Kind]) -> Result<Option<Node>> {
+    pub(super) fn save_replaced(&self, place: &Place, kinds: &[Kind]) -> Result<Option<Node>> {
         let Some(entry) = place.open_if_present()? else { return Ok(None) };
         match entry.stat.kind {
             kind if kinds.contains(&kind) => {}
@@ -171,7 +180,7 @@ impl Writer<'_> {
         Node::observe(&entry, self.depth_to_save(std::slice::from_ref(place))?).map(Some)
     }
 
-    fn put(
+    pub(super) fn put(
         &self,
         place: &Place,
         before: Option<Node>,
@@ -186,7 +195,7 @@ impl Writer<'_> {
     }
 
     /// `change` gets the staging name, and returns the entry as it left it.
-    fn journalled_entry(
+    pub(super) fn journalled_entry(
         &self,
         place: &Place,
         before: Option<Node>,

@@ -2,11 +2,10 @@
 
 use zester_state::prelude::*;
 
+use super::strays::Strays;
+
 /// What the bytes 0x80 to 0x9F stand for in Windows-1252, which is otherwise Latin-1.
 const WINDOWS_1252: &str = "€\u{81}‚ƒ„…†‡ˆ‰Š‹Œ\u{8d}Ž\u{8f}\u{90}‘’“”•–—˜™š›œ\u{9d}žŸ";
-
-/// A byte that is not text in its encoding becomes the private-use character this far above it, and back again.
-const STRAY_BYTES: u32 = 0x10_FF00;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Encoding {
@@ -60,9 +59,17 @@ impl FromArg for Encoding {
 
 impl Encoding {
     pub fn encode(self, text: &str, unencodable: Unencodable) -> Result<Vec<u8>> {
+        self.encode_with(text, Strays::default(), unencodable)
+    }
+
+    pub(super) fn encode_with(self, text: &str, strays: Strays, unencodable: Unencodable) -> Result<Vec<u8>> {
+        let mark = if self.marked { "\u{feff}" } else { "" };
+        if self.charset == Charset::Utf8 && strays.is_empty() {
+            return Ok([mark, text].concat().into_bytes());
+        }
         let mut bytes = Vec::with_capacity(text.len());
-        for letter in self.marked.then_some('\u{feff}').into_iter().chain(text.chars()) {
-            match (self.charset.push(letter, &mut bytes), unencodable) {
+        for letter in mark.chars().chain(text.chars()) {
+            match (self.charset.push(letter, strays, &mut bytes), unencodable) {
                 (Some(()), _) | (None, Unencodable::Ignore) => {}
                 (None, Unencodable::Replace) => bytes.push(b'?'),
                 (None, Unencodable::XmlReference) => bytes.extend(format!("&#{};", u32::from(letter)).bytes()),
@@ -75,17 +82,9 @@ impl Encoding {
     }
 }
 
-fn stray(byte: &u8) -> char {
-    char::from_u32(STRAY_BYTES + u32::from(*byte)).unwrap_or(char::REPLACEMENT_CHARACTER)
-}
-
-pub(super) fn stray_byte(letter: char) -> Option<u8> {
-    u32::from(letter).checked_sub(STRAY_BYTES)?.try_into().ok()
-}
-
 impl Charset {
-    fn push(self, letter: char, bytes: &mut Vec<u8>) -> Option<()> {
-        match (self, stray_byte(letter)) {
+    fn push(self, letter: char, strays: Strays, bytes: &mut Vec<u8>) -> Option<()> {
+        match (self, strays.byte_for(letter)) {
             (Self::Utf16 { big_endian }, _) => {
                 for unit in letter.encode_utf16(&mut [0; 2]) {
                     bytes.extend(if big_endian { unit.to_be_bytes() } else { unit.to_le_bytes() });
@@ -104,12 +103,20 @@ impl Charset {
     }
 
     /// Loses nothing: encoding the text gives the same bytes. `None` for broken UTF-16.
-    pub(super) fn decode(self, bytes: &[u8]) -> Option<String> {
+    pub(super) fn decode(self, bytes: Vec<u8>) -> Option<(String, Strays)> {
+        let mut strays = Strays::default();
         let windows = |byte: &u8| byte.checked_sub(0x80).and_then(|index| WINDOWS_1252.chars().nth(index.into()));
-        Some(match self {
-            Self::Utf8 => decode_utf8(bytes),
+        let text = match self {
+            Self::Utf8 => match String::from_utf8(bytes) {
+                Ok(text) => text,
+                Err(error) => return decode_with_strays(error.as_bytes()),
+            },
             Self::Ascii => {
-                bytes.iter().map(|byte| if byte.is_ascii() { char::from(*byte) } else { stray(byte) }).collect()
+                strays = Strays::avoiding([].into_iter())?;
+                bytes
+                    .iter()
+                    .map(|byte| if byte.is_ascii() { char::from(*byte) } else { strays.stand_in(*byte) })
+                    .collect()
             }
             Self::Latin1 => bytes.iter().copied().map(char::from).collect(),
             Self::Windows1252 => bytes.iter().map(|byte| windows(byte).unwrap_or(char::from(*byte))).collect(),
@@ -118,20 +125,17 @@ impl Charset {
                 let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
                 char::decode_utf16(pairs.iter().copied().map(unit)).collect::<std::result::Result<_, _>>().ok()?
             }
-        })
+        };
+        Some((text, strays))
     }
 }
 
-fn decode_utf8(bytes: &[u8]) -> String {
+fn decode_with_strays(bytes: &[u8]) -> Option<(String, Strays)> {
+    let mut strays = Strays::avoiding(bytes.utf8_chunks().flat_map(|chunk| chunk.valid().chars()))?;
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
-        for letter in chunk.valid().chars() {
-            match stray_byte(letter) {
-                Some(_) => text.extend(letter.to_string().as_bytes().iter().map(stray)),
-                None => text.push(letter),
-            }
-        }
-        text.extend(chunk.invalid().iter().map(stray));
+        text.push_str(chunk.valid());
+        text.extend(chunk.invalid().iter().map(|byte| strays.stand_in(*byte)));
     }
-    text
+    Some((text, strays))
 }

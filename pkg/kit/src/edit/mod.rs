@@ -3,17 +3,39 @@
 
 pub mod diff;
 mod encoding;
+mod strays;
 mod text;
 
 use std::path::{Path, PathBuf};
 
 use zester_host::Host;
-use zester_host::files::{Attributes, Content, Stat};
+use zester_host::files::{Attributes, Content, LARGEST_READ, Stat};
 use zester_state::forecast::Foreseen;
 use zester_state::prelude::*;
 
 pub use encoding::{Encoding, Unencodable};
 use text::Layout;
+
+/// How much of a file is read to edit it. Each line costs memory of its own.
+#[derive(Clone, Copy)]
+pub struct Limit {
+    pub bytes: u64,
+    pub lines: usize,
+}
+
+impl Limit {
+    pub const USUAL: Self = Self { bytes: LARGEST_READ, lines: 4_000_000 };
+    /// For a list of keys, which any user can fill as they like.
+    pub const KEYS: Self = Self { bytes: 16 << 20, lines: 200_000 };
+
+    pub fn read(self, host: &Host, path: &Path) -> Result<Vec<u8>> {
+        let bytes = host.read_up_to(path, self.bytes)?;
+        if bytes.len() > self.lines && bytes.iter().filter(|byte| **byte == b'\n').count() > self.lines {
+            fail!("cannot read {}: it has more lines than the limit of {}", path.display(), self.lines);
+        }
+        Ok(bytes)
+    }
+}
 
 /// A text file as it was read. A missing file is an empty one.
 pub struct TextFile {
@@ -24,6 +46,8 @@ pub struct TextFile {
     pub stat: Option<Stat>,
     /// In a preview this can be true of a file that has no `stat` yet.
     pub exists: bool,
+    /// In bytes, as it is stored.
+    pub length: usize,
     layout: Layout,
 }
 
@@ -31,7 +55,6 @@ pub struct TextFile {
 pub struct Edit {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-    pub diff: String,
 }
 
 impl TextFile {
@@ -41,10 +64,14 @@ impl TextFile {
 
     /// Without an encoding it is UTF-8, or UTF-16 if it starts with that mark.
     pub fn read_as(host: &Host, path: &Path, encoding: Option<Encoding>) -> Result<Self> {
+        Self::read_within(host, path, encoding, Limit::USUAL)
+    }
+
+    pub fn read_within(host: &Host, path: &Path, encoding: Option<Encoding>, limit: Limit) -> Result<Self> {
         let stat = host.stat(path)?;
         match stat {
-            None => Ok(Self { exists: false, ..Self::holding(path, stat, &[], encoding)? }),
-            Some(found) if found.is_file() => Self::holding(path, stat, &host.read(path)?, encoding),
+            None => Ok(Self { exists: false, ..Self::holding(path, stat, Vec::new(), encoding)? }),
+            Some(found) if found.is_file() => Self::holding(path, stat, limit.read(host, path)?, encoding),
             Some(_) => fail!("{} is not a regular file", path.display()),
         }
     }
@@ -54,37 +81,41 @@ impl TextFile {
         let (host, path) = (&*cx.host, path.as_ref());
         match cx.forecast().content(path) {
             None => Self::read_as(host, path, encoding),
-            Some(Foreseen::Nothing) => Ok(Self { exists: false, ..Self::holding(path, None, &[], encoding)? }),
-            Some(Foreseen::Bytes(bytes)) => Self::holding(path, host.stat(path)?, &bytes, encoding),
-            Some(Foreseen::CopyOf(source)) => Self::holding(path, host.stat(path)?, &host.read(source)?, encoding),
+            Some(Foreseen::Nothing) => Ok(Self { exists: false, ..Self::holding(path, None, Vec::new(), encoding)? }),
+            Some(Foreseen::Bytes(bytes)) => Self::holding(path, host.stat(path)?, bytes.to_vec(), encoding),
+            Some(Foreseen::CopyOf(source)) => {
+                Self::holding(path, host.stat(path)?, Limit::USUAL.read(host, source.as_ref())?, encoding)
+            }
         }
     }
 
-    fn holding(path: &Path, stat: Option<Stat>, bytes: &[u8], encoding: Option<Encoding>) -> Result<Self> {
+    fn holding(path: &Path, stat: Option<Stat>, bytes: Vec<u8>, encoding: Option<Encoding>) -> Result<Self> {
+        let length = bytes.len();
         let Some((text, layout)) = Layout::decode(bytes, encoding) else {
             fail!("Cannot perform string replacements on a binary file: {}", path.display())
         };
-        Ok(Self { path: path.to_owned(), text, stat, exists: true, layout })
+        Ok(Self { path: path.to_owned(), text, stat, exists: true, length, layout })
     }
 
     /// For an edit that is about the line endings themselves.
     pub fn showing_line_endings(self) -> Self {
         let (text, layout) = self.layout.with_line_endings(&self.text);
-        Self { text, layout, ..self }
+        Self { text: text.into_owned(), layout, ..self }
     }
 
     /// `None` if the file says this already.
     pub fn edit(&self, text: &str) -> Result<Option<Edit>> {
-        if text == self.text {
+        if text == self.text || self.layout.as_read(text) == self.text {
             return Ok(None);
+        } else if diff::is_binary(text.as_bytes()) {
+            fail!("A NUL character would make {} a binary file", self.path.display());
         }
-        let bytes = self.layout.encode(text)?;
-        if bytes == self.layout.encode(&self.text)? {
-            return Ok(None);
-        }
-        let [old, new] =
-            [&self.text, text].map(|text| text.replace(|it| encoding::stray_byte(it).is_some(), "\u{fffd}"));
-        Ok(Some(Edit { path: self.path.clone(), bytes, diff: zester_host::files::unified_diff(&old, &new) }))
+        Ok(Some(Edit { path: self.path.clone(), bytes: self.layout.encode(text)? }))
+    }
+
+    /// From what the file says to `text`.
+    pub fn diff(&self, text: &str) -> String {
+        zester_host::files::unified_diff(&self.layout.shown(&self.text), &self.layout.shown(text))
     }
 }
 
@@ -118,6 +149,14 @@ impl Rewrite {
     pub fn perform(self, host: Writer) -> Result<Report> {
         self.0.write(host, Attributes::default()).map(|()| self.1)
     }
+}
+
+/// Refuses text that would not stay within one line of a file. `what` names it, since the text may be secret.
+pub fn require_one_line(what: impl std::fmt::Display, text: &str) -> Result<()> {
+    if text.contains(['\n', '\r', '\0']) {
+        fail!("{what} cannot hold a line break or a NUL character");
+    }
+    Ok(())
 }
 
 /// Ends the last line, if there is one and it is open.

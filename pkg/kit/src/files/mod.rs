@@ -3,5 +3,6 @@
 
 pub mod access;
 pub mod path;
+mod progress;
 pub mod regular;
 pub mod work;

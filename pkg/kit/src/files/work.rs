@@ -9,7 +9,7 @@ use zester_state::Mode;
 use zester_state::forecast::Foreseen;
 use zester_state::prelude::*;
 
-use super::path;
+use super::{path, progress};
 use crate::source::Fetched;
 
 /// What a file is to hold.
@@ -52,6 +52,12 @@ pub enum Action {
         links: Links,
         body: Body,
         attributes: Attributes,
+    },
+    /// Adds in place what `whole` has after its first `kept` bytes, which the file holds.
+    Append {
+        path: PathBuf,
+        whole: Rc<Vec<u8>>,
+        kept: usize,
     },
     SetAttributes(PathBuf, Links, Attributes),
     SetTimes {
@@ -169,7 +175,12 @@ impl Work {
             host.hide_diffs();
         }
         for (done, action) in self.actions.iter().enumerate() {
-            action.perform(host).map_err(|error| Error { possibly_changed: done > 0, ..error.into() })?;
+            let at_stake = action.at_stake(&host);
+            if let Err(error) = action.perform(host) {
+                let changes = progress::changes(&host, self.actions.split_at(done), &self.changes, at_stake);
+                let possibly_changed = !changes.is_empty() || action.may_have_begun(&host);
+                return Err(Error { possibly_changed, ..Error::from(error).with_changes(changes) });
+            }
         }
         match self.failure {
             Some(failure) => Err(Error::new(failure).with_changes(self.changes)),
@@ -181,7 +192,7 @@ impl Work {
 impl Action {
     fn effects(&self) -> Vec<Effect> {
         match self {
-            Self::Write { path, body: Body::Bytes(bytes), .. } => {
+            Self::Write { path, body: Body::Bytes(bytes), .. } | Self::Append { path, whole: bytes, .. } => {
                 vec![Effect::Content(path.clone(), Foreseen::Bytes(bytes.clone()))]
             }
             Self::Write { path, body: Body::Fetched(Fetched::Kept(source)), .. } => {
@@ -204,6 +215,7 @@ impl Action {
         match self {
             Self::MakeDirectories(path, attributes) => host.make_directories(path, *attributes),
             Self::Write { path, links, body, attributes } => host.write_with(path, *links, body.content(), *attributes),
+            Self::Append { path, whole, kept } => host.append(path, whole.get(*kept..).unwrap_or_default()),
             Self::SetAttributes(path, links, attributes) => host.set_attributes(path, *links, *attributes),
             Self::SetTimes { path, accessed, modified } => host.set_times(path, Some(*accessed), Some(*modified)),
             Self::Symlink { path, target, attributes } => host.symlink(path, target, *attributes),

@@ -1,6 +1,5 @@
 //! Hashes of files, and the forms in which a `source_hash` gives one.
 
-use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -38,7 +37,7 @@ impl Algorithm {
 
     pub fn of_file(self, path: &Path) -> Result<String> {
         let mut hasher = Hasher::new(self.digest())?;
-        File::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).on("read", path)?;
+        zester_value::file::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).on("read", path)?;
         Ok(hex(&hasher.finish()?))
     }
 }

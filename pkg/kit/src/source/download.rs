@@ -1,27 +1,24 @@
 //! The cache of downloads.
 
-use std::fs;
 use std::path::PathBuf;
 
-use zester_host::http::{Answer, Request};
+use zester_host::http::{Answer, Proxying, Request};
 use zester_state::prelude::*;
 
 use super::{Digest, Fetched, Fetching, digest};
 
 const DOWNLOADS: &str = "downloads";
+pub(super) const LARGEST: u64 = 1 << 40;
 
 pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
     let setting = |name| cx.opts.get(name).filter(Value::is_true);
-    let proxy = setting("proxy_host").zip(setting("proxy_port")).map(|(host, port)| {
-        match setting("proxy_username").zip(setting("proxy_password")) {
-            Some((user, password)) => format!("http://{user}:{password}@{host}:{port}"),
-            None => format!("http://{host}:{port}"),
-        }
-    });
-    let host = url.split('/').nth(2).and_then(|authority| authority.rsplit('@').next()?.split(':').next());
-    let exempt = setting("no_proxy").and_then(|hosts| Vec::<String>::from_arg(&hosts)).unwrap_or_default();
-    let proxy = proxy.filter(|_| !exempt.iter().any(|exempt| Some(exempt.as_str()) == host));
-    Request { url, verify_certificate, proxy, etag: None }
+    let text = |name| setting(name).map(|value| value.to_string());
+    let proxying = Proxying {
+        address: text("proxy_host").zip(text("proxy_port")).map(|(host, port)| format!("{host}:{port}")),
+        credentials: text("proxy_username").zip(text("proxy_password")),
+        exempt: setting("no_proxy").and_then(|hosts| Vec::<String>::from_arg(&hosts)).unwrap_or_default(),
+    };
+    Request { url, verify_certificate, proxying, etag: None }
 }
 
 pub(super) fn cache_path(cx: &Context, url: &str) -> Result<PathBuf> {
@@ -29,7 +26,7 @@ pub(super) fn cache_path(cx: &Context, url: &str) -> Result<PathBuf> {
 }
 
 /// The cached copy serves if it has the expected hash, or if the server says that its tag is current.
-pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fetching) -> Result<Fetched> {
+pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fetching, most: u64) -> Result<Fetched> {
     let (cache, name) = (cx.host.cache(DOWNLOADS)?, digest::fingerprint(url));
     let (cached, tag) = (cache.path(&name)?, format!("{name}.etag"));
     let is_cached = cached.is_file();
@@ -39,10 +36,15 @@ pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fe
 
     let mut request = request(cx, url, how.verify_ssl);
     if how.use_etag && is_cached && expected.is_none() {
-        request.etag = fs::read_to_string(cache.path(&tag)?).ok().filter(|tag| !tag.is_empty());
+        request.etag = cx
+            .host
+            .read(cache.path(&tag)?)
+            .ok()
+            .and_then(|tag| String::from_utf8(tag).ok())
+            .filter(|tag| !tag.is_empty());
     }
     let mut download = cache.draft()?;
-    let etag = match request.download(&mut download)? {
+    let etag = match request.download(&mut download, most)? {
         Answer::Content { etag } => etag,
         Answer::NotModified if request.etag.is_some() => return Ok(Fetched::Kept(cached)),
         Answer::NotModified => fail!("{} sent no content", zester_host::http::redacted(url)),

@@ -10,12 +10,12 @@ mod template;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
-use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zester_fileserver::SaltUrl;
+use zester_host::files::LARGEST_READ;
 use zester_host::{IoContext, http};
 use zester_state::prelude::*;
 
@@ -71,7 +71,7 @@ impl Fetched {
     }
 
     pub fn read(&self) -> Result<Vec<u8>> {
-        Ok(fs::read(self.path()).on("read", self.path())?)
+        Ok(zester_value::file::read(self.path(), LARGEST_READ).on("read", self.path())?)
     }
 }
 
@@ -173,7 +173,8 @@ impl Source {
         };
         let listing = Self::new(given);
         let digest = if given.starts_with('/') || given.contains("://") {
-            let bytes = listing.fetch(cx, &Fetching { verify_ssl: how.verify_ssl, ..Fetching::UNVERIFIED })?.read()?;
+            let bytes =
+                listing.fetch_whole(cx, &Fetching { verify_ssl: how.verify_ssl, ..Fetching::UNVERIFIED }, None)?;
             let names = [how.source_hash_name.as_deref().unwrap_or_default(), target, self.file_name()];
             Digest::listed(&String::from_utf8_lossy(&bytes), &names)
         } else {
@@ -194,8 +195,17 @@ impl Source {
 
     /// As [`fetch`](Self::fetch), with the hash already looked up.
     pub fn fetch_expecting(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>) -> Result<Fetched> {
+        self.fetch_up_to(cx, how, expected, download::LARGEST)
+    }
+
+    /// The content itself. A download stops as soon as it is too large to read.
+    pub fn fetch_whole(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>) -> Result<Vec<u8>> {
+        self.fetch_up_to(cx, how, expected, LARGEST_READ)?.read()
+    }
+
+    fn fetch_up_to(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>, most: u64) -> Result<Fetched> {
         let path = match self.place()? {
-            Place::Web => return download::fetch(cx, &self.url, expected, how),
+            Place::Web => return download::fetch(cx, &self.url, expected, how, most),
             Place::Local(path) if path.is_file() => path.to_owned(),
             Place::Local(path) if path.exists() => fail!("Local file source {} is not a file", path.display()),
             Place::Local(path) => fail!("Local file source {} does not exist", path.display()),
@@ -216,7 +226,7 @@ impl Source {
     /// The whole of a small file, such as a template.
     pub fn read(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>) -> Result<Arc<[u8]>> {
         let (Place::Roots(url), None) = (self.place()?, expected) else {
-            return Ok(self.fetch_expecting(cx, how, expected)?.read()?.into());
+            return Ok(self.fetch_whole(cx, how, expected)?.into());
         };
         let remembered = cx.host.cached(|| Ok(Remembered::default()))?;
         let key = (environment(cx, &url), url.path.to_owned());

@@ -49,10 +49,12 @@ impl State for Present {
     fn check(&self, cx: &Context) -> Result<Check<Rewrite>> {
         let (aliases, name, target) = (Aliases::read(cx)?, &self.name, self.target.join(", "));
         let target = target.trim();
-        if name.is_empty() || name.contains([':', '#', '\n']) {
-            fail!("An alias cannot be empty, or hold a ':', a '#' or a line break");
-        } else if target.is_empty() || target.contains('\n') {
+        if name.is_empty() || name.contains([':', '#', '\n', '\r', '\0']) || name.trim() != name {
+            fail!("An alias cannot be empty, start or end with a space, or hold a ':', a '#' or a line break");
+        } else if target.is_empty() || target.contains(['\n', '\r', '\0']) {
             fail!("target can not be an empty string, or hold a line break");
+        } else if table::comment_start(&format!(" {target}")).is_some() {
+            fail!("A '#' after a space would start a comment. Put that part of the target in double quotes");
         } else if !cx.differs("target", aliases.target(name).as_deref(), Some(target)) {
             return Ok(Check::holds(format!("Alias {name} already present")));
         }

@@ -16,10 +16,20 @@ enum Line {
     Other(String),
 }
 
+/// The first `#` that follows a space and is not in quotes.
+pub fn comment_start(line: &str) -> Option<usize> {
+    let (mut is_quoted, mut follows_space) = (false, false);
+    line.find(|letter: char| {
+        let starts = letter == '#' && follows_space && !is_quoted;
+        is_quoted ^= letter == '"';
+        follows_space = letter.is_whitespace();
+        starts
+    })
+}
+
 impl Line {
     fn parse(line: &str) -> Self {
-        let is_comment = |(at, _): &(usize, &str)| line[..*at].ends_with(char::is_whitespace);
-        let code = line.match_indices('#').find(is_comment).map_or(line, |(at, _)| &line[..at]).trim_end();
+        let code = comment_start(line).map_or(line, |at| &line[..at]).trim_end();
         match code.split_once(':').filter(|(name, _)| !name.contains('#') && !name.trim().is_empty()) {
             Some((name, target)) => Self::Alias {
                 name: name.trim().to_owned(),

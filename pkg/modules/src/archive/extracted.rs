@@ -1,13 +1,13 @@
 use std::path::{Path, PathBuf};
 
-use zester_host::Host;
 use zester_host::archive::{Archive, Contents, Format};
-use zester_host::files::{Attributes, Content};
+use zester_host::files::Attributes;
 use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::layout::{self, Survey};
 use super::options::Options;
+use super::stamp::Stamp;
 use zester_host::process::own_uid;
 use zester_kit::files::access::{Access, Owners};
 use zester_kit::files::path;
@@ -47,7 +47,7 @@ pub struct Extracted {
     archive_format: Option<FormatName>,
     /// The password of a zip archive.
     password: Option<String>,
-    /// Options in the manner of `tar`: `--strip-components`, `--exclude`, `--no-same-owner` and members' names.
+    /// Options in the manner of `tar` or `unzip`, such as `--strip-components`, `--exclude`, `--transform` and members' names.
     #[param(default)]
     options: String,
     /// Remove what is in a member's place and has another type.
@@ -101,33 +101,6 @@ struct Package {
     options: Options,
 }
 
-const STAMPS: &str = "archive_hashes";
-
-/// The note, in the cache, of the hash of what was last unpacked from one source into one target.
-struct Stamp {
-    name: String,
-    hash: String,
-}
-
-impl Stamp {
-    /// `None` if there is no note yet.
-    fn is_current(&self, host: &Host) -> Result<Option<bool>> {
-        Ok(host.read_if_present(host.cache(STAMPS)?.path(&self.name)?)?.map(|noted| noted == self.hash.as_bytes()))
-    }
-
-    /// For what was found in place.
-    fn adopt(&self, host: &Host) -> Result<()> {
-        Ok(host.cache(STAMPS)?.store(&self.name, self.hash.as_bytes()).map(drop)?)
-    }
-
-    /// It is journalled, so that it goes again with what was unpacked.
-    fn write(&self, host: Writer) -> Result<()> {
-        let cache = host.cache(STAMPS)?;
-        cache.create()?;
-        Ok(host.write(cache.path(&self.name)?, Content::Bytes(self.hash.as_bytes()), Attributes::default())?)
-    }
-}
-
 impl Extracted {
     fn validate(&self, cx: &Context, target: &Path) -> Result<()> {
         if self.skip_files_list_verify && self.fetching.skip_verify {
@@ -162,7 +135,7 @@ impl Extracted {
         if self.password.is_some() && format != Format::Zip {
             fail!("The 'password' argument is only supported for zip archives");
         }
-        let options = Options::parse(&self.options, format)?;
+        let options = Options::parse(&self.options, format, source.file_name())?;
         let earlier = source.cached(cx).filter(|_| self.fetching.skip_verify && !self.fetching.use_etag);
         let file = earlier.map_or_else(|| source.fetch_expecting(cx, &self.fetching, digest), Ok)?;
         Ok(Package { file, format, options })
@@ -170,22 +143,36 @@ impl Extracted {
 
     fn reading<T>(&self, package: &Package, read: impl FnOnce(&Archive) -> zester_host::Result<T>) -> Result<T> {
         let Package { file, format, options } = package;
+        let renames = |name: &Path, naming| {
+            options.renamed(name, naming).map_err(|error| zester_host::Error::Refused(error.message))
+        };
+        let mode_mask = if options.no_same_permissions { 0o777 & !zester_host::current_umask() } else { 0o7777 };
         Ok(read(&Archive {
             path: file.path(),
             format: *format,
             password: self.password.as_deref(),
             strip_components: options.strip_components,
+            top: options.top.as_deref(),
             selects: &|name| options.selects(name),
+            renames: &renames,
             same_owner: own_uid() == 0 && !options.no_same_owner,
-            same_mode: self.extract_perms || *format == Format::Tar,
+            numeric_owner: options.numeric_owner,
+            mode_mask: (self.extract_perms || *format == Format::Tar).then_some(mode_mask),
+            same_time: !options.touch,
+            ignore_zeros: options.ignore_zeros,
         })?)
     }
 
     fn contents(&self, cx: &Context, package: &Package, source: &Source) -> Result<Contents> {
         let contents = self.reading(package, |archive| archive.contents(&cx.host)).map_err(|it| it.context(source))?;
-        if contents.0.is_empty() {
+        // As in Salt, it is enough that the archive has one directory before its members are renamed.
+        let had_one_top = || {
+            let unrenamed = |archive: &Archive| Archive { renames: &|_, _| Ok(None), ..*archive }.contents(&cx.host);
+            package.options.has_renaming() && self.reading(package, unrenamed).is_ok_and(|it| layout::has_one_top(&it))
+        };
+        if contents.members.is_empty() {
             fail!("No files were extracted from {source}");
-        } else if self.enforce_toplevel && !layout::has_one_top(&contents) {
+        } else if self.enforce_toplevel && !layout::has_one_top(&contents) && !had_one_top() {
             fail!(
                 "Archive does not have a single top-level directory. To allow this archive to be extracted, set \
                  'enforce_toplevel' to False."
@@ -251,7 +238,7 @@ impl Extracted {
             return Ok(Check::holds(format!("Archive {source} has the same hash as before. Extraction is not needed")));
         }
         let package = self.package(cx, source, digest.as_ref())?;
-        let contents = self.contents(cx, &package, source)?;
+        let mut contents = self.contents(cx, &package, source)?;
         let survey = Survey::of(cx, &contents, &target)?;
         let reason = match cx.differs("missing or mistyped members", survey.missing + survey.mistyped.len(), 0) {
             true => ", due to absence of one or more files/dirs",
@@ -264,6 +251,9 @@ impl Extracted {
                 return Ok(settled(self.ownership(cx, &contents, &target, &access)?));
             }
         };
+        if !self.clean && !self.clean_parent && survey.mistyped.is_empty() {
+            layout::spare_existing(cx, &mut contents, &target, &package.options)?;
+        }
         let preparation = self.preparation(cx, &contents, &target, survey, &access)?;
         let (changes, name) = (preparation.changes.clone(), target.join("").display().to_string());
         let comment = format!("{source} extracted to {name}{reason}");
@@ -281,6 +271,18 @@ fn settled(ownership: Work) -> Check<Change> {
     }
     let preview = format!("{PRESENT}. Ownership would be updated on one or more files/directories.");
     with_work(ownership.proposed(preview, PRESENT))
+}
+
+/// The failure of an unpacking, with what stays of the `changes` that were planned.
+fn abandoned(error: Error, host: Writer, target: &Path, changes: Dict, placed: Vec<PathBuf>) -> Error {
+    changes.remove("extracted_files");
+    // A target that is there and empty would satisfy an `if_missing` or a `creates` on the next run.
+    let is_unused = changes.contains("directories_created") && host.list(target).is_ok_and(|names| names.is_empty());
+    if is_unused && host.remove(target).is_ok() {
+        changes.remove("directories_created");
+    }
+    changes.extend((!placed.is_empty()).then(|| ("extracted_files".into(), placed.into())));
+    Error { possibly_changed: true, ..error.with_changes(changes) }
 }
 
 fn with_work(check: Check<Work>) -> Check<Change> {
@@ -315,12 +317,21 @@ impl State for Extracted {
             Change::Ownership(work) => return work.perform(host),
             Change::Extraction(extraction) => *extraction,
         };
-        let changes = preparation.perform(host)?.changes;
+        let doomed =
+            preparation.actions.iter().filter_map(|it| if let Action::Remove(path) = it { Some(path) } else { None });
+        contents.check_room(&target, layout::room_taken(cx, doomed)?)?;
+        let (changes, mut placed) = (preparation.perform(host)?.changes, Vec::new());
         let owner = if self.enforce_ownership_on.is_none() { access.attributes() } else { Attributes::default() };
-        let finished = self
-            .reading(&package, |archive| host.unpack(archive, &contents, &target, owner))
-            .and_then(|()| self.ownership(cx, &contents, &target, &access)?.perform(host))
+        if let Err(error) =
+            self.reading(&package, |archive| host.unpack(archive, &contents, &target, owner, &mut placed))
+        {
+            return Err(abandoned(error, host, &target, changes, placed));
+        }
+        let finished = (self.ownership(cx, &contents, &target, &access).and_then(|work| work.perform(host)))
             .and_then(|_| stamp.map_or(Ok(()), |stamp| stamp.write(host)));
-        finished.map(|()| Report::new(comment, changes)).map_err(|error| Error { possibly_changed: true, ..error })
+        match finished {
+            Ok(()) => Ok(Report::new(comment, changes)),
+            Err(error) => Err(error.with_changes(changes)),
+        }
     }
 }

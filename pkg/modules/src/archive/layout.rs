@@ -7,13 +7,14 @@ use zester_host::archive::{Contents, Member, MemberKind};
 use zester_host::files::Links;
 use zester_state::prelude::*;
 
+use super::options::{Existing, Options};
 use crate::file::directory::enforce_below;
 use zester_kit::files::access::Access;
 use zester_kit::files::work::Work;
 
 /// The members that the archive names itself.
 pub fn named(contents: &Contents) -> impl Iterator<Item = &Member> {
-    contents.0.values().filter(|member| member.kind != MemberKind::Implied)
+    contents.members.values().filter(|member| member.kind != MemberKind::Implied)
 }
 
 /// As in Salt, a leading `./` counts as the directory, and links beside it do not count.
@@ -24,7 +25,39 @@ pub fn has_one_top(contents: &Contents) -> bool {
 }
 
 pub fn tops(contents: &Contents, target: &Path) -> Vec<PathBuf> {
-    contents.0.keys().filter(|path| path.components().count() == 1).map(|path| target.join(path)).collect()
+    contents.members.keys().filter(|path| path.components().count() == 1).map(|path| target.join(path)).collect()
+}
+
+/// Takes the members out that the options leave to what is in their place.
+pub fn spare_existing(cx: &Context, contents: &mut Contents, target: &Path, options: &Options) -> Result<()> {
+    if options.existing == Existing::Replaced && !options.no_overwrite_dir {
+        return Ok(());
+    }
+    let mut spared = BTreeSet::new();
+    for (path, member) in &mut contents.members {
+        let Some(found) = cx.host.lstat(target.join(path))? else { continue };
+        match options.existing {
+            _ if member.is_directory() && found.is_dir() => member.kind = MemberKind::Implied,
+            _ if member.is_directory() || found.is_dir() => {}
+            Existing::Replaced => {}
+            Existing::KeptUnlessOlder if member.modified.is_none_or(|time| found.modified.0 < time) => {}
+            Existing::Kept | Existing::KeptUnlessOlder => _ = spared.insert(path.clone()),
+            Existing::Refused => fail!("{} exists, and --keep-old-files is given", target.join(path).display()),
+        }
+    }
+    contents.members.retain(|path, _| !spared.contains(path));
+    Ok(())
+}
+
+/// The room that these trees take.
+pub fn room_taken<'a>(cx: &Context, tops: impl Iterator<Item = &'a PathBuf>) -> Result<u64> {
+    let mut total = 0;
+    for top in tops {
+        let Some(found) = cx.host.lstat(top)? else { continue };
+        let below = if found.is_dir() { cx.host.walk(top)? } else { Vec::new() };
+        total += found.allocated + below.iter().map(|(_, entry)| entry.allocated).sum::<u64>();
+    }
+    Ok(total)
 }
 
 #[derive(Default)]
@@ -37,7 +70,7 @@ pub struct Survey {
 impl Survey {
     pub fn of(cx: &Context, contents: &Contents, target: &Path) -> Result<Self> {
         let mut survey = Self::default();
-        for (path, member) in contents.0.iter().filter(|(path, _)| !path.as_os_str().is_empty()) {
+        for (path, member) in contents.members.iter().filter(|(path, _)| !path.as_os_str().is_empty()) {
             if survey.mistyped.last().is_some_and(|above| path.starts_with(above)) {
                 continue;
             }

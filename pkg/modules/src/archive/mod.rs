@@ -3,6 +3,8 @@
 mod extracted;
 mod layout;
 mod options;
+mod stamp;
+mod transform;
 
 use zester_state::prelude::*;
 

@@ -171,8 +171,9 @@ fn query(
     if !source.is_download() {
         fail!("http.query takes an http:// or https:// URL");
     }
-    let body = match source.fetch(cx, &Fetching { verify_ssl, keep_source: false, ..Fetching::UNVERIFIED }) {
-        Ok(file) => String::from_utf8_lossy(&file.read()?).into_owned(),
+    let body = match source.fetch_whole(cx, &Fetching { verify_ssl, keep_source: false, ..Fetching::UNVERIFIED }, None)
+    {
+        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
         Err(error) => return Ok(dict! { "error" => error.message }),
     };
     let answer = dict! { "body" => &body };

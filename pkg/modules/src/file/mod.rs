@@ -47,5 +47,6 @@ pub const FAMILY: Family = Family {
         state::<edits::Uncomment>("file.uncomment"),
     ],
     functions: functions::ALL,
+    undo: zester_host::files::UNDO,
     ..Family::EMPTY
 };

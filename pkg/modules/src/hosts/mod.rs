@@ -54,8 +54,8 @@ fn list_hosts(cx: &Context) -> Result<Dict> {
 }
 
 fn change(cx: &Scope, ip: &str, names: &str, change: impl FnOnce(&mut Hosts)) -> Result<bool> {
-    if ip.is_empty() || ip.contains(char::is_whitespace) || names.contains(['\n', '\r']) {
-        fail!("an entry of the hosts file is an address and its names, on one line");
+    if ip.is_empty() || ip.contains(char::is_whitespace) || [ip, names].concat().contains(['\n', '\r', '\0', '#']) {
+        fail!("an entry of the hosts file is an address and its names, on one line and without a '#'");
     }
     let mut hosts = Hosts::read(cx)?;
     change(&mut hosts);
@@ -66,8 +66,10 @@ fn change(cx: &Scope, ip: &str, names: &str, change: impl FnOnce(&mut Hosts)) ->
 #[function("hosts.add_host")]
 fn add_host(cx: &Scope, ip: String, alias: String) -> Result<bool> {
     change(cx, &ip, &alias, |hosts| {
-        if !hosts.names(&ip).contains(&alias) {
-            hosts.update(&ip, |entry| entry.names.push(alias.clone()));
+        let known = hosts.names(&ip);
+        let new: Vec<_> = alias.split_whitespace().map(str::to_owned).filter(|name| !known.contains(name)).collect();
+        if !new.is_empty() {
+            hosts.update(&ip, |entry| entry.names.extend(new));
         }
     })
 }

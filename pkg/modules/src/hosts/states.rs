@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use zester_state::prelude::*;
 
 use super::table::Hosts;
-use zester_kit::edit::Rewrite;
+use zester_kit::edit::{Rewrite, require_one_line};
 
 /// Gives addresses a name in the hosts file.
 #[derive(Params)]
@@ -40,9 +40,9 @@ pub struct Only {
 
 fn validate(name: &str, address: &str) -> Result<()> {
     let (plain, zone) = address.split_once('%').unwrap_or((address, ""));
-    if plain.parse::<IpAddr>().is_err() || zone.contains(char::is_whitespace) {
+    if plain.parse::<IpAddr>().is_err() || zone.contains(char::is_whitespace) || zone.contains(['#', '\0']) {
         fail!("Invalid IP Address for {name} ({address})");
-    } else if name.contains(['\n', '\r', '#']) {
+    } else if name.contains(['\n', '\r', '\0', '#']) {
         fail!("A host name cannot hold a line break or a '#'");
     }
     Ok(())
@@ -99,9 +99,7 @@ impl State for Present {
 
     fn check(&self, cx: &Context) -> Result<Check<Rewrite>> {
         let (mut hosts, mut account, name) = (Hosts::read(cx)?, Account::default(), &self.name);
-        if self.comment.trim().contains(['\n', '\r']) {
-            fail!("A comment cannot hold a line break");
-        }
+        require_one_line("A comment", self.comment.trim())?;
         for address in &self.ip {
             validate(name, address)?;
             self.add(cx, &mut hosts, address, &mut account);

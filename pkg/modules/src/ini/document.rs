@@ -1,5 +1,7 @@
 //! An INI file. It is written in Salt's layout: `key = value`, and an empty line before each section.
 
+use std::collections::{HashMap, HashSet};
+
 use zester_state::prelude::*;
 
 enum Line {
@@ -21,7 +23,22 @@ impl Line {
 struct Section {
     /// `None` for what comes before the first heading.
     name: Option<String>,
+    /// What follows the heading on its line: a comment, with the space before it.
+    remark: String,
     lines: Vec<Line>,
+}
+
+impl Section {
+    fn new(name: Option<&str>, remark: &str) -> Self {
+        Self { name: name.map(str::to_owned), remark: remark.to_owned(), lines: Vec::new() }
+    }
+
+    fn opened_by(line: &str) -> Option<Self> {
+        let rest = line.trim().strip_prefix('[')?;
+        let mut ends = rest.match_indices(']').map(|(at, _)| (&rest[..at], &rest[at + 1..]));
+        let (name, remark) = ends.find(|(_, after)| after.is_empty() || after.trim_start().starts_with(['#', ';']))?;
+        (!name.is_empty()).then(|| Self::new(Some(name), remark))
+    }
 }
 
 /// A key or a section may occur more than once. The last value counts.
@@ -34,13 +51,10 @@ impl Document {
     pub fn parse(text: &str, separator: &str) -> Self {
         let separator = Some(separator.trim()).filter(|it| !it.is_empty()).unwrap_or(" ").to_owned();
         let mut document = Self { sections: Vec::new(), separator };
-        let (mut section, mut depth) = (Section { name: None, lines: Vec::new() }, 0);
+        let (mut section, mut depth) = (Section::new(None, ""), 0);
         for line in text.lines() {
-            if let Some(name) =
-                line.trim().strip_prefix('[').and_then(|it| it.strip_suffix(']')).filter(|it| !it.is_empty())
-            {
-                document
-                    .close(std::mem::replace(&mut section, Section { name: Some(name.to_owned()), lines: Vec::new() }));
+            if let Some(next) = Section::opened_by(line) {
+                document.close(std::mem::replace(&mut section, next));
                 depth = 0;
             } else if !(section.lines.is_empty() && line.trim().is_empty()) {
                 document.read_line(line, &mut section.lines, &mut depth);
@@ -88,7 +102,7 @@ impl Document {
         let mut text = String::new();
         for section in &self.sections {
             if let Some(name) = &section.name {
-                text.extend([if text.is_empty() { "[" } else { "\n[" }, name, "]\n"]);
+                text.extend([if text.is_empty() { "[" } else { "\n[" }, name, "]", &section.remark, "\n"]);
             }
             for line in &section.lines {
                 match line {
@@ -119,7 +133,7 @@ impl Document {
 
     pub fn add_section(&mut self, name: &str) {
         if !self.has_section(name) {
-            self.sections.push(Section { name: Some(name.to_owned()), lines: Vec::new() });
+            self.sections.push(Section::new(Some(name), ""));
         }
     }
 
@@ -127,33 +141,45 @@ impl Document {
         self.sections.retain(|section| section.name.as_deref() != Some(name));
     }
 
-    pub fn remove(&mut self, section: Option<&str>, key: &str) {
+    pub fn remove(&mut self, section: Option<&str>, keys: &[String]) {
+        let keys: HashSet<_> = keys.iter().map(String::as_str).collect();
         let sections = self.sections.iter_mut().filter(|it| it.name.as_deref() == section);
-        sections.for_each(|section| section.lines.retain(|line| line.key() != Some(key)));
+        sections.for_each(|section| section.lines.retain(|line| !line.key().is_some_and(|key| keys.contains(key))));
     }
 
-    /// In a section that exists. The option takes the place of its first line, or else of a comment that holds it.
-    pub fn set(&mut self, section: Option<&str>, key: &str, value: &str) {
-        let is_disabled = |line: &Line| match line {
-            Line::Other(text) if text.starts_with('#') => {
-                self.split(text.trim_start_matches('#').trim_start()).is_some_and(|(found, _)| found == key)
+    /// The key of an option that has been turned into a comment.
+    fn disabled_key<'a>(&self, line: &'a Line) -> Option<&'a str> {
+        let Line::Other(text) = line else { return None };
+        Some(self.split(text.strip_prefix('#')?.trim_start_matches('#').trim_start())?.0)
+    }
+
+    /// In a section that exists. Each option takes the place of its first line, or else of a comment that holds it.
+    pub fn set(&mut self, section: Option<&str>, options: &[(String, String)]) {
+        let mut sections = std::mem::take(&mut self.sections);
+        let mut parts: Vec<_> = sections.iter_mut().filter(|it| it.name.as_deref() == section).collect();
+        let present: HashSet<_> =
+            parts.iter().flat_map(|it| &it.lines).filter_map(Line::key).map(str::to_owned).collect();
+        let mut unplaced: HashMap<_, _> = options.iter().map(|(key, value)| (key.as_str(), value)).collect();
+        let changed: HashSet<_> = unplaced.keys().copied().collect();
+        let option = |key: &str, value: &String, model: Option<&Line>| {
+            let indentation = if let Some(Line::Option { indentation, .. }) = model { indentation } else { "" };
+            Line::Option { key: key.to_owned(), value: value.clone(), indentation: indentation.to_owned() }
+        };
+        for part in &mut parts {
+            part.lines.retain_mut(|line| {
+                let key = line.key().or_else(|| self.disabled_key(line).filter(|key| !present.contains(*key)));
+                let Some((key, value)) = key.and_then(|key| unplaced.remove_entry(key)) else {
+                    return !line.key().is_some_and(|key| changed.contains(key));
+                };
+                *line = option(key, value, Some(line));
+                true
+            });
+        }
+        if let Some(first) = parts.first_mut() {
+            for (key, value) in options.iter().filter(|(key, _)| unplaced.contains_key(key.as_str())) {
+                first.lines.push(option(key, value, first.lines.last()));
             }
-            _ => false,
-        };
-        let candidates = || self.sections.iter().enumerate().filter(|(_, it)| it.name.as_deref() == section);
-        let find = |is_it: &dyn Fn(&Line) -> bool| {
-            candidates().find_map(|(at, it)| Some((at, it.lines.iter().position(is_it)?)))
-        };
-        let (present, disabled) = (find(&|line| line.key() == Some(key)), find(&is_disabled));
-        let end = candidates().next().map(|(at, section)| (at, section.lines.len()));
-        let Some((at, index)) = present.or(disabled).or(end) else { return };
-        let lines = &self.sections[at].lines;
-        let indentation = match lines.get(index).or(lines.last()) {
-            Some(Line::Option { indentation, .. }) => indentation.clone(),
-            _ => String::new(),
-        };
-        self.remove(section, key);
-        let replaced = index..index + usize::from(present.is_none() && disabled.is_some());
-        self.sections[at].lines.splice(replaced, [Line::Option { key: key.into(), value: value.into(), indentation }]);
+        }
+        self.sections = sections;
     }
 }

@@ -3,7 +3,7 @@ use zester_state::prelude::*;
 
 use super::Dialect;
 use super::document::Document;
-use zester_kit::edit::{Rewrite, TextFile};
+use zester_kit::edit::{Rewrite, TextFile, require_one_line};
 
 /// Sets options in an INI file, which is created if it is missing.
 #[derive(Params)]
@@ -81,10 +81,40 @@ fn conclude(file: &TextFile, text: &str, changes: Dict) -> Result<Check<Rewrite>
     Ok(Rewrite::proposed(file.edit(text)?, preview, Report::new("Changes take effect", changes)))
 }
 
+/// A block in YAML ends with a newline, which is no part of the value.
+fn as_text(options: &Dict) -> Dict {
+    options.iter().map(|(key, value)| (key.to_string(), value.to_string().trim_end_matches('\n').to_owned())).collect()
+}
+
+fn check_section_name(name: &str) -> Result<()> {
+    require_one_line("A section's name", name)?;
+    if !Document::parse(&format!("[{name}]"), "=").has_section(name) {
+        fail!("'{name}' cannot be the name of a section");
+    }
+    Ok(())
+}
+
+/// Refuses what the file would give back as something else, such as a value that starts another option or section.
+fn check_reads_back(written: &Document, section: Option<&str>, wanted: &Dict) -> Result<()> {
+    let found = written.options(section);
+    for (key, value) in as_text(wanted).iter() {
+        let (key, value) = (key.to_string(), value.to_string());
+        require_one_line("A key", &key)?;
+        let is_same = found.get(&key).is_some_and(|found| found.to_string().trim() == value.trim());
+        if !is_same || value.contains(['\r', '\0']) {
+            fail!(
+                "The option '{key}' would not be read back as it is given. A key cannot hold the separator or start a \
+                 comment, and each further line of a value has to be indented"
+            );
+        }
+    }
+    Ok(())
+}
+
 impl OptionsPresent {
     fn set_all(&self, cx: &Context, document: &mut Document, section: Option<&str>, wanted: &Dict) -> Dict {
-        let (present, changes) = (document.options(section), Dict::new());
-        let wanted: Dict = wanted.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let (present, wanted, changes) = (document.options(section), as_text(wanted), Dict::new());
+        let (mut changed, mut removed) = (Vec::new(), Vec::new());
         let unwanted = present.keys().filter(|key| self.strict && wanted.lookup(key).is_none());
         for key in unwanted.chain(wanted.keys()) {
             let (before, after, key) = (present.lookup(&key), wanted.lookup(&key), key.to_string());
@@ -92,12 +122,14 @@ impl OptionsPresent {
                 [&before, &after].map(|side| side.as_ref().map(|value| value.to_string().trim().to_owned()));
             if cx.differs(&section.map_or_else(|| key.clone(), |section| format!("{section}.{key}")), old, new) {
                 match &after {
-                    Some(value) => document.set(section, &key, &value.to_string()),
-                    None => document.remove(section, &key),
+                    Some(value) => changed.push((key.clone(), value.to_string())),
+                    None => removed.push(key.clone()),
                 }
                 changes.insert(key, before_and_after(before, after));
             }
         }
+        document.remove(section, &removed);
+        document.set(section, &changed);
         changes
     }
 }
@@ -123,6 +155,7 @@ impl State for OptionsPresent {
             document.remove_section(&name);
         }
         for (name, wanted) in &sections {
+            check_section_name(name)?;
             let is_new = !document.has_section(name);
             document.add_section(name);
             let changed = self.set_all(cx, &mut document, Some(name), wanted);
@@ -132,7 +165,15 @@ impl State for OptionsPresent {
                 changes.insert(name, changed);
             }
         }
-        conclude(&file, &document.text(self.no_spaces), changes)
+        let text = document.text(self.no_spaces);
+        drop(document);
+        if !changes.is_empty() {
+            require_one_line("'separator'", &self.dialect.separator)?;
+            let written = Document::parse(&text, &self.dialect.separator);
+            check_reads_back(&written, None, &plain)?;
+            sections.iter().try_for_each(|(name, wanted)| check_reads_back(&written, Some(name), wanted))?;
+        }
+        conclude(&file, &text, changes)
     }
 
     fn apply(&self, rewrite: Rewrite, _: &Context, host: Writer) -> Result<Report> {
@@ -152,7 +193,7 @@ impl State for OptionsAbsent {
                 if is_section { (Some(&*name), names(Some(&keys))?) } else { (None, vec![name.clone()]) };
             let present = document.options(section);
             let removed: Dict = keys.iter().filter_map(|key| Some((key, present.get(key)?))).collect();
-            keys.iter().for_each(|key| document.remove(section, key));
+            document.remove(section, &keys);
             if cx.differs(&name, removed.keys().collect(), Vec::new()) {
                 changes.extend(
                     if is_section {
@@ -178,6 +219,7 @@ impl Sections {
         for name in names(self.sections.as_ref())? {
             match cx.differs(&name, document.has_section(&name), wanted) {
                 true if wanted => {
+                    check_section_name(&name)?;
                     changes.insert(&name, before_and_after((), Dict::new()));
                     document.add_section(&name);
                 }

@@ -9,7 +9,7 @@ use zester_state::Mode;
 use zester_state::prelude::*;
 
 use super::key::Key;
-use zester_kit::edit::{Edit, TextFile};
+use zester_kit::edit::{Edit, Limit, TextFile};
 
 /// One host in one known_hosts file.
 #[derive(Params)]
@@ -63,7 +63,7 @@ impl Listing {
     }
 
     pub fn read(&self, cx: &Context) -> Result<TextFile> {
-        if self.name.is_empty() || self.name.contains(char::is_whitespace) {
+        if self.name.is_empty() || self.name.contains(char::is_whitespace) || self.name.starts_with(['#', '@']) {
             fail!("'{}' is not the name of a host", self.name);
         }
         let home = match (&self.user, self.user.as_ref().map(|user| cx.host.user_named(user)).transpose()?.flatten()) {
@@ -74,7 +74,7 @@ impl Listing {
             (None, None) if self.shown_file().is_absolute() => String::new(),
             (None, None) => fail!("If not specifying a \"user\", specify an absolute \"config\"."),
         };
-        TextFile::read(&cx.host, PathBuf::from(home).join(self.shown_file()))
+        TextFile::read_within(&cx.host, &PathBuf::from(home).join(self.shown_file()), None, Limit::KEYS)
     }
 
     /// The line's key, if the line is about this host.
@@ -82,7 +82,7 @@ impl Listing {
         let ((hosts, key), host) = (Key::parse(line)?, self.host());
         let salt = hosts.strip_prefix("|1|").and_then(|rest| decode_block(rest.split('|').next()?).ok());
         let is_ours = salt.map_or_else(
-            || hosts.split(',').any(|it| it == host),
+            || hosts == host || hosts.split(',').any(|it| it == host),
             |salt| [&host, &host.to_lowercase()].iter().any(|host| hashed(host, &salt).is_ok_and(|it| it == hosts)),
         );
         is_ours.then_some(key)

@@ -38,7 +38,9 @@ impl Present {
         match (&self.key, &self.enc) {
             (Some(_), None) => fail!("Required argument \"enc\" if using \"key\" argument."),
             (Some(key), _) if stored.iter().any(|known| known.base64 == key.trim()) => return Ok(stored.to_vec()),
-            (Some(key), Some(enc)) if format!("{enc}{}", key.trim()).contains(char::is_whitespace) => {
+            (Some(key), Some(enc))
+                if [enc, key.trim()].iter().any(|it| it.is_empty() || it.contains(char::is_whitespace)) =>
+            {
                 fail!("'enc' and 'key' must be single words")
             }
             (Some(key), Some(enc)) => return Ok(vec![Key { enc: enc.clone(), base64: key.trim().to_owned() }]),
@@ -71,6 +73,9 @@ impl State for Present {
 
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>> {
         let (listing, file) = (&self.listing, self.listing.read(cx)?);
+        if self.hash_known_hosts && listing.name.contains(',') {
+            fail!("A hashed line is for one name. Give each its own state, or set 'hash_known_hosts' to False.");
+        }
         let ours = |line: &str| listing.key_in(line).filter(|key| self.is_of_type(key));
         let mut stored: Vec<_> = file.text.lines().filter_map(ours).collect();
         stored.sort();
@@ -98,7 +103,9 @@ impl State for Present {
 
     fn apply(&self, Trusting { edit, readable, changes }: Trusting, _: &Context, host: Writer) -> Result<Report> {
         edit.iter().try_for_each(|edit| self.listing.write(host, edit))?;
-        readable.iter().try_for_each(|old| self.listing.back_up(host, &old.path, Content::Bytes(&old.bytes)))?;
+        let saved =
+            readable.iter().try_for_each(|old| self.listing.back_up(host, &old.path, Content::Bytes(&old.bytes)));
+        saved.map_err(|error| error.with_changes(changes.clone()))?;
         Ok(Report::new(
             format!("{}'s key saved to {}", self.listing.name, self.listing.shown_file().display()),
             changes,

@@ -1,10 +1,13 @@
 //! The arguments that the `ssh_auth` states share, and the keys that they name.
 
+use std::collections::HashMap;
+
 use zester_state::prelude::*;
 
 use super::key::{Key, split_word};
 use super::keyring::{Keyring, NO_HOME};
 use crate::accounts::arguments::Unsettable;
+use zester_kit::edit::Limit;
 use zester_kit::pending;
 
 #[derive(Params)]
@@ -42,6 +45,15 @@ impl Declaration {
         Ok(keyring)
     }
 
+    fn options(&self) -> String {
+        self.options
+            .iter()
+            .map(|option| option.trim())
+            .filter(|option| !option.is_empty())
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+
     /// `given` is a bare key, a key and a comment, or a whole line.
     pub fn key(&self, given: &str) -> Key {
         let mut key = Key::parse(given).unwrap_or_else(|| {
@@ -49,7 +61,7 @@ impl Declaration {
             Key { options: String::new(), kind: self.enc.clone(), blob: blob.into(), comment: comment.into() }
         });
         if key.options.is_empty() {
-            key.options = self.options.join(",");
+            key.options = self.options();
         }
         if key.comment.is_empty() {
             key.comment.clone_from(&self.comment);
@@ -64,13 +76,16 @@ impl Declaration {
         let Some(path) = cached.as_str() else {
             fail!("Failed to add the ssh key. Source file {source} is missing");
         };
-        let mut keys = Vec::<Key>::new();
-        for key in String::from_utf8_lossy(&cx.host.read(path)?).lines().filter_map(Key::parse) {
-            let options = if self.options.is_empty() { key.options.clone() } else { self.options.join(",") };
+        let (mut keys, mut places) = (Vec::<Key>::new(), HashMap::<String, usize>::new());
+        for key in String::from_utf8_lossy(&Limit::KEYS.read(&cx.host, path.as_ref())?).lines().filter_map(Key::parse) {
+            let options = if self.options.is_empty() { key.options.clone() } else { self.options() };
             // Of two lines with one key the last counts, or the file would never settle.
-            match keys.iter_mut().find(|earlier| earlier.blob == key.blob) {
+            match places.get(&key.blob).and_then(|at| keys.get_mut(*at)) {
                 Some(earlier) => *earlier = Key { options, ..key },
-                None if key.has_valid_blob() => keys.push(Key { options, ..key }),
+                None if key.has_valid_blob() => {
+                    places.insert(key.blob.clone(), keys.len());
+                    keys.push(Key { options, ..key });
+                }
                 None => cx.warn(format!("A key in {source} is not valid base64, and is skipped.")),
             }
         }

@@ -1,10 +1,12 @@
 //! A user's `authorized_keys` file, edited in memory and written once.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use zester_host::accounts::User;
 use zester_host::files::{Attributes, Content};
 use zester_host::process::{Command, which};
+use zester_kit::edit::Limit;
 use zester_state::prelude::*;
 
 use super::key::Key;
@@ -12,15 +14,25 @@ use crate::accounts::Policy;
 
 pub const NO_HOME: &str = "Failed to add the ssh key. Is the home directory available, and/or does the key file exist?";
 
-/// The bytes of a line, without its end, and the key on it.
-type Line = (Vec<u8>, Option<Key>);
+struct Line {
+    /// Without its end.
+    bytes: Vec<u8>,
+    key: Option<Box<Key>>,
+    /// How many times the file had been tidied when the line was added.
+    age: usize,
+}
 
 #[derive(Default)]
 pub struct Keyring {
     /// The user and the file. `None` if there is no such user.
     place: Option<(User, PathBuf)>,
     is_new: bool,
-    lines: Vec<Line>,
+    /// `None` for a line that has been removed.
+    lines: Vec<Option<Line>>,
+    /// Where each key is, by its blob. One may be listed several times, with different options.
+    places: HashMap<String, Vec<usize>>,
+    /// Salt drops blank lines and outer spaces whenever it does more than add a line.
+    tidyings: usize,
 }
 
 /// An edited file, and what to report once it is written.
@@ -30,14 +42,22 @@ impl Keyring {
     pub fn read(cx: &Context, user: &str, config: &str) -> Result<Self> {
         let Some(user) = cx.host.user_named(user)? else { return Ok(Self::default()) };
         let path = Path::new(&user.home).join(expand(config, &user)?);
-        if cx.host.stat(&path)?.is_some_and(|found| !found.is_file()) {
-            fail!("{} is not a regular file", path.display());
+        let content = match cx.host.stat(&path)? {
+            Some(found) if !found.is_file() => fail!("{} is not a regular file", path.display()),
+            Some(_) => Some(Limit::KEYS.read(&cx.host, &path)?),
+            None => None,
+        };
+        let mut keyring = Self { place: Some((user, path)), is_new: content.is_none(), ..Self::default() };
+        for line in content.iter().flat_map(|content| content.split_inclusive(|byte| *byte == b'\n')) {
+            let line = line.strip_suffix(b"\n").unwrap_or(line);
+            keyring.push(line.to_vec(), Key::parse(&String::from_utf8_lossy(line)));
         }
-        let content = cx.host.read_if_present(&path)?;
-        let lines = content.iter().flat_map(|content| content.split_inclusive(|byte| *byte == b'\n'));
-        let lines = lines.map(|line| line.strip_suffix(b"\n").unwrap_or(line));
-        let lines = lines.map(|line| (line.to_vec(), Key::parse(&String::from_utf8_lossy(line)))).collect();
-        Ok(Self { place: Some((user, path)), is_new: content.is_none(), lines })
+        Ok(keyring)
+    }
+
+    fn push(&mut self, bytes: Vec<u8>, key: Option<Key>) {
+        key.iter().for_each(|key| self.places.entry(key.blob.clone()).or_default().push(self.lines.len()));
+        self.lines.push(Some(Line { bytes, key: key.map(Box::new), age: self.tidyings }));
     }
 
     pub fn has_user(&self) -> bool {
@@ -45,41 +65,85 @@ impl Keyring {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &Key> {
-        self.lines.iter().filter_map(|(_, key)| key.as_ref())
+        self.lines.iter().flatten().filter_map(|line| line.key.as_deref())
     }
 
-    /// Gives Salt's word for the change, if there is one.
+    fn listings(&self, blob: &str) -> Vec<(usize, &Key)> {
+        let key_at = |at: &usize| Some((*at, self.lines.get(*at)?.as_ref()?.key.as_deref()?));
+        self.places.get(blob).into_iter().flatten().filter_map(key_at).collect()
+    }
+
+    /// Gives Salt's word for the change, if there is one. Of several lines with the key, only those that the state is
+    /// about change: those with its options, or else with its comment, or else all.
     pub fn put(&mut self, cx: &Context, key: &Key) -> Option<&'static str> {
-        let same: Vec<_> = self.keys().filter(|other| other.blob == key.blob).collect();
-        let shown = same.iter().find(|other| **other != key).or(same.first()).map(ToString::to_string);
-        let line = (key.to_string().into_bytes(), Some(key.clone()));
-        if !cx.differs("key", shown, Some(key.to_string())) {
-            return None;
+        let all = self.listings(&key.blob);
+        let likenesses: [&dyn Fn(&Key) -> bool; 4] = [
+            &|other| other == key,
+            &|other| other.options == key.options,
+            &|other| other.comment == key.comment && !key.comment.is_empty(),
+            &|_| true,
+        ];
+        let alike = likenesses.iter().map(|is_like| all.iter().filter(|(_, other)| is_like(other)).collect::<Vec<_>>());
+        let ours = alike.into_iter().find(|ours| !ours.is_empty()).unwrap_or_default();
+        if ours.len() < all.len() {
+            cx.warn(
+                "The key is also listed with other options or another comment. Those lines stay, and still admit it.",
+            );
         }
-        if same.is_empty() {
-            self.lines.push(line);
-            return Some("New");
+        let shown = ours.first().map(|(_, other)| other.to_string());
+        let places: Vec<_> = ours.iter().map(|(at, _)| *at).collect();
+        cx.differs("key", shown, Some(key.to_string())).then(|| self.place_at(&places, key))
+    }
+
+    /// Leaves exactly these lines for one key.
+    pub fn put_only(&mut self, cx: &Context, wanted: &[&Key]) -> Option<&'static str> {
+        let all = self.listings(&wanted.first()?.blob);
+        let missing: Vec<_> = wanted.iter().filter(|key| all.iter().all(|(_, other)| other != *key)).collect();
+        let mut unwanted: Vec<_> = all.iter().filter(|(_, other)| !wanted.contains(other)).map(|(at, _)| *at).collect();
+        let shown =
+            |keys: &mut dyn Iterator<Item = &Key>| Some(keys.map(Key::to_string).collect::<Vec<_>>().join("\n"));
+        let found = shown(&mut all.iter().map(|(_, key)| *key)).filter(|_| !all.is_empty());
+        let (differs, word) =
+            (!missing.is_empty() || !unwanted.is_empty(), if all.is_empty() { "New" } else { "Updated" });
+        cx.note("key", differs, || (found.into(), shown(&mut wanted.iter().copied()).into()));
+        for key in missing {
+            self.place_at(unwanted.pop().as_slice(), key);
         }
-        self.tidy();
-        self.lines.iter_mut().filter(|other| holds(other, &key.blob)).for_each(|other| other.clone_from(&line));
-        Some("Updated")
+        self.clear(&unwanted);
+        differs.then_some(word)
+    }
+
+    /// With no places, it is added.
+    fn place_at(&mut self, places: &[usize], key: &Key) -> &'static str {
+        if places.is_empty() {
+            self.push(key.to_string().into_bytes(), Some(key.clone()));
+            return "New";
+        }
+        self.tidyings += 1;
+        let line = || Line { bytes: key.to_string().into_bytes(), key: Some(key.clone().into()), age: self.tidyings };
+        places.iter().for_each(|at| self.lines[*at] = Some(line()));
+        "Updated"
+    }
+
+    fn clear(&mut self, places: &[usize]) {
+        self.tidyings += usize::from(!places.is_empty());
+        places.iter().for_each(|at| self.lines[*at] = None);
     }
 
     /// False if the key was not there.
     pub fn remove(&mut self, cx: &Context, blob: &str) -> bool {
-        let found = self.keys().find(|key| key.blob == blob).map(Key::to_string);
-        let is_there = cx.differs("key", found, None);
-        if is_there {
-            self.tidy();
-            self.lines.retain(|line| !holds(line, blob));
-        }
-        is_there
+        let found = self.listings(blob).first().map(|(_, key)| key.to_string());
+        let places = self.places.remove(blob).unwrap_or_default();
+        self.clear(&places);
+        cx.differs("key", found, None)
     }
 
-    /// Salt drops blank lines and outer spaces whenever it rewrites the file.
-    fn tidy(&mut self) {
-        self.lines.iter_mut().for_each(|(bytes, _)| *bytes = bytes.trim_ascii().to_vec());
-        self.lines.retain(|(bytes, _)| !bytes.is_empty());
+    fn content(&self) -> Vec<u8> {
+        let lines = self.lines.iter().flatten().filter_map(|line| match line.age < self.tidyings {
+            true => Some(line.bytes.trim_ascii()).filter(|bytes| !bytes.is_empty()),
+            false => Some(&line.bytes[..]),
+        });
+        lines.flat_map(|bytes| [bytes, b"\n"]).collect::<Vec<_>>().concat()
     }
 
     pub fn previewed_as(self, cx: &Context, forecast: String, report: Report) -> Check<Edit> {
@@ -90,11 +154,11 @@ impl Keyring {
 
 impl Edit {
     pub fn write(self, host: Writer) -> Result<Report> {
-        let Self(Keyring { place, is_new, lines }, report) = self;
+        let content = self.0.content();
+        let Self(Keyring { place, is_new, .. }, report) = self;
         let (user, path) = place.ok_or_else(|| Error::public(NO_HOME))?;
-        let content: Vec<_> = lines.iter().flat_map(|(bytes, _)| [bytes.as_slice(), b"\n"]).collect();
         if !is_new {
-            host.write(&path, Content::Bytes(&content.concat()), Attributes::default())?;
+            host.write(&path, Content::Bytes(&content), Attributes::default())?;
             return Ok(report);
         }
         if path.starts_with(&user.home) && !Path::new(&user.home).is_dir() {
@@ -106,17 +170,15 @@ impl Edit {
             host.make_parents(folder, Attributes::default())?;
             host.make_directory(folder, theirs(0o700))?;
         }
-        host.write(&path, Content::Bytes(&content.concat()), theirs(0o600))?;
+        let made = new_folder.iter().map(|folder| (*folder, dict! { "directory" => "new" })).collect();
+        host.write(&path, Content::Bytes(&content), theirs(0o600)).map_err(|it| Error::from(it).with_changes(made))?;
         // Under SELinux, sshd reads the file only if it has the right label.
         if which("restorecon").is_some() {
-            host.run(&Command::new("restorecon").args(new_folder).arg(&path))?;
+            let labelled = host.run(&Command::new("restorecon").args(new_folder).arg(&path));
+            labelled.map_err(|error| Error::from(error).with_changes(report.changes.clone()))?;
         }
         Ok(report)
     }
-}
-
-fn holds((_, key): &Line, blob: &str) -> bool {
-    key.as_ref().is_some_and(|key| key.blob == blob)
 }
 
 /// Fills in the tokens of sshd's `AuthorizedKeysFile`.

@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use zester_state::prelude::*;
 
 use super::declaration::Declaration;
@@ -26,13 +28,21 @@ impl State for Manage {
         let keys = self.ssh_keys.iter().map(|given| declared.key(given)).chain(from_source);
         let keys = keys.map(Key::checked).collect::<Result<Vec<_>>>()?;
         let mut keyring = declared.keyring_to_fill(cx)?;
-        let others = keyring.keys().map(|key| key.blob.clone()).filter(|blob| keys.iter().all(|key| key.blob != *blob));
+        let mut lines = HashMap::<_, Vec<_>>::new();
+        for key in &keys {
+            let same = lines.entry(&key.blob).or_default();
+            same.extend((!same.contains(&key)).then_some(key));
+        }
+        let others = keyring.keys().map(|key| key.blob.clone()).filter(|blob| !lines.contains_key(blob));
         for blob in others.collect::<Vec<_>>() {
             keyring.remove(cx, &blob);
             changes.insert(blob, "Key removed");
         }
         for key in &keys {
-            keyring.put(cx, key).map(|word| changes.insert(&key.blob, word));
+            lines
+                .remove(&key.blob)
+                .and_then(|wanted| keyring.put_only(cx, &wanted))
+                .map(|word| changes.insert(&key.blob, word));
         }
         let subject = format!("The authorized keys of user {}", declared.user);
         if changes.is_empty() {

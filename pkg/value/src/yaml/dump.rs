@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use base64::Engine;
 use foldhash::HashMap;
 
@@ -22,6 +24,22 @@ pub struct DumpOptions {
     pub anchors: bool,
     pub explicit_start: bool,
     pub explicit_end: bool,
+    pub verbatim: Verbatim,
+}
+
+/// The strings of a loaded document that stand for dates or huge integers, which quotes would turn into text. They are
+/// known by identity, since the same text may also be there in quotes.
+#[derive(Clone, Debug, Default)]
+pub struct Verbatim(HashMap<usize, Arc<str>>);
+
+impl Verbatim {
+    pub(super) fn add(&mut self, text: &Arc<str>) {
+        self.0.insert(text.as_ptr().addr(), text.clone());
+    }
+
+    fn has(&self, text: &str) -> bool {
+        self.0.contains_key(&text.as_ptr().addr())
+    }
 }
 
 /// Which lists and mappings are written in brackets: PyYAML's `default_flow_style`.
@@ -55,6 +73,7 @@ impl Default for DumpOptions {
             anchors: true,
             explicit_start: false,
             explicit_end: false,
+            verbatim: Verbatim::default(),
         }
     }
 }
@@ -175,7 +194,7 @@ impl Dumper<'_> {
             Value::Float(number) => float_text(*number),
             Value::Str(text) | Value::Markup(text) => {
                 // The emitter turns to double quotes by itself where single ones will not do.
-                if Kind::of_plain(text) != Kind::Str {
+                if Kind::of_plain(text) != Kind::Str && !self.options.verbatim.has(text) {
                     style = Style::SingleQuoted;
                 }
                 text.to_string()

@@ -3,7 +3,7 @@ use foldhash::HashMap;
 use super::event::Events;
 use super::quick::Quick;
 use super::scalar::{Kind, TAG_PREFIX};
-use super::{Error, Event, Properties, Reader, Style};
+use super::{Error, Event, Properties, Reader, Style, Verbatim};
 use crate::{Dict, MAX_DEPTH, Table, Value};
 
 const MAX_BYTES: usize = 128 << 20;
@@ -23,15 +23,28 @@ pub fn load_ordered(text: &str) -> Result<Value, Error> {
 
 /// Reads one document, and the line of each key and list item in it.
 pub fn load_marked(text: &str, ordered: bool) -> Result<Marked, Error> {
+    check_size(text)?;
+    // libyaml reads what the quick reader does not, and has the last word on every error.
+    document(Quick::new(text), ordered, None).or_else(|_| document(Reader::new(text), ordered, None))
+}
+
+/// Reads another program's file by YAML's own rules, where Salt's differ: `0640` is octal, and of two equal keys the
+/// last counts. With the [`Verbatim`], it is written back with the values that it had.
+pub fn load_foreign(text: &str) -> Result<(Value, Verbatim), Error> {
+    let mut verbatim = Verbatim::default();
+    check_size(text)?;
+    Ok((document(Reader::new(text), false, Some(&mut verbatim))?.value, verbatim))
+}
+
+fn check_size(text: &str) -> Result<(), Error> {
     if text.len() > MAX_BYTES {
         return Err(Error::new(1, format!("the document is larger than {} MiB", MAX_BYTES >> 20)));
     }
-    // libyaml reads what the quick reader does not, and has the last word on every error.
-    document(Quick::new(text), ordered).or_else(|_| document(Reader::new(text), ordered))
+    Ok(())
 }
 
-fn document(reader: impl Events, ordered: bool) -> Result<Marked, Error> {
-    let mut loader = Loader { reader, ordered, anchors: HashMap::default(), expansion: 0 };
+fn document(reader: impl Events, ordered: bool, foreign: Option<&mut Verbatim>) -> Result<Marked, Error> {
+    let mut loader = Loader { reader, ordered, foreign, anchors: HashMap::default(), expansion: 0 };
     if loader.reader.next()?.0 == Event::StreamEnd {
         return Ok(Marked::default());
     }
@@ -108,15 +121,17 @@ struct Node {
     is_merge_key: bool,
 }
 
-struct Loader<R> {
+struct Loader<'a, R> {
     reader: R,
+    /// Set for another program's file.
+    foreign: Option<&'a mut Verbatim>,
     ordered: bool,
     /// The line of each anchor, and its node once that has ended.
     anchors: HashMap<String, (u32, Option<(Value, Extent)>)>,
     expansion: usize,
 }
 
-impl<R: Events> Loader<R> {
+impl<R: Events> Loader<'_, R> {
     fn required_node(&mut self, depth: usize) -> Result<Node, Error> {
         self.node(depth, false)?.ok_or_else(|| Error::new(1, "expected a value"))
     }
@@ -126,11 +141,13 @@ impl<R: Events> Loader<R> {
         let (event, line) = self.reader.next()?;
         let (properties, is_mapping, scalar) = match event {
             Event::Scalar { text, style, properties: Properties { anchor: None, tag } } => {
-                return scalar(text, style, tag, is_key, line).map(Some);
+                return scalar(text, style, tag, is_key, line, self.foreign.as_deref_mut()).map(Some);
             }
-            Event::Scalar { text, style, properties } => {
-                (properties, false, Some(scalar(text, style, properties.tag, is_key, line)?))
-            }
+            Event::Scalar { text, style, properties } => (
+                properties,
+                false,
+                Some(scalar(text, style, properties.tag, is_key, line, self.foreign.as_deref_mut())?),
+            ),
             Event::SequenceStart { properties, .. } => (properties, false, None),
             Event::MappingStart { properties, .. } => (properties, true, None),
             Event::Alias(name) => {
@@ -191,7 +208,8 @@ impl<R: Events> Loader<R> {
     }
 
     fn mapping(&mut self, line: u32, depth: usize) -> Result<Node, Error> {
-        let (mut own, mut extent) = (Mapping::default(), Extent::EMPTY);
+        let (mut own, mut extent) =
+            (Mapping { allows_repeats: self.foreign.is_some(), ..Mapping::default() }, Extent::EMPTY);
         let mut merged = Vec::new();
         while let Some(key) = self.node(depth + 1, true)? {
             let node = self.required_node(depth + 1)?;
@@ -203,7 +221,7 @@ impl<R: Events> Loader<R> {
                 own.add(key.value, node.value, Lines { line: key.lines.line, children: node.lines.children })?;
             }
         }
-        let Mapping { entries, lines } = if merged.is_empty() { own } else { own.after(merged)? };
+        let Mapping { entries, lines, .. } = if merged.is_empty() { own } else { own.after(merged)? };
         let dict = Dict::from_table(entries, self.ordered);
         Ok(Node { value: dict.into(), lines: Lines { line, children: lines }, extent, is_merge_key: false })
     }
@@ -212,12 +230,13 @@ impl<R: Events> Loader<R> {
 struct Mapping {
     entries: Table,
     lines: Vec<Lines>,
+    allows_repeats: bool,
 }
 
 /// Each argument of a state is a mapping of one entry, and room for more would double a tree's memory.
 impl Default for Mapping {
     fn default() -> Self {
-        Self { entries: Table::default(), lines: Vec::with_capacity(1) }
+        Self { entries: Table::default(), lines: Vec::with_capacity(1), allows_repeats: false }
     }
 }
 
@@ -228,6 +247,9 @@ impl Mapping {
             return Err(Error::new(lines.line, message));
         }
         if let (first, Some(_)) = self.entries.insert(key.clone(), value) {
+            if self.allows_repeats {
+                return Ok(());
+            }
             let first = self.lines.get(first).map_or(0, |first| first.line);
             let after = format!("', first used on line {first}");
             return Err(Error::quoting(lines.line, "found conflicting ID '", &key.to_string(), &after));
@@ -238,7 +260,7 @@ impl Mapping {
 
     /// Merged keys come first, and the mapping's own keys win.
     fn after(self, merged: Vec<(Dict, u32)>) -> Result<Self, Error> {
-        let mut all = Self::default();
+        let mut all = Self { allows_repeats: self.allows_repeats, ..Self::default() };
         for (source, line) in merged {
             for (key, value) in source.iter().filter(|(key, _)| self.entries.find(key).is_none()) {
                 all.add(key, value, Lines::at(line))?;
@@ -259,7 +281,14 @@ fn merge_sources(value: &Value, line: u32) -> Result<Vec<(Dict, u32)>, Error> {
     sources.iter().rev().map(source).collect()
 }
 
-fn scalar(text: &str, style: Style, tag: Option<&str>, is_key: bool, line: u32) -> Result<Node, Error> {
+fn scalar(
+    text: &str,
+    style: Style,
+    tag: Option<&str>,
+    is_key: bool,
+    line: u32,
+    foreign: Option<&mut Verbatim>,
+) -> Result<Node, Error> {
     let kind = match tag {
         None if style != Style::Plain => Kind::Str,
         Some("!") if text.is_empty() && style == Style::Plain => Kind::Str,
@@ -268,8 +297,15 @@ fn scalar(text: &str, style: Style, tag: Option<&str>, is_key: bool, line: u32) 
     };
     let value = match kind {
         Kind::Merge | Kind::Default if is_key => text.into(),
+        // With a sign, a leading zero means octal to Salt too.
+        Kind::Int if foreign.is_some() && text.starts_with('0') => {
+            kind.construct(&format!("+{text}")).map_err(|message| Error::new(line, message))?
+        }
         _ => kind.construct(text).map_err(|message| Error::new(line, message))?,
     };
+    if let (Some(verbatim), Kind::Timestamp | Kind::Int, Value::Str(text)) = (foreign, kind, &value) {
+        verbatim.add(text);
+    }
     let extent = Extent { weight: NODE_WEIGHT + text.len(), height: 0 };
     Ok(Node { value, lines: Lines::at(line), extent, is_merge_key: kind == Kind::Merge })
 }

@@ -10,10 +10,10 @@ mod scalar;
 
 use std::ops::Range;
 
-pub use dump::{DumpOptions, Flow, SortKeys, dump};
+pub use dump::{DumpOptions, Flow, SortKeys, Verbatim, dump};
 pub use event::{Event, Events, Properties, Style};
 pub use libyaml::Reader;
-pub use load::{Lines, Marked, load, load_marked, load_ordered};
+pub use load::{Lines, Marked, load, load_foreign, load_marked, load_ordered};
 pub use quick::Quick;
 
 /// Why text is not YAML, or why data cannot be written as YAML. It may quote a key, an anchor or a tag, but no value.

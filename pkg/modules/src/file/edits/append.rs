@@ -1,3 +1,5 @@
+use std::collections::HashMap;
+
 use zester_host::files::Attributes;
 use zester_state::prelude::*;
 
@@ -5,7 +7,7 @@ use super::texts::Sourced;
 use crate::file::contents;
 use zester_kit::edit::{TextFile, close_last_line, split_lines};
 use zester_kit::files::path;
-use zester_kit::files::work::Work;
+use zester_kit::files::work::{Action, Body, Work};
 
 /// What `file.append` and `file.prepend` share.
 #[derive(Params)]
@@ -59,6 +61,25 @@ fn has_loosely(text: &str, piece: &str) -> bool {
     })
 }
 
+/// The pieces that the text does not have loosely. One pass rules out most of those that it has.
+fn lacking<'a>(text: &str, pieces: &'a [String]) -> Vec<&'a String> {
+    let unspaced = |text: &str| text.split_whitespace().collect::<String>();
+    let first_line = |piece: &String| unspaced(piece.trim_start().split('\n').next().unwrap_or_default());
+    let mut starts: HashMap<_, _> = pieces.iter().map(|piece| (first_line(piece), None)).collect();
+    let mut offset = 0;
+    for line in text.split_inclusive('\n') {
+        if let Some(start) = starts.get_mut(&unspaced(line)) {
+            start.get_or_insert(offset);
+        }
+        offset += line.len();
+    }
+    let is_present = |piece: &String| {
+        let start = starts.get(&first_line(piece)).copied().flatten();
+        start.is_some_and(|start| has_loosely(&text[start..], piece)) || has_loosely(text, piece)
+    };
+    pieces.iter().filter(|piece| !is_present(piece)).collect()
+}
+
 impl Addition {
     fn read(&self, cx: &Context) -> Result<(TextFile, Vec<String>)> {
         let file = TextFile::foreseen(cx, &path::absolute(cx, &self.name)?, None)?;
@@ -69,11 +90,17 @@ impl Addition {
         }
     }
 
-    fn conclude(&self, cx: &Context, file: &TextFile, text: &str, done: String) -> Result<Check<Work>> {
+    fn conclude(&self, cx: &Context, file: &TextFile, text: &str, appends: bool, done: String) -> Result<Check<Work>> {
         let name = file.path.display();
         let Some(mut work) = super::rewrite(cx, file, text, self.show_changes)? else {
             return Ok(Check::holds(format!("File {name} is in correct state")));
         };
+        if let [Action::Write { path, body: Body::Bytes(whole), .. }] = &work.actions[..]
+            && appends
+            && file.stat.is_some()
+        {
+            work.actions = vec![Action::Append { path: path.clone(), whole: whole.clone(), kept: file.length }];
+        }
         work.need_parent(cx, &file.path, self.makedirs.then(Attributes::default), |_| {
             format!("{name}: file not found")
         })?;
@@ -86,17 +113,18 @@ impl State for Append {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let (file, pieces) = self.addition.read(cx)?;
-        let is_present = |piece: &str| match self.ignore_whitespace {
-            true => has_loosely(&file.text, piece),
-            false => file.text.contains(&split_lines(piece).collect::<Vec<_>>().join("\n")),
+        let has_exactly = |piece: &str| file.text.contains(&split_lines(piece).collect::<Vec<_>>().join("\n"));
+        let missing = match self.ignore_whitespace {
+            true => lacking(&file.text, &pieces),
+            false => pieces.iter().filter(|piece| !has_exactly(piece)).collect(),
         };
-        let lines: Vec<_> = pieces.iter().filter(|piece| !is_present(piece)).flat_map(|it| split_lines(it)).collect();
+        let lines: Vec<_> = missing.into_iter().flat_map(|piece| split_lines(piece)).collect();
         let mut text = file.text.clone();
         for line in &lines {
             close_last_line(&mut text);
             text.extend([line, "\n"]);
         }
-        self.addition.conclude(cx, &file, &text, format!("Appended {} lines", lines.len()))
+        self.addition.conclude(cx, &file, &text, true, format!("Appended {} lines", lines.len()))
     }
 
     fn apply(&self, work: Work, _: &Context, host: Writer) -> Result<Report> {
@@ -109,13 +137,13 @@ impl State for Prepend {
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let (file, pieces) = self.addition.read(cx)?;
-        let missing = pieces.iter().filter(|piece| self.header || !has_loosely(&file.text, piece));
-        let mut lines: Vec<_> = missing.flat_map(|piece| split_lines(piece)).collect();
+        let missing = if self.header { pieces.iter().collect() } else { lacking(&file.text, &pieces) };
+        let mut lines: Vec<_> = missing.into_iter().flat_map(|piece| split_lines(piece)).collect();
         if self.header && file.text.lines().take(lines.len()).eq(lines.iter().copied()) {
             lines.clear();
         }
         let text: String = lines.iter().flat_map(|line| [line, "\n"]).chain([file.text.as_str()]).collect();
-        self.addition.conclude(cx, &file, &text, format!("Prepended {} lines", lines.len()))
+        self.addition.conclude(cx, &file, &text, false, format!("Prepended {} lines", lines.len()))
     }
 
     fn apply(&self, work: Work, _: &Context, host: Writer) -> Result<Report> {

@@ -110,6 +110,11 @@ impl BlockReplace {
         }
         let ending = if text.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
         let content = content.replace('\n', ending);
+        let [start, end] = [&self.marker_start, &self.marker_end].map(|marker| marker.trim_end_matches(['\r', '\n']));
+        let block = [start, ending, &content, end, ending].concat();
+        if self.refilled(&block, &content, ending).ok().flatten().is_none_or(|again| again != block) {
+            fail!("The block could not be found again: its content holds a marker, or a marker is several lines.");
+        }
         if let Some(refilled) = self.refilled(text, &content, ending)? {
             return Ok(refilled);
         }
@@ -118,14 +123,7 @@ impl BlockReplace {
         };
         let mut out = before.to_owned();
         close_last_line(&mut out);
-        out.extend([
-            &self.marker_start,
-            ending,
-            &content,
-            self.marker_end.trim_end_matches(['\r', '\n']),
-            ending,
-            after,
-        ]);
+        out.extend([&block, after]);
         Ok(out)
     }
 }

@@ -1,6 +1,8 @@
+use std::collections::HashMap;
+
 use zester_state::prelude::*;
 
-use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line, require_one_line};
 use zester_kit::files::path;
 use zester_kit::files::work::Work;
 
@@ -62,6 +64,19 @@ struct Wanted {
     is_seen: bool,
 }
 
+/// Where each key is among the wanted ones, by its folded text.
+struct Index {
+    places: HashMap<String, usize>,
+    longest: usize,
+}
+
+impl Index {
+    /// The starts of `line` that are short enough to be a key.
+    fn starts<'a>(&self, line: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        line.char_indices().map(|(at, _)| at).chain([line.len()]).take(self.longest + 1).map(|at| line.split_at(at))
+    }
+}
+
 fn folded(text: &str, ignore_case: bool) -> String {
     if ignore_case { text.to_lowercase() } else { text.to_owned() }
 }
@@ -74,25 +89,29 @@ impl KeyValue {
             (None, Some(pairs)) if !pairs.is_empty() => pairs.clone(),
             (None, _) => fail!("file.keyvalue key and value not supplied and key_values is empty"),
         };
-        let wanted = |(key, value): (Value, Value)| Wanted {
-            key: key.to_string(),
-            value: value.to_string(),
-            left: self.count,
-            is_seen: false,
+        require_one_line("'separator'", &self.separator)?;
+        let wanted = |(key, value): (Value, Value)| {
+            // A block in YAML ends with a newline.
+            let (key, value) = (key.to_string(), value.to_string().trim_end_matches(['\r', '\n']).to_owned());
+            require_one_line("A key", &key)?;
+            require_one_line(format_args!("The value of '{key}'"), &value)?;
+            Ok(Wanted { key, value, left: self.count, is_seen: false })
         };
-        Ok(pairs.iter().map(wanted).collect())
+        pairs.iter().map(wanted).collect()
     }
 
     /// What takes the place of a line, if it is to change.
-    fn replacement(&self, line: &str, all: &mut [Wanted]) -> Option<String> {
-        let fold = |key: &str| folded(key, self.key_ignore_case);
+    fn replacement(&self, line: &str, all: &mut [Wanted], index: &Index) -> Option<String> {
+        let place = |key: &str| index.places.get(&folded(key, self.key_ignore_case)).copied();
         let bare = line
             .trim_start_matches(|it: char| self.uncomment.as_ref().map_or(it.is_whitespace(), |set| set.contains(it)));
-        if self.prune && !all.iter().any(|wanted| fold(bare).starts_with(&fold(&wanted.key))) {
+        if self.prune && !index.starts(bare).any(|(start, _)| place(start).is_some()) {
             return Some(String::new());
         }
-        let (key, value) = bare.split_once(&self.separator)?;
-        let wanted = all.iter_mut().find(|wanted| fold(&wanted.key) == fold(key))?;
+        // A key may itself hold the separator.
+        let mut pairs = index.starts(bare).filter_map(|(key, rest)| Some((key, rest.strip_prefix(&self.separator)?)));
+        let (key, value, at) = pairs.find_map(|(key, value)| Some((key, value, place(key)?)))?;
+        let wanted = all.get_mut(at)?;
         let is_commented = bare.len() < line.len();
         if is_commented && wanted.left <= 0 {
             return None;
@@ -110,8 +129,10 @@ impl KeyValue {
     /// The new text, and how many lines were changed and deleted.
     fn edited(&self, file: &TextFile, mut all: Vec<Wanted>) -> (String, usize, usize) {
         let (mut text, mut changed, mut deleted) = (String::new(), 0, 0);
+        let places = all.iter().enumerate().rev().map(|(at, wanted)| (folded(&wanted.key, self.key_ignore_case), at));
+        let index = Index { places: places.collect(), longest: all.iter().map(|it| it.key.len()).max().unwrap_or(0) };
         for line in file.text.split_inclusive('\n') {
-            let replacement = self.replacement(line, &mut all);
+            let replacement = self.replacement(line, &mut all, &index);
             replacement.iter().for_each(|new| if new.is_empty() { deleted += 1 } else { changed += 1 });
             text.push_str(replacement.as_deref().unwrap_or(line));
         }

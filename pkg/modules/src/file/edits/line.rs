@@ -88,6 +88,19 @@ fn bare(line: &str) -> &str {
     line.trim_end_matches(['\r', '\n'])
 }
 
+/// Whether the lines from `start` on are those of `content`, which may be several.
+fn has_at(lines: &[&str], start: Option<usize>, content: &str, any_indentation: bool) -> bool {
+    let is_same =
+        |line: &str, wanted: &str| bare(line) == bare(wanted) || (any_indentation && line.trim() == wanted.trim());
+    let mut wanted = bare(content).split('\n').enumerate();
+    start
+        .is_some_and(|start| wanted.all(|(at, wanted)| lines.get(start + at).is_some_and(|line| is_same(line, wanted))))
+}
+
+fn height(content: &str) -> usize {
+    bare(content).split('\n').count()
+}
+
 /// The lines from `at` to `until` give way to one that is indented like the line `model`.
 struct Splice {
     at: usize,
@@ -113,28 +126,30 @@ impl Line {
             Some(Location::End) => return Ok(insertion(lines.len(), lines.len().checked_sub(1))),
             None => {}
         }
-        let is_at =
-            |index: Option<usize>| index.and_then(|it| lines.get(it)).is_some_and(|it| bare(it) == bare(content));
+        let is_at = |start| has_at(lines, start, content, false);
         Ok(match (anchor(lines, self.after.as_ref(), "after")?, anchor(lines, self.before.as_ref(), "before")?) {
             (Some(_), Some(before)) => insertion(before, Some(before)),
             (Some(after), None) => insertion(after + 1, Some(after)).filter(|_| !is_at(Some(after + 1))),
-            (None, Some(before)) => insertion(before, Some(before)).filter(|_| !is_at(before.checked_sub(1))),
+            (None, Some(before)) => {
+                insertion(before, Some(before)).filter(|_| !is_at(before.checked_sub(height(content))))
+            }
             _ if self.before.is_some() || self.after.is_some() => fail!("Neither before or after was found in file"),
             _ => fail!("On insert either \"location\" or \"before/after\" conditions are required."),
         })
     }
 
     fn ensure(&self, lines: &[&str], content: &str) -> Result<Option<Splice>> {
-        let is_content = |line: &&str| bare(line) == bare(content) || (self.indent && line.trim() == content.trim());
-        let is_at = |index: Option<usize>| index.and_then(|index| lines.get(index)).is_some_and(is_content);
+        let is_at = |start| has_at(lines, start, content, self.indent);
         Ok(match (anchor(lines, self.after.as_ref(), "after")?, anchor(lines, self.before.as_ref(), "before")?) {
             (Some(after), Some(before)) => match lines.get(after + 1..before) {
                 Some([] | [_]) => Some(Splice { at: after + 1, until: before, model: Some(after) }),
-                Some(between) if between.iter().any(is_content) => None,
+                Some(between) if (0..between.len()).any(|at| has_at(between, Some(at), content, self.indent)) => None,
                 _ => fail!("Found more than one line between boundaries \"before\" and \"after\"."),
             },
             (Some(after), None) => insertion(after + 1, Some(after)).filter(|_| !is_at(Some(after + 1))),
-            (None, Some(before)) => insertion(before, before.checked_sub(1)).filter(|_| !is_at(before.checked_sub(1))),
+            (None, Some(before)) => {
+                insertion(before, before.checked_sub(1)).filter(|_| !is_at(before.checked_sub(height(content))))
+            }
             (None, None) => {
                 fail!("Wrong conditions? Unable to ensure line without knowing where to put it before and/or after.")
             }

@@ -86,7 +86,7 @@ fn rewrite(cx: &Context, file: &TextFile, text: &str, show_changes: bool) -> Res
     cx.note("content", differs, || (if differs { "differs" } else { "as declared" }.into(), "as declared".into()));
     match edit {
         Some(edit) => {
-            work.changes.insert("diff", if show_changes { &edit.diff } else { diff::HIDDEN });
+            work.changes.insert("diff", if show_changes { file.diff(text) } else { diff::HIDDEN.to_owned() });
             work.write(&file.path, edit.bytes, Attributes::default());
         }
         None if differs => {

@@ -98,9 +98,12 @@ impl Replacement {
             return Ok(text);
         }
         let line = self.not_found_content.as_ref().unwrap_or(&self.repl);
-        let fold = |text: &str| if self.flags.0.ignore_case { text.to_lowercase() } else { text.to_owned() };
+        let is_there = match self.flags.0.ignore_case {
+            true => has_lines(&original.to_lowercase(), &line.to_lowercase()),
+            false => has_lines(original, line),
+        };
         match self.append_if_not_found {
-            _ if has_lines(&fold(original), &fold(line)) => {}
+            _ if is_there => {}
             true => {
                 close_last_line(&mut text);
                 text.extend([line, "\n"]);

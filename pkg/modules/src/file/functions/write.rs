@@ -1,6 +1,7 @@
 //! Functions that change files.
 
-use std::path::PathBuf;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
 
 use zester_host::files::{Attributes, Content, Links};
 use zester_state::prelude::*;
@@ -9,7 +10,7 @@ use super::{absolute, expanded, status};
 use crate::file::edits::Replacement;
 use crate::file::rename as renaming;
 use crate::file::touch::{self as touching, Seconds};
-use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::edit::{Limit, TextFile, close_last_line};
 use zester_kit::files::access::{Account, Owners, Permissions};
 use zester_kit::files::path;
 use zester_kit::files::work::Work;
@@ -51,16 +52,37 @@ fn write(cx: &Scope, #[param(flatten)] lines: Lines) -> Result<String> {
     Ok(lines.report("Wrote"))
 }
 
+/// What adds `text` to a file that is too large to read, such as a log. Its end shows how its lines end.
+fn continuation(cx: &Scope, path: &Path, size: u64, text: &str) -> Result<Vec<u8>> {
+    let mut end = [0; 2];
+    cx.host.open(path)?.read_exact_at(&mut end, size - 2)?;
+    Ok(match &end {
+        [0, _] | [_, 0] => fail!("Cannot add lines to a binary file: {}", path.display()),
+        b"\r\n" => text.replace('\n', "\r\n"),
+        [_, b'\n'] => text.to_owned(),
+        _ => format!("\n{text}"),
+    }
+    .into_bytes())
+}
+
 /// Adds lines to the end of a file that exists.
 #[function("file.append")]
 fn append(cx: &Scope, #[param(flatten)] lines: Lines) -> Result<String> {
-    let file = TextFile::read(&cx.host, expanded(cx, &lines.path)?)?;
-    if file.stat.is_none() {
-        fail!("File not found: {}", lines.path);
+    let path = expanded(cx, &lines.path)?;
+    let Some(found) = cx.host.stat(&path)? else { fail!("File not found: {}", lines.path) };
+    let more = if found.is_file() && found.size > Limit::USUAL.lines as u64 {
+        continuation(cx, &path, found.size, &lines.text())?
+    } else {
+        let file = TextFile::read(&cx.host, &path)?;
+        let mut text = file.text.clone();
+        close_last_line(&mut text);
+        let whole = file.edit(&(text + &lines.text()))?.map(|edit| edit.bytes).unwrap_or_default();
+        whole.get(file.length..).unwrap_or_default().to_vec()
+    };
+    if !more.is_empty() {
+        cx.writer()?.append(path, &more)?;
     }
-    let mut text = file.text.clone();
-    close_last_line(&mut text);
-    rewrite(cx, &file, &(text + &lines.text())).map(|()| lines.report("Wrote"))
+    Ok(lines.report("Wrote"))
 }
 
 /// Adds lines to the start of a file.

@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
+use zester_kit::edit::require_one_line;
 use zester_state::prelude::*;
 use zester_state::{Arguments, convert};
-use zester_value::yaml::{Flow, SortKeys};
+use zester_value::yaml::{Flow, SortKeys, Verbatim};
 use zester_value::{MAX_DEPTH, json, yaml};
 
 choices!(
@@ -53,19 +54,27 @@ fn parsed<T: Params>(cx: &Context, options: &Dict) -> Result<T> {
 }
 
 impl Format {
-    pub fn load(self, text: &str) -> Result<Value> {
-        Ok(match self {
+    pub fn load(self, text: &str) -> Result<(Value, Verbatim)> {
+        let data = match self {
             _ if text.trim().is_empty() => Value::None,
-            Self::Yaml => yaml::load(text)?,
+            Self::Yaml => return Ok(yaml::load_foreign(text)?),
             Self::Json => json::load(text)?,
             Self::Toml | Self::Ini => fail!("merge_if_exists is not supported for the {self} serializer"),
-        })
+        };
+        Ok((data, Verbatim::default()))
     }
 
-    /// With an encoding given, YAML keeps the characters outside ASCII.
-    pub fn dump(self, cx: &Context, data: &Value, options: &Dict, has_encoding: bool) -> Result<String> {
+    /// With an encoding given, YAML keeps the characters outside ASCII. `verbatim` is from [`Self::load`].
+    pub fn dump(
+        self,
+        cx: &Context,
+        data: &Value,
+        options: &Dict,
+        has_encoding: bool,
+        verbatim: Verbatim,
+    ) -> Result<String> {
         match self {
-            Self::Yaml => to_yaml(data, &parsed(cx, options)?, has_encoding),
+            Self::Yaml => to_yaml(data, &parsed(cx, options)?, has_encoding, verbatim),
             Self::Json => {
                 let JsonOptions { indent, sort_keys, ensure_ascii, separators } = parsed(cx, options)?;
                 let Ok([item, key]) = <[String; 2]>::try_from(separators) else { fail!("'separators' must be a pair") };
@@ -94,11 +103,11 @@ pub fn dump_plainly(cx: &Context, format: Format, data: &Value, given: &Dict) ->
         Format::Toml | Format::Ini => Dict::new(),
     };
     options.extend(given.iter());
-    let text = format.dump(cx, data, &options, false)?;
+    let text = format.dump(cx, data, &options, false, Verbatim::default())?;
     Ok(text.strip_suffix('\n').unwrap_or(&text).to_owned())
 }
 
-fn to_yaml(data: &Value, given: &YamlOptions, has_encoding: bool) -> Result<String> {
+fn to_yaml(data: &Value, given: &YamlOptions, has_encoding: bool, verbatim: Verbatim) -> Result<String> {
     let usual = yaml::DumpOptions::default();
     let options = yaml::DumpOptions {
         flow: given.default_flow_style.map_or(Flow::Leaves, |flow| if flow { Flow::Always } else { Flow::Never }),
@@ -108,6 +117,7 @@ fn to_yaml(data: &Value, given: &YamlOptions, has_encoding: bool) -> Result<Stri
         allow_unicode: given.allow_unicode.unwrap_or(has_encoding),
         explicit_start: given.explicit_start,
         explicit_end: given.explicit_end,
+        verbatim,
         ..usual
     };
     let text = yaml::dump(data, &options)?;
@@ -117,9 +127,16 @@ fn to_yaml(data: &Value, given: &YamlOptions, has_encoding: bool) -> Result<Stri
 fn ini_sections(data: &Dict, out: &mut String) -> Result<()> {
     let (defaults, others): (Vec<_>, Vec<_>) = data.iter().partition(|(name, _)| name == "DEFAULT");
     for (name, options) in defaults.into_iter().chain(others) {
+        require_one_line("A section's name", &name.to_string())?;
         writeln!(out, "[{name}]")?;
         for (key, value) in convert::<Dict>(&name.to_string(), &options)?.iter() {
-            writeln!(out, "{} = {}", key.to_string().to_lowercase(), value.to_string().replace('\n', "\n\t"))?;
+            let (key, value) = (key.to_string().to_lowercase(), value.to_string());
+            require_one_line("A key", &key)?;
+            if key.contains('=') || key.starts_with([' ', '\t', '[']) {
+                fail!("'{key}' cannot be a key of an INI file");
+            }
+            // A reader takes a lone carriage return for a line's end too.
+            writeln!(out, "{key} = {}", value.replace("\r\n", "\n").replace(['\n', '\r'], "\n\t"))?;
         }
         out.push('\n');
     }

@@ -2,6 +2,7 @@ pub(crate) mod formats;
 
 use zester_state::prelude::*;
 use zester_value::merge::{Strategy, merge};
+use zester_value::yaml::Verbatim;
 
 use super::contents::Encoded;
 use formats::Format;
@@ -65,17 +66,17 @@ impl Serialize {
     }
 
     /// `None` if the file holds all of the data already.
-    fn merged(&self, cx: &Context, file: &Regular, dataset: Value) -> Result<Option<Value>> {
+    fn merged(&self, cx: &Context, file: &Regular, dataset: Value) -> Result<Option<(Value, Verbatim)>> {
         let text = TextFile::read_as(&cx.host, file.path, self.encoded.encoding)?.text;
-        let existing =
+        let (existing, verbatim) =
             self.serializer.load(&text).map_err(|error| error.context("Failed to deserialize existing data"))?;
         let merged = match (&existing, &dataset) {
-            (Value::None, _) => return Ok(Some(dataset)),
+            (Value::None, _) => return Ok(Some((dataset, verbatim))),
             (Value::Dict(old), Value::Dict(new)) => merge(old, new, Strategy::Recurse, false).into(),
             _ if existing == dataset => dataset,
             _ => fail!("merge_if_exists needs mappings, and cannot merge {} into {}", dataset.kind(), existing.kind()),
         };
-        Ok((merged != existing).then_some(merged))
+        Ok((merged != existing).then_some((merged, verbatim)))
     }
 }
 
@@ -92,9 +93,11 @@ impl State for Serialize {
         let (dataset, access) = (self.dataset(cx)?, self.owners.resolve(cx, self.mode)?);
         let file = Regular::look(cx, &path, &self.replacing)?;
         file.refuse_other_kinds(cx)?;
-        let data = if self.merge_if_exists { self.merged(cx, &file, dataset)? } else { Some(dataset) };
+        let data =
+            if self.merge_if_exists { self.merged(cx, &file, dataset)? } else { Some((dataset, Verbatim::default())) };
         let options = self.serializer_opts.iter().flat_map(Dict::iter).collect();
-        let text = data.map(|data| self.serializer.dump(cx, &data, &options, self.encoded.encoding.is_some()));
+        let has_encoding = self.encoded.encoding.is_some();
+        let text = data.map(|(data, verbatim)| self.serializer.dump(cx, &data, &options, has_encoding, verbatim));
         let body = text.map(|text| self.encoded.bytes(text?)).transpose()?.map(Body::from);
         Ok(file.conclude(file.plan(cx, body, &access, self.makedirs.then_some(None))?, &self.checking))
     }

@@ -1,25 +1,32 @@
 //! Downloads over HTTP and HTTPS, with the system's OpenSSL and certificates.
 
-use std::io::{self, Write};
+mod proxy;
+mod redirect;
+
+use std::io::{self, Read};
 use std::time::Duration;
 
 use base64::Engine;
-use ureq::config::RedirectAuthHeaders;
+use ureq::http::{Response, Uri};
 use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
-use ureq::{Agent, Proxy};
+use ureq::{Agent, Body};
 
-use crate::{Error, Result};
+use crate::files::Staged;
+use crate::{Error, IoContext, Result};
+pub use proxy::Proxying;
 
+/// The disk's free room is measured again after this many bytes.
+const STRIDE: u64 = 256 << 10;
+const MOST_REDIRECTS: usize = 10;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// How long a server may stay silent. A download that keeps moving has no limit.
+/// How long a server may stay silent. A download that keeps moving may take any time.
 const SILENCE_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Request<'a> {
     /// A `user:password@` part becomes basic authentication, and never appears in an error.
     pub url: &'a str,
     pub verify_certificate: bool,
-    /// Without it, `https_proxy`, `http_proxy` and `no_proxy` apply.
-    pub proxy: Option<String>,
+    pub proxying: Proxying,
     /// Ask for the content only if it no longer has this tag.
     pub etag: Option<String>,
 }
@@ -35,19 +42,51 @@ impl Request<'_> {
         self.send("HEAD").is_ok()
     }
 
-    pub fn download(&self, into: &mut impl Write) -> Result<Answer> {
+    /// Stops at `most` bytes, or before the disk is full.
+    pub fn download(&self, into: &mut Staged, most: u64) -> Result<Answer> {
         let mut response = self.send("GET")?;
         if response.status() == 304 {
             return Ok(Answer::NotModified);
         }
         let etag = response.headers().get("etag").and_then(|etag| etag.to_str().ok()).map(str::to_owned);
-        io::copy(&mut response.body_mut().as_reader(), into).map_err(|cause| self.failure(cause))?;
+        let check = |into: &Staged, more: u64, whole: u64| {
+            if whole > most {
+                return Err(self.failure(format_args!("it is larger than the limit of {} MiB", most >> 20)));
+            }
+            let fits = into.room().and_then(|room| room.check_with_reserve(more, whole));
+            fits.on("write in", into.path().parent().unwrap_or(into.path())).map_err(|cause| self.failure(cause))
+        };
+        let announced = response.body().content_length().unwrap_or(0);
+        check(into, announced, announced)?;
+        let (mut body, mut piece, mut whole) = (response.body_mut().as_reader(), Vec::new(), 0);
+        while body.by_ref().take(STRIDE).read_to_end(&mut piece).map_err(|cause| self.failure(cause))? > 0 {
+            whole += piece.len() as u64;
+            check(into, piece.len() as u64, whole)?;
+            io::Write::write_all(into, &piece).map_err(|cause| self.failure(cause))?;
+            piece.clear();
+        }
         Ok(Answer::Content { etag })
     }
 
-    fn send(&self, method: &str) -> Result<ureq::http::Response<ureq::Body>> {
-        let (url, credentials) = split_credentials(self.url);
-        let mut request = ureq::http::Request::builder().method(method).uri(url.replace(' ', "%20"));
+    fn send(&self, method: &str) -> Result<Response<Body>> {
+        let (url, mut credentials) = split_credentials(self.url);
+        let mut uri: Uri = url.replace(' ', "%20").parse().map_err(|cause| self.failure(cause))?;
+        for _ in 0..=MOST_REDIRECTS {
+            let response = self.send_to(&uri, method, credentials)?;
+            if !response.status().is_redirection() || response.status() == 304 {
+                return Ok(response);
+            }
+            let location = response.headers().get("location").and_then(|location| location.to_str().ok());
+            let next = location.and_then(|location| redirect::target(&uri, location));
+            let next = next.ok_or_else(|| self.failure("it redirects to no valid http:// or https:// URL"))?;
+            credentials = credentials.filter(|_| redirect::keeps_credentials(&uri, &next));
+            uri = next;
+        }
+        Err(self.failure(format_args!("it redirects more than {MOST_REDIRECTS} times")))
+    }
+
+    fn send_to(&self, uri: &Uri, method: &str, credentials: Option<&str>) -> Result<Response<Body>> {
+        let mut request = ureq::http::Request::builder().method(method).uri(uri);
         if let Some(credentials) = credentials {
             let encoded = base64::prelude::BASE64_STANDARD.encode(percent_decoded(credentials));
             request = request.header("authorization", format!("Basic {encoded}"));
@@ -56,23 +95,21 @@ impl Request<'_> {
             request = request.header("if-none-match", etag);
         }
         let request = request.body(()).map_err(|cause| self.failure(cause))?;
-        self.agent()?.run(request).map_err(|cause| self.failure(cause))
+        self.agent(uri)?.run(request).map_err(|cause| self.failure(cause))
     }
 
-    fn agent(&self) -> Result<Agent> {
+    fn agent(&self, uri: &Uri) -> Result<Agent> {
         let tls = TlsConfig::builder()
             .provider(TlsProvider::NativeTls)
             .root_certs(RootCerts::PlatformVerifier)
             .disable_verification(!self.verify_certificate);
-        let mut config = Agent::config_builder()
+        let config = Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("zester/", env!("CARGO_PKG_VERSION")))
-            .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+            .max_redirects(0)
+            .proxy(self.proxying.choose(uri).map_err(|cause| self.failure(cause))?)
             .timeout_connect(Some(CONNECT_TIMEOUT))
             .timeout_per_read(Some(SILENCE_TIMEOUT));
-        if let Some(proxy) = &self.proxy {
-            config = config.proxy(Some(Proxy::new(proxy).map_err(|_| self.failure("the proxy setting is invalid"))?));
-        }
         Ok(config.build().new_agent())
     }
 

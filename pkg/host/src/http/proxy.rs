@@ -1,0 +1,87 @@
+//! Which proxy a URL goes through. The environment is read as curl and Python read it.
+
+use std::net::IpAddr;
+
+use ureq::http::Uri;
+use ureq::{Proxy, ProxyProtocol};
+use zester_pattern::{Cidr, glob};
+
+/// The proxy that the settings name.
+#[derive(Default)]
+pub struct Proxying {
+    /// `HOST:PORT`. Without one, the environment's applies.
+    pub address: Option<String>,
+    pub credentials: Option<(String, String)>,
+    /// Hosts that are reached directly.
+    pub exempt: Vec<String>,
+}
+
+/// The lower-case name comes first, and can switch the other off by being empty.
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok().filter(|value| !value.trim().is_empty())
+}
+
+fn percent_encoded(text: &str) -> String {
+    text.bytes().map(|byte| format!("%{byte:02X}")).collect()
+}
+
+impl Proxying {
+    pub(super) fn choose(&self, uri: &Uri) -> Result<Option<Proxy>, &'static str> {
+        let (url, more_exempt) = match (&self.address, &self.credentials) {
+            (Some(address), Some((user, password))) => {
+                (Some(format!("http://{}:{}@{address}", percent_encoded(user), percent_encoded(password))), None)
+            }
+            (Some(address), None) => (Some(format!("http://{address}")), None),
+            (None, _) => {
+                let own = variable(&format!("{}_proxy", uri.scheme_str().unwrap_or("http")));
+                (own.or_else(|| variable("all_proxy")), variable("no_proxy"))
+            }
+        };
+        let mut exempt = self.exempt.iter().chain(&more_exempt).flat_map(|list| list.split([',', ' ', '\t']));
+        let Some(url) = url.filter(|_| !exempt.any(|entry| covers(entry, uri))) else { return Ok(None) };
+        let proxy = Proxy::new(url.trim()).map_err(|_| "the proxy setting is invalid")?;
+        match proxy.protocol() {
+            ProxyProtocol::Http | ProxyProtocol::Https => Ok(Some(proxy)),
+            _ => Err("zester does not support SOCKS proxies"),
+        }
+    }
+}
+
+/// An entry is a domain with all below it, an address, a network or a glob, and may name a port.
+fn covers(entry: &str, uri: &Uri) -> bool {
+    let plain = |host: &str| host.trim_matches(['[', ']', '.']).to_lowercase();
+    let host = plain(uri.host().unwrap_or_default());
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("https") { 443 } else { 80 });
+    let entry = match entry.parse::<Cidr>() {
+        Ok(_) => plain(entry),
+        Err(_) => plain(entry.strip_suffix(&format!(":{port}")).unwrap_or(entry)),
+    };
+    match (host.parse::<IpAddr>(), entry.parse::<Cidr>()) {
+        (Ok(address), Ok(network)) => network.contains(address),
+        (Ok(_), Err(_)) => glob::matches(&entry, &host),
+        _ => !entry.is_empty() && (glob::matches(&entry, &host) || host.ends_with(&format!(".{entry}"))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exemption_covers_subdomains_networks_and_its_own_port() {
+        for (entry, url, wanted) in [
+            ("example.test", "http://files.Example.test/", true),
+            (".example.test", "http://example.test/", true),
+            ("example.test", "http://badexample.test/", false),
+            ("example.test:443", "https://example.test/", true),
+            ("example.test:443", "http://example.test/", false),
+            ("10.0.0.0/8", "http://10.1.2.3/", true),
+            ("2.3", "http://10.1.2.3/", false),
+            ("::1", "http://[::1]:8080/", true),
+            ("*", "http://example.test/", true),
+            ("", "http://example.test/", false),
+        ] {
+            assert_eq!(covers(entry, &url.parse().unwrap()), wanted, "{entry} {url}");
+        }
+    }
+}
