@@ -100,6 +100,36 @@ fn a_revert_killed_while_a_directory_and_a_file_change_places_can_be_run_again()
 }
 
 #[test]
+fn a_revert_of_several_runs_killed_at_any_write_holds_the_host_and_can_be_run_again() {
+    let host = TestHost::new();
+    host.sh("seq 2000 >/srv/list; ln /srv/list /srv/twin");
+    let (original, since) = (host.snapshot(), ["state.revert", "since=1h", "hold=True"]);
+    let start_afresh = || {
+        host.sh(&format!("rm -rf {JOURNAL}"));
+        for run in 1..3 {
+            let edit = |line| {
+                format!(
+                    "e{line}: {{file.replace: [name: /srv/list, pattern: ^{line}{run}$, repl: x, backup: false]}}\n"
+                )
+            };
+            host.apply(&[edit(1), edit(150), managed("/srv/a", &run.to_string())].concat()).expect_changed();
+        }
+        host.snapshot()
+    };
+    start_afresh();
+    for point in &points(&host, WRITING, &since) {
+        let applied = start_afresh();
+        kill_at(&host, point, &since);
+        assert!(
+            host.exists(&format!("{JOURNAL}/hold")) || applied.differences(&host.snapshot()).is_empty(),
+            "{point:?}"
+        );
+        host.call(&since).expect_success();
+        host.assert_is(&original);
+    }
+}
+
+#[test]
 fn a_bind_mounted_file_is_restored_after_a_kill_in_mid_write() {
     let host = TestHost::new();
     host.sh("echo 'a rather long line' > /srv/real; touch /srv/mounted; mount --bind /srv/real /srv/mounted");

@@ -68,7 +68,11 @@ fn a_change_is_made_only_if_its_family_lists_its_undo_and_is_then_undone_by_it()
 
     let scope = job(&WITH_KIND, &journal).scope();
     let history = History::read(&journal.runs().unwrap()[0]).unwrap();
-    let results = zester_state::run::revert(&Turn::between_runs(&scope, None, "test").unwrap(), history, false);
+    let results = zester_state::run::revert(
+        &Turn::between_runs(&scope, None, "test").unwrap(),
+        vec![history],
+        Default::default(),
+    );
     assert_eq!(results[0].outcome.report.comment, "Turned the dial back");
     assert_eq!(DIAL.load(SeqCst), 1);
 }

@@ -15,7 +15,7 @@ fn a_run_recorded_in_format_1_is_undone() {
     let before = host.snapshot();
     host.apply_with(&read("run.sls"), &["journal=False"]).expect_changed();
     host.sh(&format!("rm -r {JOURNAL}/*; cp -r '{}'/journal/* {JOURNAL}", fixture.display()));
-    assert_eq!(statuses(&host), ["complete", "reverted", "reverted"]);
+    assert_eq!(statuses(&host), ["complete", "reverted", "reverted", "reverted"]);
     assert!(host.revert().expect_changed().says("not revertible"));
     host.assert_is(&before);
 }
@@ -27,6 +27,17 @@ fn the_fixture_has_a_readable_record_of_every_kind() {
     let runs = Journal::new(project().join("tests/revert/format-1/journal"), Retention::default()).runs().unwrap();
     let found: BTreeSet<_> = runs.iter().flat_map(|run| kinds.found_in(run).unwrap()).collect();
     assert_eq!(found, kinds.names().map(str::to_owned).collect());
+}
+
+#[test]
+fn content_saved_in_pieces_a_hold_and_the_list_of_gone_runs_are_read() {
+    let (host, fixture) = (TestHost::new(), project().join("tests/revert/format-1"));
+    host.sh(&format!("mkdir -p -m 700 {JOURNAL}; cd '{}'; cp -r gone hold journal/000000-* {JOURNAL}", fixture.display()));
+    let run = host.call(&["state.show_run"]).expect_success().local();
+    assert!(run["steps"][1]["diff"].as_str().unwrap().contains("-300\n+edited\n"), "{run}");
+    assert_eq!(run["reverted_by"], "root (local)");
+    assert_eq!(host.call(&["state.latest_run"]).local()["hold"], "set by root at 2026-01-01T00:00:00Z");
+    host.call(&["state.revert", "20250101000000000000"]).expect_failure("was pruned");
 }
 
 #[test]

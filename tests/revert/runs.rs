@@ -42,7 +42,7 @@ fn going_further_back_always_takes_an_id() {
     let first = latest(&host);
     host.apply(&managed("/srv/a", "two")).expect_changed();
     host.apply(&managed("/srv/a", "two")).expect_unchanged();
-    host.call(&["state.revert", &first]).expect_failure("conflict");
+    host.call(&["state.revert", &first]).expect_failure("has built on it: path /srv/a");
     host.revert().expect_changed();
     let again = host.revert().expect_unchanged();
     assert!(again.says("already reverted") && again.says(&format!("state.revert {first}")), "{again}");
@@ -77,6 +77,60 @@ fn old_runs_are_pruned() {
     }
     let requests: Vec<_> = runs(&host).iter().map(|run| run["request"].clone()).collect();
     assert_eq!(requests, ["state.single file.managed /srv/three", "state.single file.managed /srv/two"]);
+    let pruned = host.sh(&format!("tail -1 {JOURNAL}/gone | cut -d' ' -f2"));
+    host.call(&["state.revert", &pruned]).expect_failure("was pruned, and can no longer be undone");
+    host.call(&["state.revert", &pruned[1..]]).expect_failure("the id is mistyped");
+}
+
+#[test]
+fn runs_that_changed_nothing_push_no_real_run_out() {
+    let host = TestHost::new();
+    host.configure("journal_max_runs: 2\njournal_max_mib: 1").sh("head -c 2M /dev/urandom > /srv/only; mkdir /srv/ro");
+    let before = host.snapshot();
+    host.apply("/srv/only: file.absent").expect_changed();
+    let real = latest(&host);
+    host.sh("mount --bind -o ro /srv/ro /srv/ro");
+    for sls in [FAILS, "{{ unclosed", "'true': cmd.run", &managed("/srv/ro/a", "refused"), FAILS] {
+        host.apply(sls);
+    }
+    host.sh("umount /srv/ro");
+    host.call(&["state.revert", &real]).expect_changed();
+    host.assert_is(&before);
+}
+
+#[test]
+fn a_step_that_stays_is_a_warning_in_every_style() {
+    let host = TestHost::new();
+    for style in ["full", "terse", "mixed", "changes"] {
+        host.apply("'true': cmd.run").expect_changed();
+        let flags = ["--local", "--state-verbose=false", "--state-output", style, "state.revert"];
+        let shown = host.run("zester-call", &flags).expect_success();
+        assert!(
+            shown.says("Warnings: not revertible: ") && shown.says("Not revertible: 1") && !shown.says("Clean"),
+            "{shown}"
+        );
+    }
+    host.apply("'true': cmd.run");
+    assert_eq!(host.revert().states()[0]["not_revertible"], true);
+}
+
+#[test]
+fn revert_on_fail_ends_with_whether_the_host_was_rolled_back_whole() {
+    let host = TestHost::new();
+    let file = managed("/srv/a", "new");
+    for (sls, verdict) in [
+        (format!("{file}{FAILS}"), "was rolled back whole: run"),
+        (FAILS.to_owned(), "was rolled back whole: run"),
+        ("{% do salt['file.write']('/srv/a', 'x') %}{{ undefined_name }}".into(), "was rolled back whole: run"),
+        (format!("{file}'true': cmd.run\n{FAILS}"), "that stay: 1 not revertible."),
+        (format!("{file}echo x >/srv/a: {{cmd.run: [revert: 'true']}}\n{FAILS}"), "that stay: 1 could not be undone."),
+        (format!("{FAILS}h: {{test.nop: [onfail: [broken]]}}"), "NOT rolled back: an onfail state handled"),
+    ] {
+        host.write("/srv/salt/case.sls", &sls);
+        let shown = host.run("zester-call", &["--local", "--revert-on-fail", "state.apply", "case"]);
+        assert!(shown.status != 0 && shown.stdout.lines().last().unwrap().contains(verdict), "{sls}: {shown}");
+        assert!(!verdict.starts_with("was") || !host.exists("/srv/a"));
+    }
 }
 
 #[test]

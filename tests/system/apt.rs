@@ -134,6 +134,92 @@ fn a_purge_is_reverted_with_dependants_marks_and_edited_configuration() {
     assert_eq!(host.sh("apt-mark showauto; cat /etc/zlib.conf; stat -c %a /etc/zlib.conf"), "zlib\nedited\n640");
 }
 
+/// What is below the folders that the packages use, with modes, owners and contents.
+fn files(host: &TestHost) -> String {
+    host.sh("find /opt /etc/z*.conf* -printf '%p %m %U:%G\n' -type f -exec cat {} \\; 2>/dev/null || true")
+}
+
+const WITH_FILES: &str = "mkdir -p /tmp/zapp/opt/zapp/{empty,py}; cd /tmp/zapp/opt/zapp; touch py/mod.py
+    for v in 1.0 2.0; do echo $v | tee run tool >/dev/null; (cd /tmp/zapp; mkdir -p DEBIAN; md5sum opt/zapp/{run,tool} >DEBIAN/md5sums); deb zapp $v; done";
+
+#[test]
+fn what_an_install_overwrote_comes_back() {
+    for arguments in ["[]", "[force_conf_new: true]"] {
+        let host = apt_host(WITH_FILES);
+        host.sh("mkdir -p /opt/zapp/empty; echo handmade | tee /opt/zapp/run /etc/zapp.conf; chown 1:2 /opt/zapp/run");
+        let before = files(&host);
+        host.apply(&format!("zapp: {{pkg.installed: {arguments}}}")).expect_changed();
+        host.sh(
+            "cd /opt/zapp/py; python3 -c 'import mod'; test -d __pycache__; cp ../run /tmp/run; echo theirs >../run",
+        );
+        host.revert().expect_failure("/opt/zapp/run has been written since");
+        host.sh("cat /tmp/run >/opt/zapp/run");
+        assert_says(&host.call(&["state.revert", "test=True"]).expect_pending(), "Would have restored /opt/zapp/run");
+        assert!(!host.revert().expect_changed().says("not revertible"));
+        assert_eq!((files(&host), packages(&host)), (before, String::new()));
+    }
+}
+
+#[test]
+fn local_changes_to_a_packages_files_come_back_with_it() {
+    for sls in ["zapp: pkg.purged", "zapp: pkg.removed", "zapp: {pkg.latest: [force_conf_new: true]}"] {
+        for conffile in ["chown 1 /etc/zapp.conf; chmod 600 /etc/zapp.conf", "rm /etc/zapp.conf"] {
+            let host = apt_host(WITH_FILES);
+            apt_get(&host, "install zapp=1.0");
+            host.sh(&format!("{conffile}; cd /opt/zapp; echo patched >run; chmod 755 tool; chown 1 empty"));
+            let before = files(&host).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>();
+            host.apply(sls).expect_changed();
+            host.revert().expect_changed();
+            assert_eq!(
+                files(&host).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>(),
+                before,
+                "{sls}"
+            );
+        }
+    }
+}
+
+#[test]
+fn marks_alternatives_and_the_files_of_a_removed_package_come_back() {
+    let host = apt_host(&format!(
+        r#"{APP}; mkdir -p /tmp/zalt/DEBIAN; cd /tmp/zalt/DEBIAN
+        printf '#!/bin/sh\nupdate-alternatives --install /opt/zed zed /bin/true 1; useradd zalt || true' >postinst
+        printf '#!/bin/sh\nupdate-alternatives --remove zed /bin/true' >prerm; chmod +x p*; deb zalt 1.0"#
+    ));
+    host.apply("zalt: pkg.installed").expect_changed();
+    assert_says(&host.revert(), "not revertible: the user zalt, which a package's script made");
+    apt_get(&host, "install zalt zapp; update-alternatives --install /opt/zed zed /bin/false 9");
+    host.sh("update-alternatives --set zed /bin/true; apt-get -qy remove zapp; echo edited >/etc/zapp.conf");
+    host.apply("zalt: pkg.removed").expect_changed();
+    host.call(&["pkg.install", "pkgs=[zlib, ztool]"]).expect_success();
+    host.call(&["pkg.purge", "zapp"]).expect_success();
+    assert_eq!(
+        host.call(&["state.history", "zalt"]).local()[0]["steps"][0]["changes"][0]["change"],
+        "was at 1.0, left absent"
+    );
+    host.call(&["state.revert", "since=1h"]).expect_changed();
+    assert_eq!(
+        host.sh("readlink /etc/alternatives/zed; apt-mark showauto; cat /etc/zapp.conf"),
+        "/bin/true\nzlib\nedited"
+    );
+}
+
+#[test]
+fn a_package_that_comes_back_leaves_its_service_as_it_was() {
+    let host = TestHost::booted();
+    use_local_repository(&host);
+    build_debs(
+        &host,
+        r"mkdir -p /tmp/zd/{DEBIAN,lib/systemd/system}; cd /tmp/zd
+        printf '[Service]\nExecStart=sleep 999\n[Install]\nWantedBy=multi-user.target\n' >lib/systemd/system/zd.service
+        printf '#!/bin/sh\nsystemctl daemon-reload; systemctl enable --now zd' >DEBIAN/postinst; chmod +x DEBIAN/postinst; deb zd 1.0",
+    );
+    apt_get(&host, "install zd; systemctl disable --now zd");
+    host.apply("zd: pkg.purged").expect_changed();
+    host.revert().expect_changed();
+    assert_eq!(host.try_sh("systemctl is-enabled zd || systemctl is-active zd").stdout, "disabled\ninactive\n");
+}
+
 #[test]
 fn removal_honours_a_version_and_leaves_the_configuration() {
     let host = apt_host(APP);

@@ -62,6 +62,21 @@ fn an_upgrade_and_a_removal_are_previewed_and_reverted() {
 }
 
 #[test]
+fn a_file_in_an_installs_way_and_a_changed_mode_come_back() {
+    let host = dnf_host();
+    host.write("/etc/zapp.conf", "handmade");
+    host.apply(&format!("{REPOSITORY}zapp: pkg.installed")).expect_changed();
+    assert!(!host.revert().expect_changed().says("not revertible"));
+    assert_eq!(host.sh("cat /etc/zapp.conf*; rm /etc/zapp.conf"), "handmade");
+
+    host.apply(&format!("{REPOSITORY}zapp: pkg.installed")).expect_changed();
+    host.sh("chown daemon /etc/zapp.conf; chmod 600 /etc/zapp.conf");
+    host.apply("zapp: pkg.removed").expect_changed();
+    host.revert().expect_changed();
+    assert_eq!(host.access("/etc/zapp.conf"), "600 daemon:root");
+}
+
+#[test]
 fn a_repo_file_keeps_its_other_repositories_and_comments() {
     let host = TestHost::new();
     let before = "# ours\n[a]\nname = A\nmirrorlist=http://m\ngpgkey=one\n  two\n\n[b]\nbaseurl=http://b\n";

@@ -9,6 +9,7 @@ mod arguments;
 mod progress;
 mod report;
 mod request;
+mod revert;
 
 use std::io;
 use std::process::ExitCode;
@@ -88,9 +89,8 @@ fn command(arguments: &Arguments, settings: &MasterSettings) -> Result<u8> {
         printer.print(&minions.iter().collect(), Default::default(), false)?;
         return if minions.is_empty() { Err(Error::NO_MATCH) } else { Ok(0) };
     }
-    if !request::name_run_to_revert(&mut calls, &target, &mut follower.operator)? {
-        tell!("Nothing to revert: the job cache has no run that changed or failed on this target.\n");
-        return Ok(0);
+    if let Some(status) = revert::name_run(&mut calls, &target, &mut follower, &mut ())? {
+        return Ok(status);
     }
     let mut report = Report::new(printer, arguments, &calls);
     let sent = follower.send(arguments.order(target, calls), &mut report);

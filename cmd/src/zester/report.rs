@@ -10,6 +10,7 @@ use zester_value::{Dict, Value, dict};
 use zester_wire::{Call, Jid, MinionId};
 
 use super::progress::Progress;
+use super::revert::Verdict;
 use super::{Arguments, Result, lookup_hint};
 use crate::common::complain;
 
@@ -28,6 +29,7 @@ pub struct Report<'a> {
     statuses: BTreeMap<MinionId, (u8, bool)>,
     /// With `--static`.
     held: BTreeMap<MinionId, (Value, Format, bool)>,
+    verdict: Verdict,
 }
 
 impl<'a> Report<'a> {
@@ -40,6 +42,7 @@ impl<'a> Report<'a> {
             function,
             statuses: BTreeMap::new(),
             held: BTreeMap::new(),
+            verdict: Verdict::default(),
         }
     }
 
@@ -74,6 +77,11 @@ impl<'a> Report<'a> {
         }
         if is_complete && status == Some(1) {
             tell!("ERROR: Minions returned with non-zero exit code\n");
+        }
+        self.verdict.rollbacks().iter().for_each(|line| complain(line));
+        if is_complete && status.is_none() && self.verdict.missed_all(&self.function) {
+            tell!("ERROR: No minion has what was asked for. Check the id with state.runs.\n");
+            return Ok(1);
         }
         Ok(status.unwrap_or(0))
     }
@@ -111,6 +119,7 @@ impl Watcher for Report<'_> {
         let note = |text: &str| (Value::from(text), Format::Nested);
         let (value, format) = match answer {
             Answer::Returned(returned) => {
+                self.verdict.note(&minion, &returned.value);
                 let asked_for = returned.outputter.and_then(|name| name.parse().ok());
                 let format = asked_for.unwrap_or_else(|| Format::for_return(&self.function, &returned.value));
                 (returned.value, format)

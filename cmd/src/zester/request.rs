@@ -2,8 +2,7 @@
 
 use zester_fleet::short_form;
 use zester_value::{Value, argument};
-use zester_wire::operator::Operator;
-use zester_wire::{Call, Targeting};
+use zester_wire::Call;
 
 use super::{Arguments, Error, Result};
 
@@ -49,30 +48,4 @@ fn call(function: &str, words: &[String], arguments: &Arguments) -> Result<Call>
         kwargs.insert(name, true);
     }
     Ok(Call::new(function, argument::join(args, &kwargs)))
-}
-
-/// Gives a bare `state.revert` one job for the whole target. Left to themselves, the minions that this job missed or
-/// did not change would each undo an earlier, good run. False if there is no job to undo.
-pub fn name_run_to_revert(calls: &mut [Call], target: &Targeting, operator: &mut Operator) -> Result<bool> {
-    for call in calls.iter_mut().filter(|call| call.function == "state.revert") {
-        let (args, kwargs) = argument::split_parsed(call.arguments.clone());
-        if args.iter().chain(&kwargs.get("run")).any(Value::is_true) {
-            continue;
-        }
-        if operator.preview(target)?.is_empty() {
-            return Err(Error::NO_MATCH);
-        }
-        let Some(record) = operator.latest_change(target)? else { return Ok(false) };
-        let asked: Vec<_> = record.job.calls.iter().map(spelt_out).collect();
-        tell!("{}\n", zester_output::escape(&format!("Reverting job {}: {}", record.job.jid, asked.join(", "))));
-        kwargs.remove("run");
-        call.arguments = argument::join(vec![(&record.job.jid).into()], &kwargs);
-    }
-    Ok(true)
-}
-
-fn spelt_out(call: &Call) -> String {
-    let (args, kwargs) = argument::split_parsed(call.arguments.clone());
-    let words = args.iter().map(Value::to_string).chain(kwargs.iter().map(|(name, value)| format!("{name}={value}")));
-    words.fold(call.function.clone(), |line, word| format!("{line} {word}"))
 }

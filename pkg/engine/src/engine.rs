@@ -5,7 +5,7 @@ use zester_config::MinionSettings;
 use zester_fileserver::{FileSource, Roots};
 use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
-use zester_state::{Context, Error, Job, MasterLink, Result, Returned, Setup, Sources, Ticket, did_you_mean};
+use zester_state::{Context, Error, Job, MasterLink, Result, Returned, Sender, Setup, Sources, Ticket, did_you_mean};
 use zester_value::{Dict, Value};
 
 use crate::{is_state_function, registry};
@@ -24,8 +24,8 @@ pub struct Call {
 pub enum Origin {
     /// Someone typed it on this host.
     Local,
-    /// A master sent it on behalf of a user.
-    Published { jid: String, user: String },
+    /// A master sent it on behalf of a user. It `is_shared` unless its target is this minion's very name.
+    Published { jid: String, user: String, is_shared: bool },
     /// The minion started it unasked, for this cause.
     Unattended { jid: String, cause: String },
 }
@@ -108,9 +108,11 @@ impl Engine {
 impl Origin {
     fn ticket(self, calls: Vec<String>) -> Ticket {
         match self {
-            Self::Local => Ticket { id: new_run_id(), calls, by: local_user(), is_published: false },
-            Self::Published { jid, user } => Ticket { id: jid, calls, by: user, is_published: true },
-            Self::Unattended { jid, cause } => Ticket { id: jid, calls, by: cause, is_published: false },
+            Self::Local => Ticket { id: new_run_id(), calls, by: local_user(), sender: Sender::Operator },
+            Self::Published { jid, user, is_shared } => {
+                Ticket { id: jid, calls, by: user, sender: Sender::Master { is_shared } }
+            }
+            Self::Unattended { jid, cause } => Ticket { id: jid, calls, by: cause, sender: Sender::Minion },
         }
     }
 }

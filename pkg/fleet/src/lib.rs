@@ -4,6 +4,7 @@
 
 mod batch;
 mod follow;
+pub mod latest;
 mod send;
 pub mod short_form;
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Command;
-use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
+use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
 use crate::{Host, IoContext, Result, Writer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -130,6 +130,15 @@ impl Undo for MountChange {
         format!("the mount at {}", self.point.display())
     }
 
+    fn touched(&self) -> Vec<Touched> {
+        let point = self.point.display();
+        vec![match (&self.before, &self.after) {
+            (Some(_), Some(_)) => Sort::Path.aspect(point, "mount options", "remounted"),
+            (Some(_), None) => Sort::Path.whole(point, "unmounted"),
+            (None, _) => Sort::Path.whole(point, "mounted"),
+        }]
+    }
+
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let now = reverting.mount_at(&self.point)?;
         if now == self.before {
@@ -153,6 +162,11 @@ impl Undo for MountChange {
         if !reverting.test {
             reverting.move_mount(&self.point, now.as_ref(), self.before.as_ref())?;
         }
+        reverting
+            .pretended
+            .borrow_mut()
+            .remounted
+            .push(self.point.canonicalize().unwrap_or_else(|_| self.point.clone()));
         let point = self.point.display();
         Ok(match &self.before {
             None => Reverted::restored(format!("Unmounted {point}")),

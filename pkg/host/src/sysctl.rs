@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
+use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
 use crate::{Error, Host, IoContext, Result, Writer};
 
 /// A dot separates folders, and a slash stands for a dot in a name, unless the first separator is a slash.
@@ -62,6 +62,10 @@ impl Undo for SysctlChange {
 
     fn subject(&self) -> String {
         format!("sysctl {}", self.name)
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Setting.whole(&self.name, format!("from {} to {}", self.before, self.after))]
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

@@ -6,11 +6,15 @@
 //!     log                  one checksummed JSON record a line
 //!     data                 the contents that records refer to, end to end
 //!     kept/                what a revert moved out of the way
+//!   gone                   the runs that were pruned or forgotten
+//!   hold                   why the host applies no states unasked
 //! ```
 
 #![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
 
 mod error;
+mod gone;
+mod hold;
 mod log;
 mod prune;
 mod run;
@@ -18,7 +22,8 @@ mod sparse;
 mod store;
 
 pub use error::{Error, Result};
+pub use gone::{Fate, Gone};
 pub use prune::Retention;
-pub use run::{OpenRun, Run};
+pub use run::{OpenRun, Piece, Run};
 pub use sparse::copy_sparse;
 pub use store::{Journal, Lock};

@@ -82,7 +82,8 @@ impl<'a> Frame<'a> {
     fn parse(line: &'a [u8]) -> Option<Self> {
         let (checksum, body) = str::from_utf8(line).ok()?.strip_suffix('\n')?.split_once(' ')?;
         let (durable, json) = body.split_once(' ')?;
-        let intact = checksum == format!("{:08x}", crc32fast::hash(body.as_bytes()));
+        let is_written_form = checksum.len() == 8 && checksum.bytes().all(|it| matches!(it, b'0'..=b'9' | b'a'..=b'f'));
+        let intact = is_written_form && u32::from_str_radix(checksum, 16) == Ok(crc32fast::hash(body.as_bytes()));
         intact.then_some(Self { durable: durable.parse().ok()?, json })
     }
 }
@@ -110,7 +111,9 @@ impl<'a> Contents<'a> {
     /// The intact records, and the offset at which they end.
     fn frames(&self) -> Result<(Vec<Frame<'_>>, usize)> {
         let (mut frames, mut end) = (Vec::new(), 0);
-        let mut lines = self.bytes.split_inclusive(|&byte| byte == b'\n').zip(1..);
+        let (mut start, ends) = (0, memchr::memchr_iter(b'\n', &self.bytes).map(|at| at + 1));
+        let lines = ends.chain([self.bytes.len()]).map(|end| &self.bytes[std::mem::replace(&mut start, end)..end]);
+        let mut lines = lines.filter(|line| !line.is_empty()).zip(1..);
         while let Some((line, number)) = lines.next() {
             match Frame::parse(line) {
                 Some(frame) if number > 1 => frames.push(frame),

@@ -1,7 +1,8 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
-use std::io::{ErrorKind, Read, Seek, SeekFrom};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::io::{self, ErrorKind, Read};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -14,12 +15,15 @@ use crate::{Error, Result, copy_sparse};
 const RESERVED_PERCENT: u64 = 5;
 const MOST_RESERVED: u64 = 256 << 20;
 
+/// An offset in a run's saved data, and a length.
+pub type Piece = (u64, u64);
+
 /// One run's folder.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Run {
     pub id: String,
     /// Orders the runs, which ids from different clocks cannot.
-    pub(crate) sequence: u64,
+    pub sequence: u64,
     pub(crate) folder: PathBuf,
 }
 
@@ -46,17 +50,31 @@ impl Run {
         log::last_record(&self.log_path())
     }
 
+    /// A quick search of the log for any of these texts, as they stand in its JSON. A log that cannot be read may.
+    pub fn may_mention(&self, texts: &[String]) -> bool {
+        let has_any = |log: Vec<u8>| texts.iter().any(|text| memchr::memmem::find(&log, text.as_bytes()).is_some());
+        fs::read(self.log_path()).ok().is_none_or(has_any)
+    }
+
+    /// The time of the last record.
+    pub fn written(&self) -> Option<SystemTime> {
+        fs::metadata(self.log_path()).or_else(|_| fs::metadata(&self.folder)).and_then(|log| log.modified()).ok()
+    }
+
+    pub fn log_size(&self) -> u64 {
+        fs::metadata(self.log_path()).map_or(0, |log| log.len())
+    }
+
     /// Whether a live process has the run open.
     pub fn is_open(&self) -> bool {
         File::open(self.log_path()).is_ok_and(|log| matches!(log.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
-    /// Reads what [`OpenRun::save`] stored.
-    pub fn saved(&self, offset: u64, length: u64) -> Result<impl Read + use<>> {
+    /// Reads pieces of what [`OpenRun::save`] stored, one after the other.
+    pub fn saved(&self, pieces: &[Piece]) -> Result<impl Read + use<>> {
         let path = self.data_path();
-        let mut data = File::open(&path).on("read", &path)?;
-        data.seek(SeekFrom::Start(offset)).on("read", &path)?;
-        Ok(data.take(length))
+        let left = pieces.iter().rev().copied().filter(|(_, length)| *length > 0).collect();
+        Ok(Pieces { data: File::open(&path).on("read", &path)?, left })
     }
 
     /// Makes an empty folder for something that a revert moves out of the way.
@@ -95,6 +113,23 @@ impl Run {
     }
 }
 
+struct Pieces {
+    data: File,
+    /// The next at the end.
+    left: Vec<Piece>,
+}
+
+impl Read for Pieces {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Some((offset, length)) = self.left.last_mut() else { return Ok(0) };
+        let most = buffer.len().min(usize::try_from(*length).unwrap_or(usize::MAX));
+        let count = self.data.read_at(&mut buffer[..most], *offset)?;
+        (*offset, *length) = (*offset + count as u64, *length - count as u64);
+        self.left.pop_if(|(_, length)| *length == 0);
+        Ok(count)
+    }
+}
+
 /// A run that is being written.
 pub struct OpenRun {
     run: Run,
@@ -129,7 +164,7 @@ impl OpenRun {
     }
 
     /// Stores a stream and returns its offset and length. It becomes durable with the next record.
-    pub fn save(&mut self, contents: &mut dyn Read) -> Result<(u64, u64)> {
+    pub fn save(&mut self, contents: &mut dyn Read) -> Result<Piece> {
         let path = self.run.data_path();
         let data = match &self.data {
             Some(data) => data,

@@ -2,10 +2,11 @@ use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
 use std::io::ErrorKind;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use crate::error::IoContext;
 use crate::run::sync_folder;
-use crate::{Error, OpenRun, Result, Retention, Run};
+use crate::{Error, Fate, OpenRun, Result, Retention, Run};
 
 /// An empty file that says that the latest run is not here.
 const MISSING: &str = "latest-missing";
@@ -69,7 +70,9 @@ impl Journal {
         if !(1..=64).contains(&id.len()) || !id.bytes().all(plain) {
             return Err(Error::BadId(id.to_owned()));
         }
-        let sequence = self.runs()?.first().map_or(1, |newest| newest.sequence.saturating_add(1));
+        let gone = if self.latest_missing_since().is_some() { self.gone() } else { Vec::new() };
+        let used = self.runs()?.first().map(|newest| newest.sequence).max(gone.iter().map(|run| run.sequence).max());
+        let sequence = used.unwrap_or(0).saturating_add(1);
         let run = Run { id: id.to_owned(), sequence, folder: self.folder.join(format!("{sequence:06}-{id}")) };
         let open =
             DirBuilder::new().mode(0o700).create(&run.folder).on("create", &run.folder).and_then(|()| run.open());
@@ -83,19 +86,19 @@ impl Journal {
     }
 
     /// Drops a run at its owner's request.
-    pub fn forget(&self, run: &Run, _lock: &Lock) -> Result<()> {
+    pub fn forget(&self, run: &Run, held_undo: bool, _lock: &Lock) -> Result<()> {
         let is_latest = self.runs()?.first().is_some_and(|newest| newest.sequence == run.sequence);
         let marker = self.folder.join(MISSING);
         let mark = || if is_latest { File::create(&marker).map(drop) } else { Ok(()) };
         // On a full disk the marker fits only once the run has gone.
         let marked = mark();
-        remove(run)?;
+        self.remove(run, Fate::Forgotten, held_undo)?;
         marked.or_else(|_| mark()).on("create", &marker)
     }
 
-    /// Whether the latest run was forgotten or could not be recorded, so that the first of [`Self::runs`] is an earlier one.
-    pub fn latest_is_missing(&self) -> bool {
-        self.folder.join(MISSING).exists()
+    /// When the latest run was forgotten or could not be recorded, if so. The first of [`Self::runs`] is then an earlier one.
+    pub fn latest_missing_since(&self) -> Option<SystemTime> {
+        self.folder.join(MISSING).metadata().and_then(|marker| marker.modified()).ok()
     }
 }
 
@@ -104,13 +107,7 @@ fn run_in(folder: PathBuf) -> Option<Run> {
     Some(Run { sequence: sequence.parse().ok()?, id: id.to_owned(), folder })
 }
 
-/// The log goes first, so that no record outlives the contents it refers to.
-pub(crate) fn remove(run: &Run) -> Result<()> {
-    remove_if_present(&run.log_path())?;
-    fs::remove_dir_all(&run.folder).on("remove", &run.folder)
-}
-
-fn remove_if_present(file: &Path) -> Result<()> {
+pub(crate) fn remove_if_present(file: &Path) -> Result<()> {
     match fs::remove_file(file) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         removed => removed.on("remove", file),

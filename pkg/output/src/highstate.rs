@@ -63,6 +63,7 @@ pub(crate) struct State {
     /// `None` for a change that a test run would make.
     pub result: Option<bool>,
     pub changed: bool,
+    pub not_revertible: bool,
     pub warnings: Vec<Value>,
 }
 
@@ -73,6 +74,7 @@ impl State {
             key: key.to_string(),
             result: data.get("result").filter(|result| !result.is_none()).map(|result| result.is_true()),
             changed: data.get("changes").is_some_and(|changes| changes.is_true()),
+            not_revertible: data.get("not_revertible").is_some_and(|flag| flag.is_true()),
             warnings: warnings.map_or_else(Vec::new, |all| all.to_vec().unwrap_or_else(|| vec![all])),
             data,
         }
@@ -83,13 +85,14 @@ impl State {
     }
 
     fn is_clean(&self) -> bool {
-        self.result == Some(true) && !self.changed
+        self.result == Some(true) && !self.changed && !self.not_revertible
     }
 
     fn color(&self) -> Color {
         match self.result {
             Some(false) => Color::Red,
             None => Color::LightYellow,
+            Some(true) if self.not_revertible => Color::LightYellow,
             Some(true) if self.changed => Color::Cyan,
             Some(true) => Color::Green,
         }
@@ -148,6 +151,10 @@ fn run(screen: &mut Screen, host: &str, results: &Dict, options: &Options) {
         }
     }
     summary::write(screen, host, &states, options);
+    if let Some(rollback) = states.last().and_then(|last| last.data.get("rollback")) {
+        let color = if rollback.get("whole") == Some(true.into()) { Color::Green } else { Color::Red };
+        screen.line(color, &crate::fields::text(&rollback, "comment"));
+    }
 }
 
 fn labelled(screen: &mut Screen, color: Color, label: &str, text: &str) {
@@ -181,6 +188,8 @@ fn terse(screen: &mut Screen, state: &State, options: &Options) {
     let (_, name, function) = state.title(options.state_output.by_id);
     let result = match state.result {
         Some(false) => "Failed",
+        _ if state.not_revertible && state.changed => "Partly not revertible",
+        _ if state.not_revertible => "Not revertible",
         None => "Differs",
         Some(true) if state.changed => "Changed",
         Some(true) => "Clean",

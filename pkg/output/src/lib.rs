@@ -1,9 +1,12 @@
 //! Results as Salt's outputters print them. Text from a minion never reaches the terminal as control codes.
 
+mod audit;
+mod fields;
 mod flags;
 mod highstate;
 mod nested;
 mod recipe;
+mod runs;
 mod screen;
 mod summary;
 
@@ -19,6 +22,9 @@ pub use screen::{Color, escape};
 pub enum Format {
     /// State results. Other data falls back to `Nested`.
     Highstate,
+    /// A host's runs, as a table. It falls back in the same way, as does `Audit`.
+    Runs,
+    Audit,
     #[default]
     Nested,
     Json,
@@ -59,6 +65,10 @@ impl Format {
         let runs_states = function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
         if runs_states || is_state_run(returned) || recipe::is_report(returned) {
             Self::Highstate
+        } else if matches!(function, "state.runs" | "state.history" | "state.show_run") {
+            Self::Runs
+        } else if function == "state.audit" {
+            Self::Audit
         } else {
             Self::Nested
         }
@@ -100,7 +110,18 @@ fn render_with_status(data: &Value, format: Format, options: &Options, failed: b
         (Format::Highstate, Some(hosts)) => {
             hosts.iter().for_each(|(host, data)| highstate::host(&mut screen, &host.to_string(), &data, options));
         }
-        (Format::Highstate | Format::Nested, _) => nested::write(&mut screen, data, 0, failed),
+        (Format::Runs | Format::Audit, Some(hosts)) => {
+            for (host, value) in hosts.iter() {
+                match (format, runs::listed(&value)) {
+                    (Format::Runs, Some(listed)) => runs::host(&mut screen, &host.to_string(), &listed),
+                    _ if audit::is_report(&value) => audit::host(&mut screen, &host.to_string(), &value, options),
+                    _ => nested::write(&mut screen, &dict! { host => value }.into(), 0, failed),
+                }
+            }
+        }
+        (Format::Highstate | Format::Runs | Format::Audit | Format::Nested, _) => {
+            nested::write(&mut screen, data, 0, failed)
+        }
         (Format::Json, _) => return json_text(data, options.indent),
         (Format::Yaml, _) => return yaml_text(data, options.indent),
         (Format::Txt, Some(hosts)) => {

@@ -2,18 +2,11 @@
 
 use zester_value::Value;
 
+use crate::fields::{items, text};
 use crate::screen::{Color, Screen};
 
 pub fn is_report(value: &Value) -> bool {
     value.get("mode").is_some() && value.get("resources").is_some_and(|resources| resources.as_list().is_some())
-}
-
-fn text(value: &Value, key: &str) -> String {
-    value.get(key).filter(|found| !found.is_none()).map(|found| found.to_string()).unwrap_or_default()
-}
-
-fn items(value: &Value, key: &str) -> Vec<Value> {
-    value.get(key).and_then(|list| list.to_vec()).unwrap_or_default()
 }
 
 fn label(resource: &Value) -> (&'static str, Color) {

@@ -11,7 +11,7 @@ pub(crate) fn write(screen: &mut Screen, host: &str, states: &[State], options: 
     let (changed, warned) = (count(&|state| state.changed), count(&|state| !state.warnings.is_empty()));
     let digits = if states.is_empty() { 0 } else { succeeded.max(failed).max(pending).max(warned).to_string().len() };
     let width = "Succeeded: ".len() + digits;
-    let row = |label: &str, count: usize| format!("{label}: {count:>0$}", width - label.len() - 2);
+    let row = |label: &str, count: usize| format!("{label}: {count:>0$}", width.saturating_sub(label.len() + 2));
     let rule = "-".repeat(width);
 
     screen.line(Color::Cyan, &format!("\nSummary for {host}\n{rule}"));
@@ -24,6 +24,9 @@ pub(crate) fn write(screen: &mut Screen, host: &str, states: &[State], options: 
     screen.line(if failed > 0 { Color::Red } else { Color::Cyan }, &row("Failed", failed));
     if warned > 0 {
         screen.line(Color::LightRed, &row("Warnings", warned));
+    }
+    if let lasting @ 1.. = count(&|state| state.not_revertible) {
+        screen.line(Color::LightRed, &row("Not revertible", lasting));
     }
     screen.line(Color::Cyan, &format!("{rule}\nTotal states run: {:>1$}", states.len(), width - 7));
     if options.state_profile {

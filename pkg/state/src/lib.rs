@@ -20,7 +20,7 @@ mod write_boundary;
 pub use context::{Context, Mode};
 pub use error::{Error, Result};
 pub use forecast::{Effect, Forecast};
-pub use job::{Job, Setup, Sources, Ticket, Turn};
+pub use job::{Job, Sender, Setup, Sources, Ticket, Turn};
 pub use link::MasterLink;
 pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_you_mean};
 pub use registry::{Family, Function, Need, Registry, StateFunction, state};

@@ -5,6 +5,7 @@
 mod targets {
     pub mod frames;
     pub mod jinja;
+    pub mod journal;
     pub mod messages;
     pub mod target;
     pub mod yaml;
@@ -15,6 +16,7 @@ pub type Target = fn(&[u8]);
 pub const TARGETS: &[(&str, Target)] = &[
     ("frames", targets::frames::run),
     ("jinja", targets::jinja::run),
+    ("journal", targets::journal::run),
     ("messages", targets::messages::run),
     ("target", targets::target::run),
     ("yaml", targets::yaml::run),

@@ -44,9 +44,14 @@ fn differing(left: &Picture, right: &Picture) -> BTreeSet<PathBuf> {
     left.keys().chain(right.keys()).filter(|path| left.get(*path) != right.get(*path)).cloned().collect()
 }
 
-fn revert(world: &World, id: &str, options: RevertOptions) -> Vec<Reverted> {
-    let run = world.session.host().journal().unwrap().runs().unwrap().into_iter().find(|run| run.id == id).unwrap();
-    let mut revert = Revert::new(&world.session, History::read(&run).unwrap(), options);
+/// The newest first.
+fn histories(world: &World, ids: &[&str]) -> Vec<History> {
+    let runs = world.session.host().journal().unwrap().runs().unwrap();
+    runs.iter().filter(|run| ids.contains(&&*run.id)).map(|run| History::read(run).unwrap()).collect()
+}
+
+fn revert(world: &World, ids: &[&str], test: bool, force: bool) -> Vec<Reverted> {
+    let mut revert = Revert::new(&world.session, histories(world, ids), RevertOptions { test, force, only: None });
     let mut outcomes = Vec::new();
     while let Some(step) = revert.next_step() {
         outcomes.extend(revert.replay(&step).into_iter().map(|undone| undone.outcome.unwrap()));
@@ -57,9 +62,9 @@ fn revert(world: &World, id: &str, options: RevertOptions) -> Vec<Reverted> {
 
 fn revert_and_check(world: &mut World, run: &mut PastRun) {
     let (force, found) = (world.random.u8(..4) == 0, world.picture());
-    let foreseen = revert(world, &run.id, RevertOptions { test: true, force });
+    let foreseen = revert(world, &[&run.id], true, force);
     assert_eq!(world.picture(), found, "a preview changed something");
-    let outcomes = revert(world, &run.id, RevertOptions { test: false, force });
+    let outcomes = revert(world, &[&run.id], false, force);
     let left = world.picture();
     assert!(
         foreseen.iter().map(discriminant).eq(outcomes.iter().map(discriminant)),
@@ -82,10 +87,33 @@ fn revert_and_check(world: &mut World, run: &mut PastRun) {
     run.intact = false;
 }
 
+fn seeds() -> std::ops::Range<u64> {
+    0..std::env::var("ZESTER_TEST_SEEDS").map_or(150, |count| count.parse().unwrap())
+}
+
+#[test]
+fn a_run_that_none_has_built_on_meets_no_conflict_and_all_runs_since_one_are_undone_exactly() {
+    let is_conflict = |outcome: &Reverted| matches!(outcome, Reverted::Conflict(_));
+    for seed in seeds() {
+        println!("seed {seed}");
+        let mut world = World::new(seed);
+        let runs: Vec<_> = (0..6).filter_map(|_| run(&mut world)).collect();
+        for PastRun { id, .. } in &runs {
+            let newer = world.session.host().built_on(&histories(&world, &[id]), &RevertOptions::default()).unwrap();
+            let foreseen = revert(&world, &[id], true, false);
+            assert!(!newer.is_empty() || !foreseen.iter().any(is_conflict), "{foreseen:?}");
+        }
+        let undone = &runs[world.random.usize(..=runs.len())..];
+        let ids: Vec<_> = undone.iter().map(|run| run.id.as_str()).collect();
+        let (foreseen, outcomes) = (revert(&world, &ids, true, false), revert(&world, &ids, false, false));
+        assert!(foreseen.iter().map(discriminant).eq(outcomes.iter().map(discriminant)), "{foreseen:?} {outcomes:?}");
+        assert!(undone.first().is_none_or(|oldest| world.picture() == oldest.before), "{outcomes:?}");
+    }
+}
+
 #[test]
 fn no_outside_edit_is_lost_and_an_undisturbed_run_is_undone_exactly() {
-    let seeds = std::env::var("ZESTER_TEST_SEEDS").map_or(150, |count| count.parse().unwrap());
-    for seed in 0..seeds {
+    for seed in seeds() {
         println!("seed {seed}");
         let (mut world, mut runs) = (World::new(seed), Vec::new());
         for _ in 0..30 {

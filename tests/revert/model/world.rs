@@ -67,7 +67,10 @@ impl World {
     /// One change of a run. Many fail, as they do when a path is of the wrong kind.
     pub fn change(&mut self) {
         let (path, other, attributes) = (self.path(), self.path(), self.attributes());
-        let (text, name) = (format!("run {}", self.random.u8(..3)), NAMES[self.random.usize(..3)]);
+        let (text, name) = (format!("run {}", self.random.u8(8..12)), NAMES[self.random.usize(..3)]);
+        // Long texts that share lines are saved in pieces.
+        let line = |number: usize| format!("{:>80}\n", if self.random.u8(..10) == 0 { 0 } else { number });
+        let text: String = (0..text.len() % 2 * 40).map(line).chain([text]).collect();
         let host = self.session.writer();
         let write = || host.write(&path, Content::Bytes(text.as_bytes()), attributes);
         let tool = || fs::create_dir_all(&path).and_then(|()| fs::write(path.join("made"), &text)).on("write", &path);
@@ -80,7 +83,7 @@ impl World {
             7 => host.remove(&path),
             8 => host.rename(&path, &other),
             9 => host.copy_tree(&path, &other, self.random.bool()),
-            10 => host.set_xattr(&path, "trusted.note", self.random.bool().then_some(text.as_bytes())),
+            10 => host.set_xattr(&path, "trusted.note", self.random.bool().then_some(name.as_bytes())),
             _ => host.guarding(&[host.real_path(&path).unwrap_or(path.clone())], tool),
         };
         drop(outcome);

@@ -31,8 +31,8 @@ pub fn execute(outer: &Scope, manner: &Manner, compile: impl FnOnce(&Scope) -> C
     turn.look_back();
     let plan = match compile(cx) {
         Ok(plan) => plan,
-        Err(errors) => {
-            turn.end_uncompiled();
+        Err(mut errors) => {
+            errors.extend(turn.end_uncompiled(revert_on_fail).map(|rollback| rollback.comment));
             return Ok(nothing_ran(cx, errors));
         }
     };
@@ -42,7 +42,12 @@ pub fn execute(outer: &Scope, manner: &Manner, compile: impl FnOnce(&Scope) -> C
     turn.name_after(&plan);
     turn.defer_signals();
     let options = Options { failhard, revert_on_fail, mock: manner.mock, dimensions: false };
-    let results = turn.end(Runner::new(cx, plan, options).run());
+    let is_tree = plan.steps.iter().any(|step| step.sls.is_some());
+    let finished = Runner::new(cx, plan, options).run();
+    if is_tree && !finished.must_revert && !finished.interrupted {
+        turn.end_hold();
+    }
+    let results = turn.end(finished);
     cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
     let value = results_value(&results);
     zester_value::spent::discard(results);

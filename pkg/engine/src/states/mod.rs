@@ -4,10 +4,10 @@ mod apply;
 mod disable;
 mod execute;
 mod graph;
+mod journal;
 mod master;
 mod recipe;
 mod request;
-mod revert;
 mod show;
 mod tree;
 mod validate;
@@ -20,8 +20,8 @@ pub const FAMILIES: &[&Family] = &[
     &apply::FAMILY,
     &disable::FAMILY,
     &graph::FAMILY,
+    &journal::FAMILY,
     &recipe::FAMILY,
-    &revert::FAMILY,
     &show::FAMILY,
     &validate::FAMILY,
 ];

@@ -75,7 +75,7 @@ fn apply(
     let recipe = match load(cx, &path) {
         Ok(recipe) => recipe,
         Err(error) => {
-            turn.end_uncompiled();
+            turn.end_uncompiled(false);
             return Err(error);
         }
     };

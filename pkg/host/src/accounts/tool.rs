@@ -35,7 +35,9 @@ impl Writer<'_> {
 
     /// Journals whatever `tools` do to the records that `undo` names.
     pub(super) fn changing_accounts<T>(&self, undo: Accounts, tools: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.journalled(undo.with_records_as_found()?, |undo| {
+        let undo = undo.with_records_as_found()?;
+        undo.holders().for_each(|(id, name)| self.remember_holder(id, name));
+        self.journalled(undo, |undo| {
             let result = tools();
             match &result {
                 Err(Error::Tool { exit: NAME_IN_USE, .. }) => undo.disown(),

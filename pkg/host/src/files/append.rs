@@ -26,7 +26,8 @@ impl Writer<'_> {
         let before = self.save_replaced(&place, &[Kind::File])?.ok_or(Errno::NOENT).on("open", &place.path)?;
         let found = place.open(Kind::File)?;
         let whole = || Ok::<_, Error>(found.reader()?.take(found.stat.size).chain(more));
-        let digest = Some(Hashing::new(whole()?).finish().on("read", &place.path)?.into());
+        let digest = Hashing::new(whole()?).finish().on("read", &place.path)?.into();
+        let digest = Some(self.save_for_diff(&place.path, Some(&before), digest, &mut whole()?));
         let planned = Node { digest, ..before.clone() };
         let flags = OFlags::RDWR | OFlags::APPEND | INERT | NEVER_FOLLOW;
         let opened = match fs::openat(&place.dir, &place.name, flags, Mode::empty()) {

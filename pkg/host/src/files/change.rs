@@ -4,14 +4,16 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::disks::{Disk, disks_of};
 use super::fresh::Birth;
 use super::name::Name;
 use super::node::Node;
+use super::owners::Owners;
 use super::publish::staging_name;
 use super::restore::Restoration;
 use super::tree::Nodes;
-use crate::Result;
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Reverted, Reverting, Run, Touched, Undo};
+use crate::{Result, Writer};
 
 /// Entries that change together, and are undone together or not at all.
 #[derive(Serialize, Deserialize)]
@@ -28,6 +30,11 @@ pub(crate) struct Files {
     /// The one change makes a directory, which then covers new files in it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) birth: Option<Birth>,
+    /// What the tops were on. `None` if that is not known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) disks: Option<Vec<Disk>>,
+    #[serde(default, skip_serializing_if = "Owners::is_empty")]
+    pub(super) owners: Owners,
 }
 
 /// What a record answers for.
@@ -69,7 +76,17 @@ pub(super) fn alike(left: Option<&Node>, right: Option<&Node>) -> bool {
 
 impl Files {
     pub(super) fn new(tops: Vec<Name>, changes: Vec<Change>, extent: Extent) -> Self {
-        Self { tops, changes, extent, unobserved: false, staging: staging_name(), birth: None }
+        let (unobserved, birth, disks, owners) = Default::default();
+        Self { tops, changes, extent, unobserved, staging: staging_name(), birth, disks, owners }
+    }
+
+    /// Notes what the paths and the owners' ids stand for, while they still do.
+    pub(super) fn placed(self, writer: &Writer) -> Result<Self> {
+        if !writer.is_recording() {
+            return Ok(self);
+        }
+        let owners = writer.owners_of(self.changes.iter().filter_map(|change| change.before.as_ref()))?;
+        Ok(Self { disks: disks_of(self.tops.iter().map(Name::path)), owners, ..self })
     }
 
     pub(super) fn before(&self) -> Nodes {
@@ -84,7 +101,19 @@ impl Undo for Files {
         self.tops.iter().map(|top| top.0.to_string_lossy()).collect::<Vec<_>>().join(", ")
     }
 
+    fn touched(&self) -> Vec<Touched> {
+        self.things()
+    }
+
+    fn forward_diff(&self, run: &Run) -> Option<String> {
+        self.diff(run)
+    }
+
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
+        let disks = self.disks.as_ref().filter(|_| self.unobserved || !self.changes.is_empty());
+        if let Some(why) = disks.and_then(|disks| reverting.misplaced(self.tops.iter().map(Name::path), disks)) {
+            return Ok(Reverted::Conflict(why));
+        }
         Restoration { files: self, reverting }.run()
     }
 }

@@ -12,8 +12,8 @@ use super::restore::Item;
 use super::verdict::Action;
 use crate::undo::Reverting;
 
-const MOST_LISTED: usize = 10;
-const LARGEST_DIFFED: u64 = 256 << 10;
+pub(super) const MOST_LISTED: usize = 10;
+pub(super) const LARGEST_DIFFED: u64 = 256 << 10;
 /// No diff shows these, whichever state changed them.
 const HASH_FILES: [&str; 5] = ["shadow", "shadow-", "gshadow", "gshadow-", "opasswd"];
 
@@ -23,7 +23,7 @@ pub fn unified_diff(old: &str, new: &str) -> String {
     diff.unified_diff().header("", "").to_string()
 }
 
-fn listed(lines: impl Iterator<Item = String>) -> Vec<String> {
+pub(super) fn listed(lines: impl Iterator<Item = String>) -> Vec<String> {
     let mut lines = lines.fuse();
     let mut shown: Vec<_> = lines.by_ref().take(MOST_LISTED).collect();
     shown.extend(Some(lines.count()).filter(|&more| more > 0).map(|more| format!("and {more} more")));
@@ -90,8 +90,14 @@ pub(super) fn diff(reverting: &Reverting, items: &[Item]) -> Option<String> {
 
 fn text(reverting: &Reverting, node: &Node, path: &Path) -> Option<String> {
     node.digest.as_ref().filter(|digest| digest.size <= LARGEST_DIFFED)?;
-    let mut text = String::new();
-    reverting.content_of(node, path).ok()?.take(LARGEST_DIFFED).read_to_string(&mut text).ok()?;
+    let mut bytes = Vec::new();
+    reverting.content_of(node, path).ok()?.take(LARGEST_DIFFED).read_to_end(&mut bytes).ok()?;
+    showable(bytes, path)
+}
+
+/// A file's content, if it is text that a diff may show.
+pub(super) fn showable(bytes: Vec<u8>, path: &Path) -> Option<String> {
+    let text = String::from_utf8(bytes).ok()?;
     let is_secret = HASH_FILES.iter().any(|name| path.ends_with(name)) || text.contains("PRIVATE KEY");
     (!is_secret && !text.contains('\0')).then_some(text)
 }

@@ -22,7 +22,7 @@ const COVER: Duration = Duration::from_secs(1);
 /// As [`COVER`], with room for a slow write and for the coarse clock of file times.
 const RECOGNISED_SECONDS: u64 = 2;
 
-static BOOT: LazyLock<Option<String>> =
+pub(super) static BOOT: LazyLock<Option<String>> =
     LazyLock::new(|| Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned()));
 
 /// The directory that the run's latest synced record made.

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Links;
 use super::change::{Change, Extent, Files};
+use super::describe::MOST_LISTED;
 use super::keep::CreatedTree;
 use super::name::Name;
 use super::node::Depth;
@@ -11,6 +11,7 @@ use super::place::Place;
 use super::resolve::{resolve, resolve_again};
 use super::tree::{self, Copier, Nodes};
 use super::trust::Access;
+use super::{Kind, Links};
 use crate::{Error, IoContext, Result, Writer};
 
 impl Writer<'_> {
@@ -30,7 +31,7 @@ impl Writer<'_> {
         let saved = tree::scan(&place, depth)?;
         let files =
             Files::new(vec![Name::new(&place.path)], Change::between(saved.clone(), Nodes::new()), Extent::Entries);
-        self.journalled(files, |_| tree::remove(&place, &|path| saved.contains_key(path)))
+        self.journalled(files.placed(self)?, |_| tree::remove(&place, &|path| saved.contains_key(path)))
     }
 
     /// Moves an entry or a tree, across file systems too, in place of a file, a link or an empty directory.
@@ -116,14 +117,23 @@ impl Writer<'_> {
             places.iter().try_for_each(|place| tree::check_outside_journal(place, self.journal_path().as_deref()))?;
         }
         (files.changes, files.unobserved) = (Change::between(scan_all(&places, depth)?, Nodes::new()), true);
-        self.journalled(files, |files| {
+        self.journalled(files.placed(self)?, |files| {
             let result = change(&files.staging);
             match files.observe() {
                 Ok(changes) => (files.changes, files.unobserved) = (changes, false),
                 Err(error) => tracing::warn!("what a tool left is missing from the journal: {error}"),
             }
+            files.changes.iter_mut().take(MOST_LISTED).for_each(|change| self.save_left(change));
             result
         })
+    }
+
+    fn save_left(&self, Change { path, before, after }: &mut Change) {
+        if let Some(left) = after.as_mut().and_then(|after| after.digest.as_mut())
+            && let Ok(mut entry) = resolve_again(path.path()).and_then(|place| place.open(Kind::File))
+        {
+            *left = self.save_for_diff(path.path(), before.as_ref(), left.clone(), &mut entry.file);
+        }
     }
 }
 

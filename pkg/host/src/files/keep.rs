@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
+use super::disks::{Disk, disks_of};
 use super::name::Name;
 use super::place::Place;
 use super::publish::staging_name;
@@ -15,7 +16,7 @@ use super::tree::{self, Copier};
 use super::trust::Access;
 use super::view::Found;
 use super::{Kind, Links};
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{IoContext, Result};
 
 impl Reverting<'_> {
@@ -61,6 +62,8 @@ pub(crate) struct CreatedTree {
     parents: Vec<Name>,
     /// False once the tool is seen not to have made it.
     made: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    disks: Option<Vec<Disk>>,
 }
 
 impl CreatedTree {
@@ -69,7 +72,7 @@ impl CreatedTree {
         let path: PathBuf = top.components().chain(rest.components()).collect();
         let parents = path.ancestors().skip(1).take_while(|parent| parent.starts_with(top));
         let parents = parents.filter(|parent| parent.symlink_metadata().is_err()).map(Name::new).collect();
-        Self { parents, path: Name::new(path), made: true }
+        Self { parents, disks: disks_of([&*path].into_iter()), path: Name::new(path), made: true }
     }
 
     pub(super) fn observe(&mut self, may_have_made: bool) {
@@ -103,8 +106,15 @@ impl Undo for CreatedTree {
         self.path.0.to_string_lossy().into_owned()
     }
 
+    fn touched(&self) -> Vec<Touched> {
+        self.made.then(|| Sort::Path.whole(self.subject(), "created")).into_iter().collect()
+    }
+
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let (path, subject) = (self.path.path(), self.subject());
+        if let Some(why) = self.disks.as_ref().and_then(|disks| reverting.misplaced([path].into_iter(), disks)) {
+            return Ok(Reverted::Conflict(why));
+        }
         let moved = match reverting.look(path, false)? {
             _ if !self.made => None,
             Found::Nothing | Found::NoDirectory => None,

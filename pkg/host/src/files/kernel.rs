@@ -10,7 +10,7 @@ use super::Content;
 use super::name::Name;
 use super::place::{INERT, NEVER_FOLLOW, Place};
 use super::resolve::resolve_again;
-use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
+use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
 use crate::{Error, IoContext, Result, Writer};
 
 /// What a write to one of these files records.
@@ -85,6 +85,10 @@ impl Undo for KernelValue {
 
     fn subject(&self) -> String {
         self.path.path().display().to_string()
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Path.whole(self.subject(), "value set")]
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

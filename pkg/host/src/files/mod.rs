@@ -7,12 +7,15 @@ mod append;
 mod change;
 mod content;
 mod describe;
+mod disks;
 mod fresh;
 mod guard;
 mod keep;
 mod kernel;
 mod name;
+mod names;
 mod node;
+mod owners;
 mod place;
 mod publish;
 mod put_back;
@@ -22,10 +25,13 @@ mod restore;
 mod room;
 mod staged;
 mod stat;
+mod touched;
 mod tree;
 mod trust;
 mod verdict;
+mod versions;
 mod view;
+mod watched;
 mod write;
 
 pub(crate) use change::Files;
@@ -41,6 +47,14 @@ pub(crate) use room::Room;
 pub use staged::{Staged, Temporary, TemporaryFolder};
 pub use stat::{Kind, Stat, Time};
 pub(crate) use view::Pretended;
+pub(crate) use watched::{Care, Plan, Watched};
+
+/// What a run's changes to files know of its earlier changes.
+#[derive(Default)]
+pub(crate) struct Memory {
+    versions: versions::Versions,
+    former_owners: owners::Owners,
+}
 
 /// What to do when a path's last part is a symbolic link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,11 @@
 //! One entry of the file system, as the journal describes it.
 
 use serde::{Deserialize, Serialize};
+use zester_journal::Piece;
 
 use super::content::Hashing;
 use super::name::Name;
+use super::names::Inode;
 use super::place::{Entry, Xattrs};
 use super::{Kind, Time};
 use crate::{IoContext, Result, Writer};
@@ -45,20 +47,42 @@ pub(super) struct Node {
     /// An earlier path of the same tree that is a hard link to this file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub linked_to: Option<Name>,
+    /// Of a file.
+    #[serde(default, skip_serializing_if = "Inode::is_alone")]
+    pub inode: Inode,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Digest {
     pub size: u64,
     pub sha256: String,
-    /// Where the content is in the run's data, if it was saved.
+    /// Where the content is in the run's data, if it was saved in one piece.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub offset: Option<u64>,
+    offset: Option<u64>,
+    /// Where it is, if it was saved in several.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pieces: Vec<Piece>,
+}
+
+impl Digest {
+    pub(super) fn at(self, pieces: Vec<Piece>) -> Self {
+        match pieces[..] {
+            [] => Self { offset: Some(0), ..self },
+            [(offset, _)] => Self { offset: Some(offset), ..self },
+            _ => Self { pieces, ..self },
+        }
+    }
+
+    pub(super) fn saved(&self) -> Option<Vec<Piece>> {
+        self.offset
+            .map(|offset| vec![(offset, self.size)])
+            .or_else(|| Some(self.pieces.clone()).filter(|it| !it.is_empty()))
+    }
 }
 
 impl From<(u64, String)> for Digest {
     fn from((size, sha256): (u64, String)) -> Self {
-        Self { size, sha256, offset: None }
+        Self { size, sha256, offset: None, pieces: Vec::new() }
     }
 }
 
@@ -73,8 +97,8 @@ pub(super) enum Depth<'a> {
 impl Node {
     /// An entry that is yet to be made.
     pub(super) fn planned(kind: Kind) -> Self {
-        let (accessed, modified, xattrs, digest, target, represents, linked_to) = Default::default();
-        Self { kind, mode: 0, uid: 0, gid: 0, accessed, modified, xattrs, digest, target, represents, linked_to }
+        let (accessed, modified, xattrs, digest, target, represents, linked_to, inode) = Default::default();
+        Self { kind, mode: 0, uid: 0, gid: 0, accessed, modified, xattrs, digest, target, represents, linked_to, inode }
     }
 
     pub(super) fn observe(entry: &Entry, depth: Depth) -> Result<Self> {
@@ -88,14 +112,16 @@ impl Node {
             xattrs: entry.xattrs()?,
             target: stat.is_link().then(|| entry.link_target()).transpose()?,
             represents: matches!(stat.kind, Kind::CharacterDevice | Kind::BlockDevice).then_some(stat.represents),
+            inode: if stat.is_file() { Inode { number: stat.inode, names: stat.links } } else { Inode::default() },
             ..Self::planned(stat.kind)
         };
         node.xattrs.retain(|(name, _)| !INTEGRITY.iter().any(|vouching| name.0 == *vouching));
         // A privilege is only ever given back to the content that had it.
         if stat.is_file() && (!matches!(depth, Depth::Attributes) || node.is_privileged()) {
-            let mut content = Hashing::new(entry.reader()?);
-            let offset = if let Depth::Save(writer) = depth { Some(writer.save(&mut content)?.0) } else { None };
-            node.digest = Some(Digest { offset, ..content.finish().on("read", &entry.path)?.into() });
+            node.digest = Some(match depth {
+                Depth::Save(writer) => writer.save_version(&entry.path, &mut entry.reader()?, stat.size)?,
+                _ => Hashing::new(entry.reader()?).finish().on("read", &entry.path)?.into(),
+            });
         }
         Ok(node)
     }

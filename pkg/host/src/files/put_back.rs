@@ -21,12 +21,15 @@ impl Restoration<'_> {
     pub(super) fn pretend(&self, items: &[Item]) -> Vec<PathBuf> {
         let mut pretended = self.reverting.pretended.borrow_mut();
         for item in items {
-            match (&item.verdict.action, &item.change.before) {
+            // A file that is put back on its own is a new one.
+            let apart = |before: Node| {
+                if item.original.is_some() { before } else { Node { inode: Default::default(), ..before } }
+            };
+            item.change.before.iter().for_each(|before| pretended.note_content(before, self.reverting.run));
+            match (&item.verdict.action, item.change.before.clone().map(apart)) {
                 (Action::Adjust(wanted), _) => pretended.adjust(item.path(), Node::clone(wanted)),
-                (_, Some(before)) if item.now.is_some() && !item.is_cleared() => {
-                    pretended.adjust(item.path(), before.clone())
-                }
-                (_, before) => pretended.replace(item.path(), before.clone()),
+                (_, Some(before)) if item.now.is_some() && !item.is_cleared() => pretended.adjust(item.path(), before),
+                (_, before) => pretended.replace(item.path(), before),
             }
         }
         items.iter().any(|item| item.keep && item.now.is_some()).then(|| "the journal".into()).into_iter().collect()
@@ -70,11 +73,11 @@ impl Restoration<'_> {
             return self.adjust(&place, wanted);
         }
         let publisher = Publisher { place: &place, staging: &self.files.staging, replacing };
-        if let Some(original) = self.original_of(wanted)? {
+        if let Some(original) = self.original_of(wanted, item.original.as_deref())? {
             return publisher.hard_link(&original);
         }
         let mut content = match &wanted.digest {
-            Some(digest) if digest.offset.is_some() => self.reverting.content_of(wanted, item.path())?,
+            Some(digest) if digest.saved().is_some() => self.reverting.content_of(wanted, item.path())?,
             _ if wanted.kind == Kind::File => {
                 return Err(Error::Refused(format!("the content of {} was not saved", place.path.display())));
             }
@@ -94,11 +97,10 @@ impl Restoration<'_> {
     }
 
     /// The file that this one was a hard link to, if that is as it was.
-    fn original_of(&self, node: &Node) -> Result<Option<Place>> {
-        let Some(path) = &node.linked_to else { return Ok(None) };
-        let intact =
-            matches!(self.reverting.look(path.path(), true)?, Found::Entry(original) if original.is_like(node));
-        intact.then(|| resolve_again(path.path())).transpose()
+    fn original_of(&self, node: &Node, found: Option<&Path>) -> Result<Option<Place>> {
+        let Some(path) = found.or(node.linked_to.as_ref().map(|path| path.path())) else { return Ok(None) };
+        let intact = matches!(self.reverting.look(path, true)?, Found::Entry(original) if original.is_like(node));
+        intact.then(|| resolve_again(path)).transpose()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::change::{Change, Extent, Files};
 use super::node::Node;
@@ -26,6 +26,8 @@ pub(super) struct Item<'a> {
     pub verdict: Verdict,
     /// What is there may be someone's work, and is saved in the journal first.
     pub keep: bool,
+    /// Another name of the file that was there.
+    pub original: Option<PathBuf>,
 }
 
 impl Item<'_> {
@@ -35,6 +37,11 @@ impl Item<'_> {
 
     pub(super) fn is_replaced(&self) -> bool {
         matches!(self.verdict.action, Action::Replace)
+    }
+
+    /// What is to be there.
+    pub(super) fn wanted(&self) -> Option<&Node> {
+        if let Action::Adjust(wanted) = &self.verdict.action { Some(wanted) } else { self.change.before.as_ref() }
     }
 
     fn is_directory(node: Option<&Node>) -> bool {
@@ -71,9 +78,16 @@ impl Restoration<'_> {
             None if items.is_empty() => return Ok(Reverted::Already),
             None => {}
         }
-        let diff = describe::diff(reverting, &items);
+        for item in &items {
+            let objection = item.wanted().map(|wanted| files.owners.objection(reverting, wanted, item.now.as_ref()));
+            if let Some(why) = objection.transpose()?.flatten() {
+                return Ok(Reverted::Conflict(format!("{} {why}", item.path().display())));
+            }
+        }
+        let (stays, diff) =
+            (describe::listed(self.reunite(&mut items)?.into_iter()), describe::diff(reverting, &items));
         let kept = if reverting.test { self.pretend(&items) } else { self.carry_out(&items)? };
-        Ok(Reverted::Restored { description: describe::restoration(&items, &kept), diff })
+        Ok(Reverted::Restored { description: describe::restoration(&items, &kept), diff, stays })
     }
 
     fn unrecorded(&self) -> Result<Vec<Change>> {
@@ -160,7 +174,7 @@ impl Restoration<'_> {
                 verdict.drift = None;
             }
         }
-        Ok(Item { change, now, verdict, keep })
+        Ok(Item { change, now, verdict, keep, original: None })
     }
 
     /// Whether a new file's name and times reached the disk but its content did not.

@@ -1,16 +1,17 @@
 //! The host as a revert sees it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
+use zester_journal::Piece;
 
 use super::node::{Depth, Node};
 use super::resolve::resolve_again;
 use super::{CreatedTree, Files, Kind};
 use crate::Result;
-use crate::undo::{Reverting, Undo};
+use crate::undo::{Reverting, Run, Undo};
 
 /// What a preview has taken as done, so that each record is judged as it would be in its turn.
 #[derive(Default)]
@@ -18,7 +19,11 @@ pub(crate) struct Pretended {
     entries: BTreeMap<PathBuf, Option<Node>>,
     /// Whatever the host has below these is taken as gone.
     replaced: HashSet<PathBuf>,
+    /// Where the entries' contents are saved, by their hashes. They may be of several runs.
+    contents: HashMap<String, (Run, Vec<Piece>)>,
     pub(crate) accounts: crate::accounts::Sheets,
+    /// The mount points that this revert has dealt with, in earnest too. What is mounted there is as near as it gets.
+    pub(crate) remounted: Vec<PathBuf>,
 }
 
 impl Pretended {
@@ -33,6 +38,12 @@ impl Pretended {
         }
         self.entries.insert(path.to_owned(), node);
         self.replaced.insert(path.to_owned());
+    }
+
+    pub(super) fn note_content(&mut self, node: &Node, run: &Run) {
+        let saved =
+            node.digest.as_ref().and_then(|digest| Some((digest.sha256.clone(), (run.clone(), digest.saved()?))));
+        self.contents.extend(saved);
     }
 
     pub(super) fn adjust(&mut self, path: &Path, node: Node) {
@@ -102,8 +113,9 @@ impl Reverting<'_> {
 
     /// A file's content: the saved one if it has that, and the host's if not.
     pub(super) fn content_of(&self, node: &Node, path: &Path) -> Result<Box<dyn Read>> {
-        Ok(match node.digest.as_ref().and_then(|digest| Some((digest.offset?, digest.size))) {
-            Some((offset, size)) => Box::new(self.run.saved(offset, size)?),
+        let pretended = node.digest.as_ref().and_then(|it| self.pretended.borrow().contents.get(&it.sha256).cloned());
+        Ok(match pretended.or_else(|| Some((self.run.clone(), node.digest.as_ref()?.saved()?))) {
+            Some((run, pieces)) => Box::new(run.saved(&pieces)?),
             None => Box::new(resolve_again(path)?.open(Kind::File)?.file),
         })
     }

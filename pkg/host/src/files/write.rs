@@ -11,9 +11,10 @@ use rustix::io::Errno;
 
 use super::change::{Change, Extent, Files};
 use super::content::Hashing;
+use super::describe::LARGEST_DIFFED;
 use super::fresh::{Birth, Fresh};
 use super::name::Name;
-use super::node::{Depth, Node};
+use super::node::{Depth, Digest, Node};
 use super::place::{Entry, INERT, NEVER_FOLLOW, Place};
 use super::publish::{Finish, Publisher};
 use super::resolve::resolve;
@@ -46,8 +47,9 @@ impl Writer<'_> {
         {
             place.check_room(self.stat(source)?.map_or(0, |found| found.size.min(found.allocated)))?;
         }
-        let digest = Some(Hashing::new(content.open(self)?).finish().on("read the content for", &place.path)?.into());
+        let digest = Hashing::new(content.open(self)?).finish().on("read the content for", &place.path)?.into();
         let before = self.save_replaced(&place, &[Kind::File, Kind::Link])?;
+        let digest = Some(self.save_for_diff(&place.path, before.as_ref(), digest, &mut content.open(self)?));
         let kept = before.clone().filter(|before| before.kind == Kind::File).map(|before| before.with(attributes));
         let planned = Node { digest, ..kept.clone().unwrap_or_else(|| Node::planned(Kind::File).with(attributes)) };
         let finish = kept.as_ref().map_or(Finish::New(attributes), Finish::Like);
@@ -180,6 +182,22 @@ impl Writer<'_> {
         Node::observe(&entry, self.depth_to_save(std::slice::from_ref(place))?).map(Some)
     }
 
+    /// Saves new content too where the history can show it as a diff. The change does not depend on that.
+    pub(super) fn save_for_diff(
+        &self,
+        path: &Path,
+        before: Option<&Node>,
+        new: Digest,
+        content: &mut dyn Read,
+    ) -> Digest {
+        let old = before.and_then(|before| before.digest.as_ref()).filter(|old| old.saved().is_some());
+        if !self.shows_diffs() || old.is_none_or(|old| old.size.max(new.size) > LARGEST_DIFFED) {
+            return new;
+        }
+        let saved = self.ensure_room(new.size).and_then(|()| self.save_version(path, content, new.size));
+        saved.ok().filter(|saved| saved.sha256 == new.sha256).unwrap_or(new)
+    }
+
     pub(super) fn put(
         &self,
         place: &Place,
@@ -209,9 +227,11 @@ impl Writer<'_> {
         let intended = Change { path: path.clone(), before, after: Some(planned) };
         let is_covered = self.is_covered(|fresh| fresh.covers(&intended));
         let untouched = place.stat()?;
-        let files = Files { birth, ..Files::new(vec![path], vec![intended], extent) };
+        let files = Files { birth, ..Files::new(vec![path], vec![intended], extent) }.placed(self)?;
         self.journalled_as(is_covered, files, |files| match change(&files.staging) {
-            Ok(made) => {
+            Ok(mut made) => {
+                let planned = files.changes[0].after.take().filter(|planned| planned.has_body_of(&made));
+                made.digest = made.digest.map(|found| planned.and_then(|planned| planned.digest).unwrap_or(found));
                 files.changes[0].after = Some(made);
                 fresh.into_iter().for_each(|fresh| self.cover(fresh));
                 Ok(())

@@ -142,7 +142,7 @@ pub fn redacted(url: &str) -> String {
     around_credentials(url).map_or_else(|| url.to_owned(), |(scheme, _, rest)| format!("{scheme}://<redacted>@{rest}"))
 }
 
-fn percent_decoded(text: &str) -> Vec<u8> {
+pub(crate) fn percent_decoded(text: &str) -> Vec<u8> {
     let mut pieces = text.split('%');
     let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
     for piece in pieces {

@@ -1,13 +1,14 @@
 use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::dpkg::{self, Dpkg};
 use super::{Change, Database, Kind, Manager, Mark, Offer, Options, Package, Status, Target, Transaction, version};
 use crate::process::{Command, Output};
-use crate::{Error, Host, Result};
+use crate::{Error, Host, Result, Writer};
 
 const NEVER_PROMPT: [(&str, &str); 4] = [
     ("DEBIAN_FRONTEND", "noninteractive"),
@@ -92,10 +93,7 @@ impl Manager for Apt {
     }
 
     fn cached_file(&self, name: &str, version: &str) -> Option<PathBuf> {
-        let dpkg = Dpkg::read().ok()?;
-        let (name, architecture) = name.split_once(':').unwrap_or((name, &dpkg.architecture));
-        let path = |architecture| format!("{ARCHIVES}/{name}_{}_{architecture}.deb", version.replace(':', "%3a"));
-        [architecture, "all"].into_iter().map(path).map(PathBuf::from).find(|path| path.is_file())
+        file_names(name, version).into_iter().map(|file| Path::new(ARCHIVES).join(file)).find(|path| path.is_file())
     }
 
     fn available(&self, host: &Host, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>> {
@@ -165,6 +163,42 @@ impl Manager for Apt {
         };
         apt("apt-mark", &Options::default()).args([action, "--"]).args(names)
     }
+}
+
+/// What apt may call a package's file in its cache.
+fn file_names(name: &str, version: &str) -> [String; 2] {
+    let native = Dpkg::read().map(|dpkg| dpkg.architecture.clone()).unwrap_or_default();
+    let (name, architecture) = name.split_once(':').unwrap_or((name, &native));
+    [architecture, "all"].map(|architecture| format!("{name}_{}_{architecture}.deb", version.replace(':', "%3a")))
+}
+
+/// Fetches what a transaction needs, and gives the files of these names and versions.
+pub(super) fn download(
+    host: Writer,
+    transaction: &Transaction,
+    packages: &[(&str, &str)],
+    options: &Options,
+) -> Result<Vec<PathBuf>> {
+    let ask = |command: Command| Ok::<_, Error>(host.ask(&command.only_reading())?.checked()?.stdout.text());
+    let uris = ask(apt_get(transaction, options, "-oAPT::Get::Print-URIs=true").env("LC_ALL", "C"))?;
+    // apt uses the files of a local repository where they are.
+    let in_place = |wanted: &str| {
+        let (path, _) = uris
+            .lines()
+            .filter_map(|line| line.strip_prefix("'file:")?.split_once("' "))
+            .find(|it| it.1.split(' ').next() == Some(wanted))?;
+        Some(PathBuf::from(std::ffi::OsStr::from_bytes(&crate::http::percent_decoded(path))))
+    };
+    if uris.lines().any(|line| line.starts_with('\'') && !line.starts_with("'file:")) {
+        super::change::carry_out(&host, &Apt, apt_get(transaction, options, "-yd"), options)?;
+    }
+    let setting = ask(options.with_env(Command::new("apt-config").args(["shell", "A", "Dir::Cache::Archives/d"])))?;
+    let cache = Path::new(setting.trim_start_matches("A=").trim_matches('\''));
+    let file = |(name, version): &(&str, &str)| {
+        let places = file_names(name, version).map(|file| in_place(&file).unwrap_or_else(|| cache.join(file)));
+        places.into_iter().find(|path| path.is_file()).ok_or_else(|| Error::Refused(format!("no file of {name}")))
+    };
+    packages.iter().map(file).collect()
 }
 
 /// Reads `Inst name [old] (new ...)`, `Conf name (new ...)`, `Remv name [old]` or `Purg name`.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, Kind, Manager, Mark, Options, Transacted, Transaction, despite_locks, patiently};
 use crate::process::Command;
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{Error, Host, Result, Writer};
 
 /// What a transaction did. One that failed may still have changed packages.
@@ -25,13 +25,13 @@ impl Writer<'_> {
         if plan.is_empty() {
             return Ok(outcome);
         }
-        let record = Transacted::before(self, manager, plan, options)?;
+        let record = Transacted::before(*self, manager, transaction, plan, options)?;
         let mut started = false;
         let result = self.journalled(record, |record| {
             started = true;
             let result = carry_out(self, manager, manager.transaction_command(transaction, options), options);
             outcome.changes = before.changes_to(&*manager.database(self)?);
-            record.after(&outcome.changes);
+            record.after(self, &outcome.changes);
             result
         });
         match result {
@@ -73,6 +73,10 @@ impl Undo for Held {
 
     fn subject(&self) -> String {
         format!("the hold on package {}", self.name)
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Package.aspect(&self.name, "hold", if self.was_held { "no longer held" } else { "held" })]
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

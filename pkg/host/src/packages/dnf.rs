@@ -38,14 +38,29 @@ fn dnf_transaction(transaction: &Transaction, options: &Options, answer: &str) -
     let word = |target: &Target| -> OsString {
         match target {
             Target::Name(name) => name.into(),
-            Target::Version(name, version) => match name.rsplit_once('.').filter(|(_, end)| is_architecture(end)) {
-                Some((name, architecture)) => format!("{name}-{version}.{architecture}").into(),
-                None => format!("{name}-{version}").into(),
-            },
+            Target::Version(name, version) => full_name(name, version).into(),
             Target::File(path) => path.into(),
         }
     };
     dnf(options).arg(answer).args(action).args(transaction.targets().iter().map(word))
+}
+
+fn full_name(name: &str, version: &str) -> String {
+    match name.rsplit_once('.').filter(|(_, end)| is_architecture(end)) {
+        Some((name, architecture)) => format!("{name}-{version}.{architecture}"),
+        None => format!("{name}-{version}"),
+    }
+}
+
+/// The lines that list the files of these names and versions, as the repositories have them.
+pub(super) fn file_lists(host: &Host, packages: &[(&str, &str)], options: &Options) -> Result<Vec<String>> {
+    let names = packages.iter().map(|(name, version)| full_name(name, version));
+    let query = dnf(options).args(["-q", "-y", "repoquery", "-l"]).args(names).only_reading();
+    let listing = super::patiently(&Dnf, options, || host.ask(&query))?.checked()?.stdout;
+    if listing.dropped > 0 {
+        return Err(Error::Refused("the packages have too many files to list".into()));
+    }
+    Ok(listing.text().lines().map(str::to_owned).collect())
 }
 
 fn is_architecture(word: &str) -> bool {

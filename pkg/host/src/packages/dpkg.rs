@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -12,6 +13,7 @@ use nix::libc;
 use openssl::hash::{MessageDigest, hash};
 
 use super::{Database, Package, Status};
+use crate::files::Time;
 use crate::{IoContext, Result};
 
 const STATUS: &str = "/var/lib/dpkg/status";
@@ -102,11 +104,26 @@ impl Dpkg {
         entries(&text).iter().filter(|entry| entry.is_automatic).map(|entry| self.name_of(entry)).collect()
     }
 
+    fn info(&self, name: &str, part: &str) -> Option<PathBuf> {
+        let names = [format!("{name}.{part}"), format!("{name}:{}.{part}", self.architecture)];
+        names.into_iter().map(|name| Path::new(INFO).join(name)).find(|path| path.exists())
+    }
+
     /// The script that runs after the package is removed, and again when it is purged.
     pub fn removal_script(&self, name: &str) -> Option<String> {
-        let names = [format!("{name}.postrm"), format!("{name}:{}.postrm", self.architecture)];
-        let script = names.iter().find_map(|script| fs::read(Path::new(INFO).join(script)).ok())?;
-        Some(String::from_utf8_lossy(&script).into_owned())
+        Some(String::from_utf8_lossy(&fs::read(self.info(name, "postrm")?).ok()?).into_owned())
+    }
+
+    pub fn paths_of(&self, name: &str) -> Vec<PathBuf> {
+        let list = self.info(name, "list").and_then(|list| fs::read(list).ok()).unwrap_or_default();
+        let lines = list.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b"/") && *line != b"/.");
+        lines.map(|line| std::ffi::OsStr::from_bytes(line).into()).collect()
+    }
+
+    /// dpkg writes the list of a package's files once it has unpacked them.
+    pub fn unpacked_at(&self, name: &str) -> Option<Time> {
+        let list = self.info(name, "list")?.metadata().ok()?;
+        Some(Time(list.ctime(), list.ctime_nsec().try_into().ok()?))
     }
 
     pub fn edited_configuration(&self, name: &str) -> Vec<PathBuf> {

@@ -3,13 +3,17 @@
 //! Every transaction is simulated first. That plan is the preview, and what the journal holds before the change.
 
 mod apt;
+mod bytecode;
 mod change;
 mod database;
 mod dnf;
 mod dpkg;
+mod inventory;
 mod manager;
+mod record;
 mod requirement;
 mod restore;
+mod surroundings;
 mod version;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -19,8 +23,8 @@ use std::time::{Duration, Instant};
 pub use change::Outcome;
 pub use database::{Change, Database, Package, Status};
 pub use manager::{Kind, Manager, Mark, Offer, Options, Target, Transaction};
+use record::Transacted;
 pub use requirement::Requirement;
-use restore::Transacted;
 
 use crate::facts::os;
 use crate::process::Output;

@@ -1,33 +1,19 @@
 //! Undoing a transaction.
 
-use std::collections::BTreeSet;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use super::change::{carry_out, wait_until_idle};
-use super::{Change, Kind, Manager, Mark, Options, Package, Status, Target, Transaction};
-use crate::files::{Attributes, Content};
-use crate::undo::{Reverted, Reverting, Undo};
+use super::{Change, Kind, Manager, Mark, Options, Package, Status, Target, Transacted, Transaction};
+use crate::files::{Attributes, Content, Plan};
+use crate::undo::{Reverted, Reverting};
 use crate::{Error, Host, IoContext, Result};
 
+/// How the first release saved an edited configuration file.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Transacted {
-    manager: Kind,
-    /// As planned, until the transaction has ended.
-    changes: Vec<Change>,
-    /// The changed packages that were there only as dependencies.
-    automatic: BTreeSet<String>,
-    /// The packages whose own scripts may have deleted data.
-    purged_by_script: Vec<String>,
-    /// Edited configuration files, which the package itself cannot bring back.
-    configuration: Vec<SavedFile>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedFile {
+pub(super) struct SavedFile {
     package: String,
     path: PathBuf,
     content: Vec<u8>,
@@ -36,74 +22,37 @@ struct SavedFile {
     gid: u32,
 }
 
-impl Transacted {
-    pub(super) fn before(host: &Host, manager: &dyn Manager, changes: Vec<Change>, options: &Options) -> Result<Self> {
-        let (automatic, purged_by_script, configuration) = Default::default();
-        let mut record = Self { manager: manager.kind(), changes, automatic, purged_by_script, configuration };
-        let known: Vec<_> = record.changes.iter().filter(|change| change.old.status != Status::Absent).collect();
-        if !known.is_empty() {
-            record.automatic = manager.automatic(host)?;
-            record.automatic.retain(|name| known.iter().any(|change| change.name == *name));
-        }
-        for Change { name, new, .. } in known {
-            if new.status == Status::Absent && manager.purge_runs_script(name)? {
-                record.purged_by_script.push(name.clone());
-            }
-            if new.status == Status::Absent || options.new_configuration {
-                for path in manager.edited_configuration(host, name)? {
-                    record.configuration.push(SavedFile::read(name, path)?);
-                }
-            }
-        }
-        Ok(record)
+pub(super) fn run(record: &Transacted, reverting: &Reverting) -> Result<Reverted> {
+    // The transaction was seen to end without touching a package, so there is nothing to recover from either.
+    if record.changes.is_empty() {
+        return Ok(Reverted::Already);
     }
-
-    /// A change that was not in the plan may be someone else's, and is not taken on.
-    pub(super) fn after(&mut self, actual: &[Change]) {
-        let planned: BTreeSet<_> = self.changes.iter().map(|change| change.name.clone()).collect();
-        self.changes = actual.iter().filter(|change| planned.contains(&change.name)).cloned().collect();
+    let (manager, was_cut_short) = (record.manager.manager(), !reverting.finished || reverting.resumed);
+    if !reverting.test {
+        // The package manager of a job that was killed may still be at work.
+        wait_until_idle(manager, &options())?;
+        if let Some(recovery) = manager.recovery_command().filter(|_| was_cut_short) {
+            carry_out(reverting, manager, recovery, &options())?;
+        }
     }
-}
-
-impl Undo for Transacted {
-    const KIND: &'static str = "packages";
-
-    fn subject(&self) -> String {
-        format!("packages {}", names(&self.changes.iter().collect::<Vec<_>>()).join(", "))
+    let database = manager.database(reverting)?;
+    let mut pending = Vec::new();
+    for change @ Change { name, old, new } in &record.changes {
+        let now = database.get(name);
+        if is_same(now, old) || old.status == Status::Broken {
+            continue;
+        }
+        if !(is_same(now, new) || (now.status == Status::Broken && was_cut_short) || reverting.force) {
+            let why = format!("package {name} is {}, and the run left it {}", shown(now), shown(new));
+            return Ok(Reverted::Conflict(why));
+        }
+        pending.push(change);
     }
-
-    fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
-        // The transaction was seen to end without touching a package, so there is nothing to recover from either.
-        if self.changes.is_empty() {
-            return Ok(Reverted::Already);
-        }
-        let manager = self.manager.manager();
-        if !reverting.test {
-            // The package manager of a job that was killed may still be at work.
-            wait_until_idle(manager, &options())?;
-            if let Some(recovery) = manager.recovery_command().filter(|_| !reverting.finished || reverting.resumed) {
-                carry_out(reverting, manager, recovery, &options())?;
-            }
-        }
-        let database = manager.database(reverting)?;
-        let mut pending = Vec::new();
-        for change @ Change { name, old, new } in &self.changes {
-            let now = database.get(name);
-            let was_cut_short = now.status == Status::Broken && (!reverting.finished || reverting.resumed);
-            if is_same(now, old) || old.status == Status::Broken {
-                continue;
-            }
-            if !is_same(now, new) && !was_cut_short && !reverting.force {
-                let why = format!("package {name} is {}, and the run left it {}", shown(now), shown(new));
-                return Ok(Reverted::Conflict(why));
-            }
-            pending.push(change);
-        }
-        let mut restoring = Restoring { record: self, manager, reverting, done: Vec::new(), lost: Vec::new() };
-        match restoring.restore(pending) {
-            Err(Error::Refused(why)) => Ok(Reverted::Conflict([restoring.done, vec![why]].concat().join("; "))),
-            result => result.map(|()| restoring.verdict()),
-        }
+    let (done, lost, stuck) = Default::default();
+    let mut restoring = Restoring { record, manager, reverting, done, lost, stuck };
+    match restoring.restore(pending) {
+        Err(Error::Refused(why)) => Ok(Reverted::Conflict([restoring.done, vec![why]].concat().join("; "))),
+        result => result.map(|()| Reverted::in_part(restoring.done, restoring.lost)),
     }
 }
 
@@ -111,7 +60,7 @@ fn is_same(left: &Package, right: &Package) -> bool {
     left.installed() == right.installed() && (left.status == Status::Broken) == (right.status == Status::Broken)
 }
 
-fn shown(package: &Package) -> String {
+pub(super) fn shown(package: &Package) -> String {
     match package.status {
         Status::Installed => format!("at {}", package.versions.join(",")),
         Status::Broken => "half installed".into(),
@@ -119,7 +68,7 @@ fn shown(package: &Package) -> String {
     }
 }
 
-fn names<'a>(changes: &[&'a Change]) -> Vec<&'a str> {
+pub(super) fn names<'a>(changes: &[&'a Change]) -> Vec<&'a str> {
     changes.iter().map(|change| change.name.as_str()).collect()
 }
 
@@ -130,6 +79,8 @@ struct Restoring<'a> {
     done: Vec<String>,
     /// What cannot be put back.
     lost: Vec<String>,
+    /// The packages that stay as the run left them, which the old files would not suit. "" is all that it added.
+    stuck: Vec<String>,
 }
 
 impl Restoring<'_> {
@@ -138,21 +89,56 @@ impl Restoring<'_> {
         let only_added =
             |change: &&Change| change.old.installed().iter().all(|old| change.new.installed().contains(old));
         let (added, replaced): (Vec<_>, Vec<_>) = pending.iter().copied().partition(only_added);
+        let surroundings = &self.record.surroundings;
+        let plan = surroundings.files.plan(self.reverting)?;
         self.bring_back(&replaced, &names(&pending))?;
         let could_not_bring_back = !self.lost.is_empty();
-        match self.take_away(&added, &names(if self.reverting.test { &pending } else { &added })) {
+        match self.take_away(&added, &names(if self.reverting.test { &pending } else { &added }), &plan) {
             Err(Error::Refused(_)) if could_not_bring_back => {
                 self.lost.push(format!("{}, which other packages still need", names(&added).join(", ")));
+                self.stuck.push(String::new());
             }
             result => result?,
         }
         for file in &self.record.configuration {
             self.done.extend(file.restore(self.reverting, self.manager)?);
         }
-        let purged = self.record.purged_by_script.iter();
-        let purged = purged.filter(|name| self.record.changes.iter().any(|change| change.name == **name));
-        self.lost.extend(purged.map(|name| format!("any data that the purge script of {name} deleted")));
+        match surroundings.files.restore(plan, self.reverting, |tag| self.stuck.iter().any(|name| name == tag))? {
+            Reverted::Restored { description, stays, .. } => {
+                self.done.push(description);
+                self.lost.extend(stays);
+            }
+            Reverted::Conflict(why) => return Err(Error::Refused(why)),
+            Reverted::NotRevertible(what) => self.lost.push(what),
+            Reverted::Already => {}
+        }
+        surroundings.restore(self.reverting, &mut self.done, &mut self.lost)?;
+        self.restore_marks()?;
+        for Change { name, old, new } in &self.record.changes {
+            if self.record.purged_by_script.contains(name) {
+                self.lost.push(format!("any data or debconf answers that the purge script of {name} deleted"));
+            }
+            if (old.status, new.status) == (Status::ConfigurationOnly, Status::Absent) {
+                self.lost.push(format!("dpkg's record that {name} was removed and not purged"));
+            } else if old.status == Status::Broken {
+                self.lost.push(format!("the repair or removal of {name}, which was half installed"));
+            }
+        }
         Ok(())
+    }
+
+    fn restore_marks(&self) -> Result<()> {
+        if self.record.automatic.is_empty() || self.reverting.test {
+            return Ok(());
+        }
+        let (database, marked) = (self.manager.database(self.reverting)?, self.manager.automatic(self.reverting)?);
+        let unmarked = self.record.automatic.difference(&marked).map(String::as_str);
+        match &unmarked.filter(|name| !database.get(name).installed().is_empty()).collect::<Vec<_>>()[..] {
+            [] => Ok(()),
+            names => {
+                carry_out(self.reverting, self.manager, self.manager.mark_command(Mark::Automatic, names), &options())
+            }
+        }
     }
 
     fn bring_back(&mut self, changes: &[&Change], may_touch: &[&str]) -> Result<()> {
@@ -161,37 +147,30 @@ impl Restoring<'_> {
         }
         let offers = self.manager.available(self.reverting, &names(changes), &Options::default())?;
         let (mut targets, mut found) = (Vec::new(), Vec::new());
-        for Change { name, old, .. } in changes {
+        for Change { name, old, new } in changes {
             for version in old.installed() {
                 let is_offered = offers.get(name).is_some_and(|offer| offer.versions.contains(version));
                 let offered = is_offered.then(|| Target::Version(name.clone(), version.clone()));
                 match offered.or_else(|| self.manager.cached_file(name, version).map(Target::File)) {
                     Some(target) => {
                         targets.push(target);
-                        found.push((name.as_str(), format!("{name} {version}")));
+                        found.push(format!("{name} {version}"));
                     }
-                    None => self.lost.push(format!("{name} {version}, which no repository offers any more")),
+                    None => {
+                        self.lost.push(format!("{name} {version}, which no repository offers any more"));
+                        self.stuck.extend((!new.installed().is_empty()).then(|| name.clone()));
+                    }
                 }
             }
         }
-        let (names, shown): (Vec<_>, Vec<_>) = found.into_iter().unzip();
         if self.carry_out(Transaction::Install(targets), may_touch)? {
-            self.done.push(format!("Restored {}", shown.join(", ")));
-        }
-        let automatic: Vec<_> = names.into_iter().filter(|name| self.record.automatic.contains(*name)).collect();
-        if !automatic.is_empty() && !self.reverting.test {
-            carry_out(
-                self.reverting,
-                self.manager,
-                self.manager.mark_command(Mark::Automatic, &automatic),
-                &options(),
-            )?;
+            self.done.push(format!("Restored {}", found.join(", ")));
         }
         Ok(())
     }
 
-    fn take_away(&mut self, changes: &[&Change], may_touch: &[&str]) -> Result<()> {
-        let (mut targets, mut purgeable, mut kept) = (Vec::new(), Vec::new(), Vec::new());
+    fn take_away(&mut self, changes: &[&Change], may_touch: &[&str], plan: &Plan) -> Result<()> {
+        let (mut targets, mut purgeable, mut kept, mut paths) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for Change { name, old, new } in changes {
             if !old.installed().is_empty() {
                 let added = new.installed().iter().filter(|version| !old.versions.contains(version));
@@ -199,9 +178,10 @@ impl Restoring<'_> {
                 continue;
             }
             targets.push(Target::Name(name.clone()));
+            paths.extend(self.record.manager.paths_of(self.reverting, name)?);
             if self.manager.kind() == Kind::Apt && old.status == Status::Absent {
                 let is_precious = self.manager.purge_runs_script(name)?
-                    || !self.manager.edited_configuration(self.reverting, name)?.is_empty();
+                    || self.manager.edited_configuration(self.reverting, name)?.iter().any(|path| !plan.restores(path));
                 if is_precious { &mut kept } else { &mut purgeable }.push(name.clone());
             }
         }
@@ -211,7 +191,11 @@ impl Restoring<'_> {
         let database = self.manager.database(self.reverting)?;
         purgeable.retain(|name| database.get(name).status == Status::ConfigurationOnly);
         self.carry_out(Transaction::Purge(purgeable.into_iter().map(Target::Name).collect()), may_touch)?;
+        if !self.reverting.test {
+            self.reverting.writer()?.sweep_bytecode(&paths)?;
+        }
         if !kept.is_empty() {
+            self.lost.push(format!("the configuration and data that {} left", kept.join(", ")));
             self.done.push(format!("Kept the configuration and data of {}, which pkg.purged deletes", kept.join(", ")));
         }
         Ok(())
@@ -239,16 +223,6 @@ impl Restoring<'_> {
         }
         Ok(true)
     }
-
-    fn verdict(self) -> Reverted {
-        let (done, lost) = (self.done.join(". "), self.lost.join("; "));
-        match (done.is_empty(), lost.is_empty()) {
-            (true, true) => Reverted::Already,
-            (true, false) => Reverted::NotRevertible(lost),
-            (false, true) => Reverted::restored(done),
-            (false, false) => Reverted::restored(format!("{done}; not revertible: {lost}")),
-        }
-    }
 }
 
 fn options() -> Options {
@@ -256,15 +230,9 @@ fn options() -> Options {
 }
 
 impl SavedFile {
-    fn read(package: &str, path: PathBuf) -> Result<Self> {
-        let (info, content) = (fs::metadata(&path).on("read", &path)?, fs::read(&path).on("read", &path)?);
-        let (mode, uid, gid) = (info.mode() & 0o7777, info.uid(), info.gid());
-        Ok(Self { package: package.to_owned(), path, content, mode, uid, gid })
-    }
-
     /// Only over the file as the package ships it, or where there is none.
     fn restore(&self, reverting: &Reverting, manager: &dyn Manager) -> Result<Option<String>> {
-        let (path, writer) = (&self.path, reverting.writer()?);
+        let path = &self.path;
         match reverting.read_if_present(path)? {
             Some(now) if now == self.content => return Ok(None),
             Some(now) if self.is_someone_elses(reverting, manager)? => {
@@ -277,8 +245,8 @@ impl SavedFile {
         }
         if !reverting.test {
             let attributes = Attributes { mode: Some(self.mode), uid: Some(self.uid), gid: Some(self.gid) };
-            writer.make_parents(path, Attributes::default())?;
-            writer.write(path, Content::Bytes(&self.content), attributes)?;
+            reverting.writer()?.make_parents(path, Attributes::default())?;
+            reverting.writer()?.write(path, Content::Bytes(&self.content), attributes)?;
             let rpm_copy = path.with_added_extension("rpmsave");
             if reverting.read_if_present(&rpm_copy)?.as_ref() == Some(&self.content) {
                 fs::remove_file(&rpm_copy).on("remove", &rpm_copy)?;

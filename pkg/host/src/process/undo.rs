@@ -4,7 +4,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Command;
-use crate::undo::{Reverted, Reverting, Undo};
+use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{Result, Writer};
 
 /// The command that a user gave for undoing another, with all that it needs to run as that one did.
@@ -61,6 +61,14 @@ impl Undo for UndoCommand {
 
     fn subject(&self) -> String {
         format!("the effects that `{}` undoes", self.line)
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        match self.effect {
+            Some(Effect::Unchanged) => Vec::new(),
+            Some(Effect::Failed) => vec![Sort::Other.whole(self.subject(), "the command failed")],
+            _ => vec![Sort::Command.whole(&self.line, "undoes the command that ran")],
+        }
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

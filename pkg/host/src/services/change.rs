@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::systemd::systemctl;
 use super::{Action, Activity, Enablement, Service};
-use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
+use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
 use crate::{Host, Result, Writer};
 
 /// What the changes to services record.
@@ -42,7 +42,11 @@ impl Writer<'_> {
         let name = name.strip_suffix(".service").filter(|stem| !stem.contains('.')).unwrap_or(name);
         let switched =
             |action| Switched { name: name.to_owned(), action, had_failed: service.activity == Activity::Failed };
-        let restarted = Restarted { name: name.to_owned(), by_reloading: action == Action::Reload };
+        let restarted = Restarted {
+            name: name.to_owned(),
+            by_reloading: action == Action::Reload,
+            is_stop: action == Action::Stop,
+        };
         let runs = matches!(service.activity, Activity::Running | Activity::InBetween);
         match action {
             Action::Restart | Action::Reload | Action::ForceReload if runs => self.journalled(restarted, |_| act()),
@@ -108,6 +112,18 @@ impl Undo for Switched {
         format!("{aspect}service {}", self.name)
     }
 
+    fn touched(&self) -> Vec<Touched> {
+        let (aspect, what) = match self.action {
+            Action::Enable => ("enablement", "enabled"),
+            Action::Disable => ("enablement", "disabled"),
+            Action::Mask { .. } => ("mask", "masked"),
+            Action::Unmask { .. } => ("mask", "unmasked"),
+            Action::Stop => ("activity", "stopped"),
+            Action::Start | Action::Restart | Action::Reload | Action::ForceReload => ("activity", "started"),
+        };
+        vec![Sort::Service.aspect(&self.name, aspect, what)]
+    }
+
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
         let (opposite, done) = match self.action {
             Action::Stop => (Action::Start, "Started"),
@@ -139,6 +155,9 @@ impl Undo for Switched {
 struct Restarted {
     name: String,
     by_reloading: bool,
+    /// The run only stopped it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_stop: bool,
 }
 
 impl Undo for Restarted {
@@ -147,6 +166,11 @@ impl Undo for Restarted {
 
     fn subject(&self) -> String {
         format!("the restart of service {}", self.name)
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        let what = if self.by_reloading { "reloaded" } else { "restarted" };
+        (!self.is_stop).then(|| Sort::Service.used(&self.name, what)).into_iter().collect()
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
@@ -176,6 +200,10 @@ impl Undo for UnitsReloaded {
 
     fn subject(&self) -> String {
         "the unit files that systemd has read".into()
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Service.used("systemd", "read its unit files again")]
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

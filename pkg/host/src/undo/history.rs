@@ -6,8 +6,11 @@ use std::fmt;
 use zester_journal::Run;
 
 use super::record::{Intent, Record};
-use super::{Label, Tally};
-use crate::{Error, Result};
+use super::{Irreversible, Label, Reverter, Tally, Undo};
+use crate::{Error, Host, Result};
+
+/// Pruning reads no larger log that ends as a run does. So many records hardly change nothing.
+const LARGEST_WEIGHED: u64 = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -39,6 +42,10 @@ pub struct History {
     pub request: String,
     /// Who or what asked. Empty in the runs of the first release.
     pub by: String,
+    /// A master sent the job, so other hosts may have a run of this id.
+    pub published: bool,
+    /// Of the latest revert.
+    pub reverter: Option<Reverter>,
     end: Option<Tally>,
     running: bool,
     revert_begun: bool,
@@ -57,6 +64,26 @@ pub(super) struct Change {
     pub pending: bool,
     /// A revert stopped inside it.
     pub begun: bool,
+    pub is_undone: bool,
+    /// A revert could not undo all of it.
+    stays: bool,
+}
+
+impl Change {
+    pub(super) fn is_lasting(&self) -> bool {
+        self.stays || self.intent.kind == Irreversible::KIND
+    }
+}
+
+impl Host {
+    /// Whether a run has changes that are in place and could be undone. A damaged one may.
+    pub(super) fn holds_undo(&self, run: &Run) -> bool {
+        let kinds = self.undo_kinds();
+        let is_real =
+            |change: &Change| change.pending && !change.is_lasting() && !kinds.touched(&change.intent).is_empty();
+        (run.log_size() > LARGEST_WEIGHED && matches!(run.last_record(), Some(Record::End(Tally { changed: 1.., .. }))))
+            || History::read(run).ok().is_none_or(|history| history.changes.iter().any(is_real))
+    }
 }
 
 impl History {
@@ -66,6 +93,8 @@ impl History {
             time: String::new(),
             request: String::new(),
             by: String::new(),
+            published: false,
+            reverter: None,
             end: None,
             running: run.is_open(),
             revert_begun: false,
@@ -89,12 +118,15 @@ impl History {
     /// `None` if the record refers to something that no earlier one introduced.
     pub(super) fn absorb(&mut self, record: Record) -> Option<()> {
         match record {
-            Record::Begin { time, request, by } => (self.time, self.request, self.by) = (time, request, by),
+            Record::Begin { time, request, by, published } => {
+                (self.time, self.request, self.by, self.published) = (time, request, by, published);
+            }
             Record::Step(label) => self.labels.push(label),
             Record::Intent(intent) => {
                 self.last.extend(intent.last.then_some(self.changes.len()));
                 let (label, pending) = (self.labels.len().checked_sub(1)?, !intent.last);
-                self.changes.push(Change { intent, label, finished: false, pending, begun: false });
+                let (finished, begun, is_undone, stays) = Default::default();
+                self.changes.push(Change { intent, label, finished, pending, begun, is_undone, stays });
             }
             Record::Outcome { change, finished, undo } => {
                 let change = self.changes.get_mut(change)?;
@@ -104,11 +136,14 @@ impl History {
                 }
             }
             Record::End(tally) => self.end = Some(tally),
-            Record::Undoing { change } => (self.changes.get_mut(change)?.begun, self.revert_begun) = (true, true),
+            Record::Undoing { change, by } => {
+                (self.changes.get_mut(change)?.begun, self.revert_begun) = (true, true);
+                self.reverter = by.or(self.reverter.take());
+            }
             Record::Left { change } => self.changes.get_mut(change)?.begun = false,
-            Record::Undone { change, restored } => {
+            Record::Undone { change, restored, stays } => {
                 let change = self.changes.get_mut(change)?;
-                (change.pending, change.begun) = (false, false);
+                (change.pending, change.begun, change.is_undone, change.stays) = (false, false, true, stays);
                 if restored && !change.intent.last {
                     let label = change.label;
                     self.wake_watchers_of(label);
@@ -135,6 +170,23 @@ impl History {
 
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty()
+    }
+
+    /// The steps that made a change.
+    pub fn steps(&self) -> &[Label] {
+        &self.labels
+    }
+
+    /// A step's label is written again when it starts to hide its diffs.
+    pub(super) fn is_one_step(&self, left: &Change, right: &Change) -> bool {
+        let [left, right] = [left, right].map(|change| &self.labels[change.label]);
+        (left.number, &left.id, &left.name) == (right.number, &right.id, &right.name)
+    }
+
+    /// How many steps did something that cannot be undone.
+    pub fn not_revertible(&self) -> usize {
+        let steps = self.changes.chunk_by(|left, right| self.is_one_step(left, right));
+        steps.filter(|changes| changes.iter().any(Change::is_lasting)).count()
     }
 
     /// For a run with no end, the steps that had begun a change.

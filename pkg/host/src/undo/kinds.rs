@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::record::Record;
-use super::{Reverted, Reverting, Run, Undo};
-use crate::{Error, Result};
+use super::record::{Intent, Record};
+use super::{Reverted, Reverting, Run, Sort, Touched, Undo};
+use crate::{Error, Host, Result};
 
 /// What the primitives that every family uses record.
 const BUILT_IN: &[Kind] =
@@ -26,12 +26,22 @@ pub const fn kind<U: Undo + 'static>() -> Kind {
 /// An [`Undo`] of any kind.
 pub(super) trait Decoded {
     fn describe(&self) -> String;
+    fn touches(&self) -> Vec<Touched>;
+    fn diff(&self, run: &Run) -> Option<String>;
     fn undo(&self, reverting: &Reverting) -> Result<Reverted>;
 }
 
 impl<U: Undo> Decoded for U {
     fn describe(&self) -> String {
         self.subject()
+    }
+
+    fn touches(&self) -> Vec<Touched> {
+        self.touched()
+    }
+
+    fn diff(&self, run: &Run) -> Option<String> {
+        self.forward_diff(run)
     }
 
     fn undo(&self, reverting: &Reverting) -> Result<Reverted> {
@@ -49,7 +59,19 @@ impl FromIterator<Kind> for Kinds {
     }
 }
 
+impl Host {
+    pub(super) fn undo_kinds(&self) -> Kinds {
+        self.recorder.borrow().kinds.clone()
+    }
+}
+
 impl Kinds {
+    /// A record that cannot be read is shown as that.
+    pub(super) fn touched(&self, intent: &Intent) -> Vec<Touched> {
+        let unknown = |error: Error| vec![Sort::Other.whole(&intent.kind, error.to_string())];
+        self.decode(&intent.kind, &intent.undo).map_or_else(unknown, |undo| undo.touches())
+    }
+
     fn all(&self) -> impl Iterator<Item = &Kind> {
         BUILT_IN.iter().chain(&*self.0)
     }

@@ -3,29 +3,34 @@
 //! A kind of change is a type that implements [`Undo`], and that its family lists as a [`Kind`]. Code that makes such a
 //! change wraps it in [`Writer::journalled`](crate::Writer::journalled).
 
+mod dependence;
 mod history;
 mod holder;
+mod inspect;
 mod kinds;
 mod record;
 mod recorder;
 mod request;
 mod revert;
 pub(crate) mod session;
+mod touched;
 
 use std::cell::RefCell;
 use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use zester_journal::{Journal, Retention, Run};
+pub use zester_journal::{Gone, Journal, Retention, Run};
 
+pub use dependence::Dependence;
 pub use history::{History, Status};
+pub use inspect::{Standing, StepAccount, Topic};
 pub use kinds::{Kind, Kinds, kind};
-pub use record::{Label, Tally};
+pub use record::{Label, Reverter, Tally};
 pub(crate) use recorder::Recorder;
-use request::now;
-pub use request::{RunRequest, new_run_id};
+pub use request::{RunRequest, new_run_id, now};
 pub use revert::{Revert, RevertOptions, StepChanges, Undone};
+pub use touched::{Part, Sort, Touched};
 
 use crate::files::Pretended;
 use crate::{Error, Host, Result, Writer};
@@ -43,6 +48,17 @@ pub trait Undo: Serialize + DeserializeOwned {
     /// What was changed, such as "user ana". A preview relies on it to tell that two records are about one thing.
     fn subject(&self) -> String;
 
+    /// The things that it changed, for the host's history and to tell whether a later run has built on it. A change
+    /// that turned out to do nothing has none.
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Setting.whole(self.subject(), "changed")]
+    }
+
+    /// From what the change found to what it left, without secrets.
+    fn forward_diff(&self, _run: &Run) -> Option<String> {
+        None
+    }
+
     /// Compares the host with the record, and puts back what was found unless `reverting.test` is set.
     ///
     /// The change may not have started, or have stopped half-way, and so may an earlier call of this method.
@@ -51,8 +67,8 @@ pub trait Undo: Serialize + DeserializeOwned {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Reverted {
-    /// The description is in the past tense, in a preview too: "Removed user ana".
-    Restored { description: String, diff: Option<String> },
+    /// The description is in the past tense, in a preview too: "Removed user ana". `stays` has what is not revertible.
+    Restored { description: String, diff: Option<String>, stays: Vec<String> },
     /// The host is already as it was found.
     Already,
     /// Someone has changed it since, and it was left alone. The text says what differs.
@@ -63,7 +79,16 @@ pub enum Reverted {
 
 impl Reverted {
     pub fn restored(description: impl Into<String>) -> Self {
-        Self::Restored { description: description.into(), diff: None }
+        Self::Restored { description: description.into(), diff: None, stays: Vec::new() }
+    }
+
+    /// Of a change with several parts: a line for each that was undone, and each that stays.
+    pub fn in_part(done: Vec<String>, stays: Vec<String>) -> Self {
+        match (done.is_empty(), stays.is_empty()) {
+            (true, true) => Self::Already,
+            (true, false) => Self::NotRevertible(stays.join("; ")),
+            (false, _) => Self::Restored { description: done.join("\n"), diff: None, stays },
+        }
     }
 }
 
@@ -114,6 +139,10 @@ impl Undo for Irreversible {
 
     fn subject(&self) -> String {
         self.what.clone()
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        vec![Sort::Other.whole(&self.what, "not revertible")]
     }
 
     fn revert(&self, _: &Reverting) -> Result<Reverted> {

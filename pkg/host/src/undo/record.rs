@@ -15,6 +15,8 @@ pub(super) enum Record {
         request: String,
         #[serde(default)]
         by: String,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        published: bool,
     },
     /// The step that the following changes belong to.
     Step(Label),
@@ -27,14 +29,19 @@ pub(super) enum Record {
         undo: Option<Encoded>,
     },
     End(Tally),
-    /// Durable before a revert touches the change.
+    /// Durable before a revert touches the change. A revert's first says whose it is.
     Undoing {
         change: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Reverter>,
     },
     /// The change needs nothing more. `restored` says that the host was changed to get there.
     Undone {
         change: usize,
         restored: bool,
+        /// Some of it could not be undone.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        stays: bool,
     },
     /// The revert found a conflict and touched nothing.
     Left {
@@ -55,6 +62,13 @@ pub(super) struct Intent {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub covered: bool,
     pub undo: Encoded,
+}
+
+/// Who asked for a revert, and when.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reverter {
+    pub name: String,
+    pub time: String,
 }
 
 /// The step that makes a change, for revert's report.

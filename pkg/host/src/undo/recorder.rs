@@ -1,14 +1,15 @@
 //! Record first, change second.
 
+use std::cell::RefMut;
 use std::io::Read;
 
 use serde::Serialize;
-use zester_journal::{Journal, Lock, OpenRun};
+use zester_journal::{Journal, Lock, OpenRun, Piece, Run};
 
 use super::holder::Note;
 use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Kinds, Label, RunRequest, Undo};
-use crate::files::Fresh;
+use crate::files::{Fresh, Memory};
 use crate::{Error, Result, Writer};
 
 /// The host's side of the journal. Without a journal it records nothing.
@@ -33,6 +34,7 @@ pub(super) struct Progress {
     pub changes: usize,
     under_way: Option<usize>,
     fresh: Option<Fresh>,
+    memory: Memory,
 }
 
 impl Progress {
@@ -64,8 +66,8 @@ impl Recorder {
 
     fn create_run(&mut self) -> Result<OpenRun> {
         let id = self.request.id.get_or_insert_with(super::new_run_id).clone();
-        let RunRequest { description: request, by, .. } = self.request.clone();
-        let begin = Record::Begin { time: super::now(), request, by };
+        let RunRequest { description: request, by, published, .. } = self.request.clone();
+        let begin = Record::Begin { time: super::now(), request, by, published };
         let (journal, lock) = self.locked()?;
         let mut open = journal.create(&id, lock)?;
         open.append(&begin)?;
@@ -194,6 +196,19 @@ impl Writer<'_> {
         recorder.progress.set_label(Some(Label { hide_diff: true, ..label }));
     }
 
+    pub(crate) fn shows_diffs(&self) -> bool {
+        !self.recorder.borrow().progress.label.as_ref().is_some_and(|label| label.hide_diff || label.sensitive)
+    }
+
+    /// Drop it before the next call of the writer.
+    pub(crate) fn memory(&self) -> RefMut<'_, Memory> {
+        RefMut::map(self.recorder.borrow_mut(), |recorder| &mut recorder.progress.memory)
+    }
+
+    pub(crate) fn current_run(&self) -> Result<Run> {
+        self.recorder.borrow_mut().open().map(|open| open.run().clone()).map_err(unrecorded)
+    }
+
     /// Whether what a change replaces is being saved.
     pub fn is_recording(&self) -> bool {
         let recorder = self.recorder.borrow();
@@ -206,8 +221,8 @@ impl Writer<'_> {
         recorder.open().and_then(|open| Ok(open.run().ensure_room(bytes)?)).map_err(unrecorded)
     }
 
-    /// Stores contents for the next record, and returns their offset and length.
-    pub(crate) fn save(&self, contents: &mut dyn Read) -> Result<(u64, u64)> {
+    /// Stores contents for the next record.
+    pub(crate) fn save(&self, contents: &mut dyn Read) -> Result<Piece> {
         let mut recorder = self.recorder.borrow_mut();
         recorder.open().and_then(|open| Ok(open.save(contents)?)).map_err(unrecorded)
     }

@@ -9,6 +9,8 @@ pub struct RunRequest {
     pub description: String,
     /// Who or what asked.
     pub by: String,
+    /// A master sent the job.
+    pub published: bool,
     /// The label of changes made outside any step: the execution function that is running.
     pub outside_steps: Label,
     /// `journal=False`: nothing is saved.
@@ -21,6 +23,6 @@ pub fn new_run_id() -> String {
 }
 
 /// The time as records give it.
-pub(super) fn now() -> String {
+pub fn now() -> String {
     jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use zester_journal::{Journal, Lock};
+use zester_journal::{Journal, Lock, Run};
 
 use super::holder::{Holder, Note};
 use super::record::Record;
@@ -85,11 +85,20 @@ impl Session {
         recorder.request.id = None;
         open.append(&Record::End(tally))?;
         open.close()?;
-        let (journal, lock) = recorder.locked()?;
-        if let Err(error) = journal.prune(lock) {
-            tracing::warn!("old runs stay in the journal: {error}");
-        }
+        recorder.locked()?;
+        drop(recorder);
+        self.prune();
         Ok(())
+    }
+
+    fn prune(&self) {
+        let Recorder { journal: Some(journal), lock: Some(lock), .. } = &*self.host.recorder.borrow() else { return };
+        match journal.prune(lock, |run| self.host.holds_undo(run)) {
+            Ok(pruned) => pruned.iter().for_each(|Run { id, .. }| {
+                tracing::warn!("run {id} is past journal_max_days, and is pruned with the files that its revert kept");
+            }),
+            Err(error) => tracing::warn!("old runs stay in the journal: {error}"),
+        }
     }
 }
 
@@ -150,9 +159,17 @@ impl Host {
 
 impl Writer<'_> {
     /// Drops a run's undo data.
-    pub fn forget_run(&self, run: &zester_journal::Run) -> Result<()> {
+    pub fn forget_run(&self, run: &Run) -> Result<()> {
+        let held_undo = self.holds_undo(run);
         let mut recorder = self.recorder.borrow_mut();
         let (journal, lock) = recorder.locked()?;
-        Ok(journal.forget(run, lock)?)
+        Ok(journal.forget(run, held_undo, lock)?)
+    }
+
+    /// Puts the host on hold for this reason, or with `None` releases it.
+    pub fn set_hold(&self, reason: Option<&str>) -> Result<()> {
+        let mut recorder = self.recorder.borrow_mut();
+        let (journal, lock) = recorder.locked()?;
+        Ok(reason.map_or_else(|| journal.release(lock), |reason| journal.set_hold(reason, lock))?)
     }
 }

@@ -33,7 +33,10 @@ fn origin(job: &Job) -> Origin {
     match job.extra.get("schedule") {
         Some(name) => Origin::Unattended { jid, cause: format!("schedule {name}") },
         None if job.extra.contains(STARTUP_STATES) => Origin::Unattended { jid, cause: STARTUP_STATES.to_owned() },
-        None => Origin::Published { jid, user: job.user.clone() },
+        None => {
+            let names_one = job.target.kind == "glob" && !job.target.expression.to_string().contains(['*', '?', '[']);
+            Origin::Published { jid, user: job.user.clone(), is_shared: !names_one }
+        }
     }
 }
 

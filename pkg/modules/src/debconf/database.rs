@@ -6,7 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use zester_host::process::Command;
-use zester_host::undo::{Reverted, Reverting, Undo};
+use zester_host::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use zester_host::{Error, Host, Result, Writer};
 
 const QUESTIONS: [&str; 2] = ["/var/cache/debconf/config.dat", "/var/cache/debconf/passwords.dat"];
@@ -111,6 +111,11 @@ impl Undo for Answered {
 
     fn subject(&self) -> String {
         format!("the debconf answer {}", self.selection.question)
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        let Selection { package, question, .. } = &self.selection;
+        vec![Sort::Setting.whole(question, "answered"), Sort::Package.used(package, format!("{question} answered"))]
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

@@ -1,12 +1,12 @@
 //! Python packages, through pip.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use zester_host::process::{Command, Output};
-use zester_host::undo::{Reverted, Reverting, Undo};
+use zester_host::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use zester_host::{Error, Host, Result, Writer};
 
 /// Versions by normalised name.
@@ -34,6 +34,8 @@ impl Pip {
         let mut words = self.program.iter();
         let mut command = Command::new(words.next().map_or("pip", String::as_str)).args(words).arg(verb);
         command = command.env("PIP_NO_INPUT", "1").env("PIP_DISABLE_PIP_VERSION_CHECK", "1").env("LC_ALL", "C.UTF-8");
+        // Merely running pip must not leave compiled files about.
+        command = command.env("PYTHONDONTWRITEBYTECODE", "1");
         command = self.env.iter().fold(command, |command, (name, value)| command.env(name, value));
         let sources = if verb == "install" { self.sources.as_slice() } else { &[] };
         command.args(sources).user(self.user.as_deref()).cwd(self.cwd.clone().unwrap_or_else(|| "/".into()))
@@ -74,6 +76,11 @@ pub struct PipChange {
 impl Pip {
     /// Runs `pip install` or `pip uninstall`, and gives its output with the versions before and after.
     pub fn change(&self, host: Writer, verb: &str, args: &[String]) -> Result<(Output, Versions, Versions)> {
+        let is_elsewhere =
+            |arg: &&String| ["-t", "--target", "--prefix", "--root"].contains(&arg.split('=').next().unwrap_or(arg));
+        if let Some(option) = args.iter().find(is_elsewhere) {
+            host.not_revertible(format!("what pip installed with {option}"))?;
+        }
         host.journalled(PipChange { pip: self.clone(), before: self.installed(&host)?, after: None }, |change| {
             let output = host.run(&self.command(verb).args(args))?;
             let after = change.after.insert(self.installed(&host)?).clone();
@@ -82,11 +89,42 @@ impl Pip {
     }
 }
 
+impl Pip {
+    /// The run got past the guard of an externally managed Python, so its revert may too.
+    fn undoing(&self, verb: &str) -> Command {
+        self.command(verb).env("PIP_BREAK_SYSTEM_PACKAGES", "1")
+    }
+
+    /// The files of these packages, and their own directories.
+    fn paths_of(&self, host: &Host, names: &[&str]) -> Result<Vec<PathBuf>> {
+        let shown = host.ask(&self.command("show").arg("--files").args(names).only_reading())?.stdout.text();
+        let (mut location, mut paths) = (Path::new(""), Vec::new());
+        for line in shown.lines() {
+            location = line.strip_prefix("Location: ").map_or(location, Path::new);
+            let file = line.strip_prefix("  ").filter(|file| file.ends_with(".py") && !file.starts_with(['.', '/']));
+            let parts = file.into_iter().flat_map(|file| Path::new(file).ancestors());
+            paths.extend(parts.filter(|part| *part != "" && location.is_absolute()).map(|part| location.join(part)));
+        }
+        Ok(paths)
+    }
+}
+
 impl Undo for PipChange {
     const KIND: &'static str = "pip";
 
     fn subject(&self) -> String {
         format!("the packages of {}", self.pip.program.join(" "))
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        let Some(after) = &self.after else { return vec![Sort::Setting.whole(self.subject(), "possibly changed")] };
+        let names: std::collections::BTreeSet<_> = self.before.keys().chain(after.keys()).collect();
+        let touched = |name: &String| {
+            let [old, new] =
+                [&self.before, after].map(|all| all.get(name).map_or("absent".into(), |it| format!("at {it}")));
+            (old != new).then(|| Sort::Package.aspect(name, self.subject(), format!("was {old}, left {new} by pip")))
+        };
+        names.into_iter().filter_map(touched).collect()
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
@@ -104,17 +142,19 @@ impl Undo for PipChange {
         let earlier: Vec<_> =
             pending.iter().filter_map(|name| Some(format!("{name}=={}", self.before.get(*name)?))).collect();
         if !reverting.test && !added.is_empty() {
-            reverting.writer()?.run(&self.pip.command("uninstall").arg("--yes").args(&added))?.checked()?;
+            let paths = self.pip.paths_of(reverting, &added)?;
+            reverting.writer()?.run(&self.pip.undoing("uninstall").arg("--yes").args(&added))?.checked()?;
+            reverting.writer()?.sweep_bytecode(&paths)?;
         }
-        if !reverting.test
-            && !earlier.is_empty()
-            && !reverting.writer()?.run(&self.pip.command("install").arg("--no-deps").args(&earlier))?.succeeded()
-        {
-            return Ok(Reverted::NotRevertible(format!("{} cannot be installed again", earlier.join(", "))));
+        let (mut done, mut stays) = (Vec::new(), Vec::new());
+        done.extend((!added.is_empty()).then(|| format!("Removed {}", added.join(", "))));
+        if !earlier.is_empty() {
+            let install = self.pip.undoing("install").arg("--no-deps").args(&earlier);
+            match reverting.test || reverting.writer()?.run(&install)?.succeeded() {
+                true => done.push(format!("Reinstalled {}", earlier.join(", "))),
+                false => stays.push(format!("{} cannot be installed again", earlier.join(", "))),
+            }
         }
-        let done = [("Removed", added.join(", ")), ("Reinstalled", earlier.join(", "))];
-        let done: Vec<_> =
-            done.iter().filter(|(_, names)| !names.is_empty()).map(|(verb, names)| format!("{verb} {names}")).collect();
-        Ok(if done.is_empty() { Reverted::Already } else { Reverted::restored(done.join(". ")) })
+        Ok(Reverted::in_part(done, stays))
     }
 }

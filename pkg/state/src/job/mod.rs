@@ -1,6 +1,8 @@
 //! A job: one request, however many functions it calls. It is one run in the journal, and holds the lock to its end.
 
+mod hold;
 pub(crate) mod interrupt;
+mod rollback;
 mod turn;
 
 use std::cell::{Cell, RefCell};
@@ -36,8 +38,18 @@ pub struct Ticket {
     pub calls: Vec<String>,
     /// Who or what asked.
     pub by: String,
-    /// A master sent it, to this minion among others.
-    pub is_published: bool,
+    pub sender: Sender,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Sender {
+    /// Someone on this host.
+    #[default]
+    Operator,
+    /// `is_shared` unless the job's target is this minion's very name.
+    Master { is_shared: bool },
+    /// The minion itself, on a schedule or as it starts.
+    Minion,
 }
 
 pub struct Setup {
@@ -88,6 +100,7 @@ impl Job {
         session.describe_run(|request| {
             (request.id, request.description, request.by) =
                 (Some(ticket.id.clone()), ticket.calls.join(", "), ticket.by.clone());
+            request.published = matches!(ticket.sender, Sender::Master { .. });
         });
         let (scratch, grains, pillar_version, notices, run) = Default::default();
         let sources = sources.into();

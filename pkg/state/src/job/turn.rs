@@ -8,7 +8,7 @@ use zester_value::Value;
 
 use super::Job;
 use super::interrupt::DeferredSignals;
-use crate::run::{self, Finished, StepResult, notice};
+use crate::run::{self, Finished, Rollback, StepResult};
 use crate::{Mode, Result, Scope, fail};
 
 /// The right to run states. A plan that a state or a template starts is part of the plan around it.
@@ -26,7 +26,8 @@ impl<'a> Turn<'a> {
         if scope.mode() == Mode::Apply {
             scope.writer()?;
         }
-        Self::locking(scope, queue)
+        let turn = Self::locking(scope, queue)?;
+        turn.refuse_if_held().map(|()| turn)
     }
 
     /// For a function that acts on the journal's runs. What the job has done so far becomes one of them first.
@@ -89,23 +90,33 @@ impl<'a> Turn<'a> {
     }
 
     /// Counts as a failure, whose marker stops a bare `state.revert` from reaching an earlier, good run.
-    pub fn end_uncompiled(self) {
+    /// What its templates changed is undone if it `must_revert`.
+    pub fn end_uncompiled(self, must_revert: bool) -> Option<Rollback> {
         self.count(Tally { failed: 1, ..Tally::default() });
+        must_revert.then(|| self.roll_back().1)
     }
 
     /// If the run is to be undone, the results of that follow its own.
     pub fn end(self, finished: Finished) -> Vec<StepResult> {
-        let Finished { mut results, interrupted, must_revert } = finished;
+        let Finished { mut results, interrupted, must_revert, revert_on_fail } = finished;
         let count = |test: fn(&StepResult) -> bool| results.iter().filter(|result| test(result)).count();
         let (changed, failed) = (count(|result| result.outcome.changed()), count(|result| result.outcome.failed()));
         self.count(Tally { changed, failed, interrupted });
         if !self.is_outermost {
             return results;
         }
-        if must_revert {
-            results.extend(self.undo());
+        let rollback = if must_revert {
+            let (undone, verdict) = self.roll_back();
+            results.extend(undone);
+            Some(verdict)
         } else if interrupted {
             self.job.end_run("a signal interrupted the job");
+            Some(Rollback::skipped("a signal interrupted the run"))
+        } else {
+            (failed > 0).then(|| Rollback::skipped("an onfail state handled each failure"))
+        };
+        if let Some(last) = results.last_mut().filter(|_| revert_on_fail) {
+            last.rollback = rollback.map(Box::new);
         }
         if let Some(first) = results.first_mut().filter(|_| !self.job.notices.borrow().is_empty()) {
             Rc::make_mut(&mut first.outcome).warnings.extend(self.scope.take_notices());
@@ -117,26 +128,6 @@ impl<'a> Turn<'a> {
         if self.is_outermost && self.scope.mode() == Mode::Apply {
             self.job.run.add(tally);
             self.job.run.is_call_counted.set(true);
-        }
-    }
-
-    fn undo(&self) -> Vec<StepResult> {
-        let (id, has_recorded) = (&self.job.ticket.id, self.scope.host.has_recorded());
-        self.job.end_run("an earlier function of this job failed, and its run was undone");
-        if !has_recorded {
-            return vec![notice(id, true, format!("Run {id} changed nothing, so there is nothing to undo."))];
-        }
-        match self.own_history() {
-            Ok(history) => run::revert(self, history, false),
-            Err(error) => vec![notice(id, false, error.message)],
-        }
-    }
-
-    fn own_history(&self) -> Result<History> {
-        let runs = self.scope.host.journal().map(|journal| journal.runs()).transpose()?.unwrap_or_default();
-        match runs.iter().find(|run| run.id == self.job.ticket.id) {
-            Some(run) => Ok(History::read(run)?),
-            None => fail!("Run {} is missing from the journal.", self.job.ticket.id),
         }
     }
 

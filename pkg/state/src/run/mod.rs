@@ -24,7 +24,7 @@ pub use disabled::{DISABLED_GRAIN, Disabled};
 pub use frame::{Dimension, Frame, Run};
 pub(crate) use globals::known_everywhere;
 pub use globals::{Globals, Umask};
-pub use outcome::{Outcome, StepResult, results_value};
+pub use outcome::{Outcome, Rollback, StepResult, results_value};
 pub use redaction::{REDACTED, is_sensitive};
 pub use revert::{notice, revert};
 pub use runner::{Finished, Options, Progress, Runner};

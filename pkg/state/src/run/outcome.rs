@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use zester_value::{Dict, Value};
+use zester_value::{Dict, Value, dict};
 
 use super::Dimension;
 use crate::{Error, Report};
@@ -23,6 +23,8 @@ pub struct Outcome {
     pub guarded: bool,
     pub possibly_changed: bool,
     pub failed_verification: bool,
+    /// A revert left some of the step's changes, for good.
+    pub not_revertible: bool,
     /// The comment may be shown even if the state is sensitive.
     pub comment_is_public: bool,
 }
@@ -63,6 +65,15 @@ pub struct StepResult {
     pub outcome: std::rc::Rc<Outcome>,
     pub started: Timestamp,
     pub duration: Duration,
+    /// On the last result of a run that failed under `revert_on_fail`.
+    pub rollback: Option<Box<Rollback>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Rollback {
+    pub is_whole: bool,
+    /// One line.
+    pub comment: String,
 }
 
 /// Reads the zone's one file, since looking it up by name walks the whole zone database.
@@ -82,7 +93,7 @@ static KEYS: LazyLock<[Value; 9]> = LazyLock::new(|| {
 impl StepResult {
     /// A result that took no time.
     pub(super) fn of(step: zester_plan::Step, outcome: Outcome) -> Self {
-        Self { step, outcome: outcome.into(), started: Timestamp::now(), duration: Duration::ZERO }
+        Self { step, outcome: outcome.into(), started: Timestamp::now(), duration: Duration::ZERO, rollback: None }
     }
 
     /// In Salt's shape.
@@ -111,6 +122,12 @@ impl StepResult {
         }
         if outcome.possibly_changed {
             result.insert("possibly_changed", true);
+        }
+        if outcome.not_revertible {
+            result.insert("not_revertible", true);
+        }
+        if let Some(rollback) = &self.rollback {
+            result.insert("rollback", dict! { "whole" => rollback.is_whole, "comment" => &rollback.comment });
         }
         if let Some(details) = &outcome.report.details {
             result.insert("details", details.clone());

@@ -1,4 +1,4 @@
-//! Undoes a run step by step, and reports that in the shape of a run.
+//! Undoes runs step by step, and reports that in the shape of a run.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -39,17 +39,20 @@ pub(super) fn label(
     }
 }
 
-/// One result for each step that still has something to undo, the last step first. In a preview it changes nothing.
-pub fn revert(turn: &Turn, history: History, force: bool) -> Vec<StepResult> {
+/// One result for each step that still has something to undo, the last step of the newest run first. A preview changes
+/// nothing.
+pub fn revert(turn: &Turn, histories: Vec<History>, options: RevertOptions) -> Vec<StepResult> {
     let cx = turn.scope();
-    let options = RevertOptions { test: cx.mode() != Mode::Apply, force };
-    let id = history.run.id.clone();
-    let mut revert = Revert::new(&cx.job.session, history, options);
+    let options = &RevertOptions { test: cx.mode() != Mode::Apply, ..options };
+    let oldest = histories.last().map(|history| history.run.id.clone()).unwrap_or_default();
+    let is_several = histories.iter().any(|history| history.run.id != oldest);
+    let again = if is_several { format!("state.revert since={oldest}") } else { format!("state.revert {oldest}") };
+    let mut revert = Revert::new(&cx.job.session, histories, options.clone());
     let (mut steps, mut positions) = (Vec::<UndoneStep>::new(), HashMap::new());
     let mut stopped = None;
     while let Some(changes) = revert.next_step() {
         if interrupt::is_requested() {
-            stopped = Some(notice(&id, false, format!("A signal stopped the revert. `state.revert {id}` resumes it.")));
+            stopped = Some(format!("A signal stopped the revert. `{again}` resumes it."));
             break;
         }
         let (label, started, clock) = (&changes.label, Timestamp::now(), Instant::now());
@@ -63,16 +66,25 @@ pub fn revert(turn: &Turn, history: History, force: bool) -> Vec<StepResult> {
         } else {
             replay()
         };
-        let result = StepResult { started, ..StepResult::of(step_of(label), Outcome::default()) };
+        let result = StepResult {
+            started,
+            ..StepResult::of(step_of(label, is_several.then_some(&changes.run_id)), Outcome::default())
+        };
         // A step can come up twice: in its turn, and for a service at the end.
         let position = *positions.entry(result.step.tag()).or_insert(steps.len());
         if position == steps.len() {
             steps.push(UndoneStep { result, said: Said::default() });
         }
         steps[position].result.duration += clock.elapsed();
-        undone.into_iter().for_each(|undone| steps[position].said.add(undone, label, options, &id));
+        undone.into_iter().for_each(|undone| steps[position].said.add(undone, label, options, &again));
     }
-    revert.finish();
+    if let [stuck, older @ ..] = &revert.finish()[..]
+        && !older.is_empty()
+    {
+        let older = older.join(", ");
+        stopped.get_or_insert(format!("Run {stuck} could not be undone whole, so these older runs stay: {older}."));
+    }
+    let stopped = stopped.map(|why| notice(&oldest, false, why));
     steps.into_iter().map(|step| step.into_result(options)).chain(stopped).collect()
 }
 
@@ -82,9 +94,11 @@ pub fn notice(run: &str, succeeded: bool, comment: String) -> StepResult {
     StepResult::of(step, Outcome::new(Some(succeeded), Report::unchanged(comment)))
 }
 
-fn step_of(label: &Label) -> Step {
+/// Of several runs, each may have a step of one ID.
+fn step_of(label: &Label, run: Option<&String>) -> Step {
+    let id = run.map_or_else(|| label.id.clone(), |run| format!("{} (run {run})", label.id));
     let step = Step::new(&label.function, label.name.as_str().into(), Dict::new());
-    Step { function: "revert".into(), id: label.id.as_str().into(), sls: label.sls.as_deref().map(Into::into), ..step }
+    Step { function: "revert".into(), id: id.into(), sls: label.sls.as_deref().map(Into::into), ..step }
 }
 
 struct UndoneStep {
@@ -97,16 +111,19 @@ struct UndoneStep {
 struct Said {
     comments: Vec<String>,
     restored: Vec<String>,
+    stays: Vec<String>,
     diff: String,
     failed: bool,
 }
 
 impl Said {
-    fn add(&mut self, undone: Undone, label: &Label, options: RevertOptions, run: &str) {
+    fn add(&mut self, undone: Undone, label: &Label, options: &RevertOptions, again: &str) {
         let shown = |text: String| if label.sensitive { REDACTED.to_owned() } else { text };
         self.failed |= matches!(undone.outcome, Ok(Reverted::Conflict(_)) | Err(_));
+        let known = self.stays.len();
         let comment = match undone.outcome {
-            Ok(Reverted::Restored { description, diff }) => {
+            Ok(Reverted::Restored { description, diff, stays }) => {
+                self.stays.extend(stays.into_iter().map(shown));
                 self.restored.push(shown(undone.subject));
                 self.diff.extend(diff.filter(|_| !label.sensitive && !label.hide_diff));
                 let description = if label.sensitive { format!("Restored {REDACTED}") } else { description };
@@ -117,16 +134,22 @@ impl Said {
                 }
             }
             Ok(Reverted::Already) => format!("Already as it was: {}", shown(undone.subject)),
-            Ok(Reverted::NotRevertible(what)) => format!("This is not revertible: {}", shown(what)),
+            Ok(Reverted::NotRevertible(what)) => {
+                self.stays.push(shown(what));
+                String::new()
+            }
             Ok(Reverted::Conflict(why)) if options.force => format!("Left alone because of a conflict: {}", shown(why)),
             Ok(Reverted::Conflict(why)) => format!(
-                "Left alone because of a conflict: {}\n`state.revert {run} force=True` saves later edits, then overwrites them",
+                "Left alone because of a conflict: {}\n`{again} force=True` saves later edits, then overwrites them",
                 shown(why)
             ),
             Err(error) => format!("Could not be undone: {}", shown(error.to_string())),
         };
-        if self.comments.last() != Some(&comment) {
-            self.comments.push(comment);
+        let stays = self.stays[known..].iter().map(|what| format!("This is not revertible: {what}"));
+        for comment in [comment].into_iter().chain(stays).filter(|comment| !comment.is_empty()) {
+            if self.comments.last() != Some(&comment) {
+                self.comments.push(comment);
+            }
         }
     }
 }
@@ -142,12 +165,18 @@ fn foreseen(line: &str) -> String {
 }
 
 impl UndoneStep {
-    fn into_result(self, options: RevertOptions) -> StepResult {
-        let Said { comments, mut restored, diff, failed } = self.said;
+    fn into_result(self, options: &RevertOptions) -> StepResult {
+        let Said { comments, mut restored, mut stays, diff, failed } = self.said;
+        stays.dedup();
         restored.dedup();
         let result = if failed { Some(false) } else { (restored.is_empty() || !options.test).then_some(true) };
         let changes = [("reverted", Value::from(restored)), ("diff", diff.into())];
         let changes = changes.into_iter().filter(|(_, value)| value.is_true()).collect();
-        StepResult { outcome: Rc::new(Outcome::new(result, Report::new(comments.join("\n"), changes))), ..self.result }
+        let outcome = Outcome {
+            not_revertible: !stays.is_empty(),
+            warnings: stays.iter().map(|what| format!("not revertible: {what}")).collect(),
+            ..Outcome::new(result, Report::new(comments.join("\n"), changes))
+        };
+        StepResult { outcome: Rc::new(outcome), ..self.result }
     }
 }

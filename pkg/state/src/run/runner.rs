@@ -30,6 +30,7 @@ pub struct Finished {
     pub interrupted: bool,
     /// The run failed, and was asked to undo itself if it did.
     pub must_revert: bool,
+    pub revert_on_fail: bool,
 }
 
 /// Told of each step, already redacted, just before it runs: its position, the number of steps, and the step.
@@ -74,7 +75,12 @@ impl<'a> Runner<'a> {
         }
         self.must_revert |= self.options.revert_on_fail && !self.interrupted && self.has_unhandled_failure();
         self.run_listeners();
-        Finished { results: self.results, interrupted: self.interrupted, must_revert: self.must_revert }
+        self.finished()
+    }
+
+    fn finished(self) -> Finished {
+        let Self { results, interrupted, must_revert, options, .. } = self;
+        Finished { results, interrupted, must_revert, revert_on_fail: options.revert_on_fail }
     }
 
     /// Says whether the run goes on.
@@ -137,7 +143,7 @@ impl<'a> Runner<'a> {
             self.must_revert |= outcome.failed() && self.options.revert_on_fail;
             run.outcomes.borrow_mut()[index] = Some(outcome);
         }
-        Finished { results: self.results, interrupted: self.interrupted, must_revert: self.must_revert }
+        self.finished()
     }
 
     fn run_listeners(&mut self) {
@@ -209,7 +215,13 @@ impl<'a> Runner<'a> {
         let outcome = Rc::new(outcome);
         let shown = if sensitive { Rc::new(redaction::outcome(&outcome)) } else { outcome.clone() };
         tracing::info!(state = %public.id, function = public.qualified_function(), result = ?shown.result, changed = shown.changed(), "ran");
-        self.results.push(StepResult { step: public, outcome: shown, started, duration: clock.elapsed() });
+        self.results.push(StepResult {
+            step: public,
+            outcome: shown,
+            started,
+            duration: clock.elapsed(),
+            rollback: None,
+        });
         if self.cx.mode() == Mode::Apply {
             self.follow_up(step);
         }

@@ -8,13 +8,14 @@ mod restore;
 mod scope;
 mod sheet;
 mod touch;
+mod touched;
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::undo::{Kind, Reverted, Reverting, Undo, kind};
+use crate::undo::{Kind, Reverted, Reverting, Run, Touched, Undo, kind};
 use sheet::File;
 pub(crate) use sheet::Sheets;
 use touch::Touch;
@@ -62,6 +63,14 @@ impl Undo for Accounts {
 
     fn subject(&self) -> String {
         self.subject.clone()
+    }
+
+    fn touched(&self) -> Vec<Touched> {
+        self.things()
+    }
+
+    fn forward_diff(&self, _: &Run) -> Option<String> {
+        Some(self.diff())
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

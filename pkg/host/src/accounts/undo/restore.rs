@@ -54,7 +54,8 @@ pub(super) fn run(undo: &Accounts, reverting: &Reverting) -> Result<Reverted> {
         drop(lock);
         flush_caches(reverting);
     }
-    Ok(Reverted::Restored { description, diff: Some(diff(&differences)) })
+    let diff = differences.iter().map(|Difference { file, removed, added }| diff_of(*file, removed, added));
+    Ok(Reverted::Restored { description, diff: Some(diff.collect()), stays: Vec::new() })
 }
 
 /// The files as they would be, and what speaks against that.
@@ -110,14 +111,10 @@ fn describe(undo: &Accounts, now: &mut Sheets, result: &mut Sheets) -> Result<St
     Ok(format!("{verb} {}", undo.subject))
 }
 
-fn diff(differences: &[Difference]) -> String {
-    let mut text = String::new();
-    for Difference { file, removed, added } in differences {
-        text += &format!("--- {0}\n+++ {0}\n", file.path());
-        let lines = removed.iter().map(|line| ('-', line)).chain(added.iter().map(|line| ('+', line)));
-        text.extend(lines.map(|(sign, line)| format!("{sign}{}\n", line.shown(*file))));
-    }
-    text
+pub(super) fn diff_of(file: File, removed: &[Line], added: &[Line]) -> String {
+    let lines = removed.iter().map(|line| ('-', line)).chain(added.iter().map(|line| ('+', line)));
+    let lines: String = lines.map(|(sign, line)| format!("{sign}{}\n", line.shown(file))).collect();
+    format!("--- {0}\n+++ {0}\n{lines}", file.path())
 }
 
 fn overwritten(differences: &[Difference]) -> zeroize::Zeroizing<Vec<u8>> {

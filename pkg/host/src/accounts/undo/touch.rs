@@ -26,7 +26,7 @@ pub struct Touch {
     /// For each line of `before`, its position and the name on the line above it.
     places: Vec<(usize, Option<String>)>,
     /// `None` if the run did not live to look.
-    after: Option<Vec<Line>>,
+    pub after: Option<Vec<Line>>,
     /// The names that had the account's id or a part of its ranges, its own included.
     pub id_holders: Vec<String>,
     /// For a user, the names of its primary group.

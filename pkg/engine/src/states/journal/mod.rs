@@ -1,0 +1,22 @@
+//! The functions that read the journal, and those that act on its runs.
+
+mod choice;
+mod history;
+mod past;
+mod revert;
+
+use zester_state::Family;
+
+pub const FAMILY: Family = Family {
+    functions: &[
+        history::HISTORY,
+        history::LATEST_RUN,
+        history::RUNS,
+        history::SHOW_RUN,
+        revert::FORGET,
+        revert::HOLD,
+        revert::RELEASE,
+        revert::REVERT,
+    ],
+    ..Family::EMPTY
+};
