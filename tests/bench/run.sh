@@ -20,3 +20,7 @@ done
 paste /run/{salt,zester}-call.tsv | awk -F'\t' '
   BEGIN { print "| Work | Salt | zester | Times faster |\n|---|--:|--:|--:|" }
   { printf "| %s | %.0f ms, %.0f MiB | %.1f ms, %.0f MiB | %.0f |\n", $1, $2, $3, $5, $6, $2 / $5 }'
+
+echo
+start_host history
+on history python3 "$here/history.py" "$(realpath "$1")/zester-call"

@@ -40,3 +40,15 @@ fn an_environment_and_its_packages_are_made_changed_and_undone() {
     host.call(&["state.revert", &first_run]).expect_success();
     assert!(!host.exists("/srv/env"));
 }
+
+#[test]
+fn a_package_forced_into_the_systems_python_is_removed_with_its_bytecode() {
+    let host = host();
+    host.sh("test -e /usr/lib/python3*/EXTERNALLY-MANAGED");
+    let before = host.snapshot();
+    let forced = "{bin_env: /usr/bin/pip3}, {extra_args: [--break-system-packages]}";
+    host.apply(&format!("lib:\n  pip.installed: [{forced}, {OFFLINE}]")).expect_changed();
+    host.sh("/usr/bin/python3 -B -c 'import lib, py_compile; py_compile.compile(lib.__file__, optimize=1)'");
+    host.revert().expect_success();
+    host.assert_is(&before);
+}

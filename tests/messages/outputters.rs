@@ -64,3 +64,34 @@ fn colour() {
 fn recipe() {
     assert_snapshot!(shown(RECIPE, Format::Highstate, &Options::default()));
 }
+
+#[test]
+fn a_step_that_stays_is_a_warning_in_every_style() {
+    let reverted = "local: {cmd_|-make_|-make_|-run: {__run_num__: 0, result: true, changes: {}, not_revertible: true,
+        comment: 'not revertible: the command', start_time: '10:00:00.1', duration: 1}}";
+    let styles =
+        ["full", "terse", "changes"].map(|name| Options { state_output: name.parse().unwrap(), ..Options::default() });
+    assert_snapshot!(styles.map(|options| shown(reverted, Format::Highstate, &options)).join("\n"));
+}
+
+#[test]
+fn runs() {
+    let runs = "web1:
+      - {id: '20260301221500000002', time: '2026-03-01T22:15:00Z', by: schedule converge, request: state.apply site,
+         changed: 1, failed: 0, status: reverted, reverted_by: ana, reverted_at: '2026-03-01T22:40:00Z', not_revertible: 1,
+         hold: 'set by ana at 2026-03-01T22:40:00Z'}
+      - {id: '20260301090000000001', time: '2026-03-01T09:00:00Z', by: ana, request: user.present deploy,
+         changed: 0, failed: 1, status: failed}";
+    assert_snapshot!(shown(runs, Format::Runs, &Options::default()));
+}
+
+#[test]
+fn audit() {
+    let report = "web1: {status: DRIFT, states: [
+        {id: nginx, name: nginx, function: pkg.installed, status: PASS},
+        {id: ops, name: ana, function: user.present, status: DRIFT, dimensions: [
+            {dimension: uid, status: PASS, observed: 1500, desired: 1500},
+            {dimension: shell, status: DRIFT, observed: /bin/sh, desired: /bin/bash}]},
+        {id: make, name: make, function: cmd.run, status: NOT_AUDITABLE, comment: A command is not run}]}";
+    assert_snapshot!(shown(report, Format::Audit, &Options::default()));
+}
