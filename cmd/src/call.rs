@@ -113,6 +113,7 @@ fn perform(settings: MinionSettings, call: Call, is_reported: bool) -> Result<Re
 
 fn show_progress(index: usize, count: usize, step: &Step) {
     let line = format!("[{}/{count}] {} {}", index + 1, step.qualified_function(), step.id);
+    let line = zester_value::secret::Audience::Record.mask(&line);
     let line: String = zester_output::escape(&line).chars().take_while(|c| *c != '\n').take(79).collect();
     // Progress is a courtesy: a terminal that has gone must not stop the run.
     let _ = write!(io::stderr(), "{CLEAR_LINE}{line}");

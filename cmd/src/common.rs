@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use tracing::level_filters::LevelFilter;
+use zester_value::secret::Audience;
 
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -38,6 +39,19 @@ pub fn complain(message: &str) {
     let _ = writeln!(io::stderr(), "{}", zester_output::escape(message));
 }
 
+/// Standard error, without secrets. Each write is one whole entry.
+struct MaskedLog;
+
+impl Write for MaskedLog {
+    fn write(&mut self, entry: &[u8]) -> io::Result<usize> {
+        io::stderr().write_all(Audience::Record.mask(&String::from_utf8_lossy(entry)).as_bytes()).map(|()| entry.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 #[derive(Debug, Clone, clap::Args)]
 pub struct CommonFlags {
     /// The folder with the settings [default: /etc/zester, else /etc/salt]
@@ -67,7 +81,7 @@ impl CommonFlags {
                 );
             }
         };
-        let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(io::stderr);
+        let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(|| MaskedLog);
         if self.log_json { logger.json().try_init() } else { logger.try_init() }?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(())

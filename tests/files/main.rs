@@ -5,6 +5,7 @@ mod downloads;
 mod edits;
 mod functions;
 mod managed;
+mod secrets;
 mod tables;
 mod trees;
 

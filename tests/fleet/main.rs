@@ -8,6 +8,7 @@ mod failures;
 mod minion;
 mod revert;
 mod salt;
+mod secrets;
 mod story;
 
 use std::process::Child;

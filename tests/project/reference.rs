@@ -29,6 +29,32 @@ fn the_zester_command_knows_which_names_are_state_functions() {
 }
 
 #[test]
+fn the_master_knows_which_parameters_are_secret() {
+    let registry = zester_engine::registry();
+    let states = registry.state_names().into_iter().map(|name| (name, registry.state(name).unwrap().signature));
+    let functions =
+        registry.function_names().into_iter().map(|name| (name, registry.function(name).unwrap().signature));
+    let mut lines = std::collections::BTreeSet::new();
+    for (function, signature) in states.chain(functions) {
+        for (position, parameter) in signature().parameters.iter().enumerate() {
+            let sounds_secret = ["password", "_pass", "stdin"].iter().any(|end| parameter.names[0].ends_with(end));
+            assert!(
+                parameter.is_secret || !sounds_secret || parameter.expected.contains("true"),
+                "{function} {parameter:?}"
+            );
+            lines.extend(
+                parameter
+                    .names
+                    .iter()
+                    .filter(|_| parameter.is_secret)
+                    .map(|name| format!("{function} {name} {position}\n")),
+            );
+        }
+    }
+    assert_is_current("pkg/wire/secret-parameters.txt", &lines.into_iter().collect::<String>());
+}
+
+#[test]
 fn every_state_and_each_of_its_parameters_is_documented() {
     let registry = zester_engine::registry();
     for name in registry.state_names() {

@@ -32,12 +32,22 @@ fn the_fixture_has_a_readable_record_of_every_kind() {
 #[test]
 fn content_saved_in_pieces_a_hold_and_the_list_of_gone_runs_are_read() {
     let (host, fixture) = (TestHost::new(), project().join("tests/revert/format-1"));
-    host.sh(&format!("mkdir -p -m 700 {JOURNAL}; cd '{}'; cp -r gone hold journal/000000-* {JOURNAL}", fixture.display()));
+    host.sh(&format!(
+        "mkdir -p -m 700 {JOURNAL}; cd '{}'; cp -r gone hold journal/000000-* {JOURNAL}",
+        fixture.display()
+    ));
     let run = host.call(&["state.show_run"]).expect_success().local();
     assert!(run["steps"][1]["diff"].as_str().unwrap().contains("-300\n+edited\n"), "{run}");
     assert_eq!(run["reverted_by"], "root (local)");
     assert_eq!(host.call(&["state.latest_run"]).local()["hold"], "set by root at 2026-01-01T00:00:00Z");
     host.call(&["state.revert", "20250101000000000000"]).expect_failure("was pruned");
+}
+
+#[test]
+fn the_places_of_secrets_are_read() {
+    let (host, fixture) = (TestHost::new(), project().join("tests/revert/format-1/secret-places"));
+    host.sh(&format!("mkdir -p -m 700 {JOURNAL}; cp '{}' {JOURNAL}; echo key=sesame >/srv/conf", fixture.display()));
+    assert_eq!(host.call(&["file.read", "/srv/conf"]).local(), "key=<redacted>\n");
 }
 
 #[test]

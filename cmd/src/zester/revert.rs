@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use zester_fleet::latest::{Candidate, Latest, Survey};
 use zester_fleet::{Follower, Watcher};
+use zester_value::secret::Audience;
 use zester_value::{Value, argument};
 use zester_wire::{Call, MinionId, Targeting};
 
@@ -36,7 +37,7 @@ pub fn name_run(
         match latest {
             Latest::One(Candidate { id, request, minion, by, published, .. }) => {
                 let origin = if published { String::new() } else { format!(" (on {minion}, started by {by})") };
-                complain(&format!("Reverting job {id}: {request}{origin}"));
+                complain(&Audience::Record.mask(&format!("Reverting job {id}: {request}{origin}")));
                 ["run", "jid", "id"].into_iter().for_each(|name| drop(kwargs.remove(name)));
                 call.arguments =
                     argument::join([id.into()].into_iter().chain(args.into_iter().skip(1)).collect(), &kwargs);

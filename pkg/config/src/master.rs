@@ -53,6 +53,8 @@ pub struct MasterSettings {
     pub state_top: String,
     pub renderer: String,
     pub nodegroups: Dict,
+    /// The keys that decrypt the pillar's secrets.
+    pub age_identity: PathBuf,
 
     /// How long `zester` waits before it asks silent minions whether they are still working.
     pub timeout: Duration,
@@ -88,8 +90,9 @@ impl MasterSettings {
         let paths = Paths::read(&mut reader, Role::Master, own);
         let trees = Trees::read(&mut reader);
         let keep_hours: Duration = reader.get("keep_jobs", 24);
+        let config_dir = reader.files.dir.clone();
         let settings = Self {
-            config_dir: reader.files.dir.clone(),
+            config_dir: config_dir.clone(),
             uses_salt_config: reader.files.is_salts(),
             root_dir: paths.root,
             pki_dir: paths.pki,
@@ -120,6 +123,7 @@ impl MasterSettings {
             state_top: trees.state_top,
             renderer: trees.renderer,
             nodegroups: trees.nodegroups,
+            age_identity: crate::minion::age_identity(&mut reader, &config_dir),
             timeout: reader.get("timeout", 5),
             gather_job_timeout: reader.get("gather_job_timeout", 10),
             raw: reader.raw().clone(),

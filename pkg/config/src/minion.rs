@@ -183,7 +183,6 @@ impl MinionSettings {
         let id_file = config_dir.join("minion_id");
         grains.extend(reader.get::<Dict>("grains", Dict::new()).iter());
         reader.fill(template_defaults(&config_dir));
-        let identity = std::env::var_os("ZESTER_IDENTITY").map_or_else(|| config_dir.join("identity"), PathBuf::from);
         let environment = reader.raw().get("environment").filter(|name| name.as_str().is_some());
         let (id, id_is_generated) = identity::minion_id(reader, &id_file);
         Self {
@@ -207,7 +206,7 @@ impl MinionSettings {
             test: reader.get("test", false),
             nodegroups: trees.nodegroups,
             account_mode: reader.get("account_mode", uses_salt_config.then_some("salt")),
-            age_identity: config_dir.join(reader.get::<PathBuf>("age_identity", std::path::absolute(identity).ok())),
+            age_identity: age_identity(reader, &config_dir),
             masters: masters(reader),
             random_master: reader.get::<bool>("random_master", false) | reader.get::<bool>("master_shuffle", false),
             master_finger: reader.get("master_finger", ""),
@@ -240,6 +239,11 @@ impl Default for MinionSettings {
     fn default() -> Self {
         Self::read(&mut Reader::new(Files::given(dict! { "id" => "local" })), Dict::new())
     }
+}
+
+pub(crate) fn age_identity(reader: &mut Reader, config_dir: &Path) -> PathBuf {
+    let default = std::env::var_os("ZESTER_IDENTITY").map_or_else(|| config_dir.join("identity"), PathBuf::from);
+    config_dir.join(reader.get::<PathBuf>("age_identity", std::path::absolute(default).ok()))
 }
 
 fn masters(reader: &mut Reader) -> Vec<MasterAddress> {

@@ -20,6 +20,7 @@ pub struct Parameter {
     doc: String,
     ty: Type,
     role: Role,
+    is_secret: bool,
 }
 
 enum Role {
@@ -76,13 +77,14 @@ impl Declaration {
 impl Parameter {
     pub fn new(ident: &Ident, ty: &Type, attributes: &[Attribute]) -> syn::Result<Self> {
         let mut names = vec![ident.to_string().trim_start_matches("r#").to_owned()];
-        let mut role = Role::Plain;
+        let (mut role, mut is_secret) = (Role::Plain, false);
         for attribute in attributes.iter().filter(|attribute| attribute.path().is_ident("param")) {
             attribute.parse_nested_meta(|option| {
                 match key(&option).as_str() {
                     "name" => names[0] = text(&option)?,
                     "alias" => names.push(text(&option)?),
                     "default" => role = default(&option, ty)?,
+                    "secret" => is_secret = true,
                     "flatten" => role = Role::Flatten,
                     "variadic" => role = Role::Variadic,
                     "rest" => role = Role::Rest,
@@ -91,10 +93,15 @@ impl Parameter {
                 Ok(())
             })?;
         }
-        Ok(Self { ident: ident.clone(), names, doc: doc(attributes), ty: ty.clone(), role })
+        Ok(Self { ident: ident.clone(), names, doc: doc(attributes), ty: ty.clone(), role, is_secret })
     }
 
     pub fn parser(&self) -> TokenStream {
+        let (names, parser) = (&self.names, self.plain_parser());
+        if self.is_secret { quote!({ arguments.note_secret(&[#(#names),*]); #parser }) } else { parser }
+    }
+
+    fn plain_parser(&self) -> TokenStream {
         let Self { names, ty, .. } = self;
         match &self.role {
             Role::Plain => quote!(arguments.required::<#ty>(&[#(#names),*])?),
@@ -109,6 +116,11 @@ impl Parameter {
     }
 
     fn description(&self) -> TokenStream {
+        let (description, secret) = (self.plain_description(), self.is_secret.then(|| quote!(.secret())));
+        quote!(#description #secret)
+    }
+
+    fn plain_description(&self) -> TokenStream {
         let Self { names, doc, ty, .. } = self;
         match &self.role {
             Role::Plain => quote!(.parameter::<#ty>(&[#(#names),*], #doc, None)),

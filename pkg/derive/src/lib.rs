@@ -7,6 +7,7 @@
 //! | `default`, `default = EXPR` | the value when the argument is absent or null; a string literal is converted |
 //! | `name = "type"` | the argument's name, where it is not the field's |
 //! | `alias = "path"` | another spelling; may be repeated |
+//! | `secret` | its value is kept out of the job cache, events, logs and the history |
 //! | `flatten` | the parameters of another `Params` type |
 //! | `variadic` | all remaining positional arguments, as a `Vec` |
 //! | `rest` | all remaining named arguments, as a `Dict`; it comes last |

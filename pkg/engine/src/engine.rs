@@ -6,6 +6,7 @@ use zester_fileserver::{FileSource, Roots};
 use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
 use zester_state::{Context, Error, Job, MasterLink, Result, Returned, Sender, Setup, Sources, Ticket, did_you_mean};
+use zester_value::secret::Audience;
 use zester_value::{Dict, Value};
 
 use crate::{is_state_function, registry};
@@ -152,6 +153,8 @@ impl Call {
     fn make(self, job: &Rc<Job>, position: usize) -> Return {
         let Self { function, args, kwargs } = self;
         let Returned { value, retcode } = job.call(position, &function, args, &kwargs);
+        let is_unmasked = function.starts_with("pillar.") && kwargs.get("unmask").is_some_and(|flag| flag.is_true());
+        let value = value.map(|value| if is_unmasked { value } else { Audience::Caller.mask_value(&value) });
         match (registry().function(&function), value) {
             (Some(function), Ok(value)) => {
                 let retcode = if retcode == 0 { reports_failure(&value).into() } else { retcode };
@@ -166,7 +169,7 @@ impl Call {
 impl Return {
     fn failure(error: Error, retcode: i32) -> Self {
         Self {
-            value: error.message.into(),
+            value: Audience::Caller.mask(&error.message).into_owned().into(),
             retcode: if retcode == 0 { 1 } else { retcode },
             success: false,
             outputter: None,

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use zester_config::{MasterSettings, MinionSettings};
 use zester_fileserver::Roots;
 use zester_sls::{Pillar, Tree};
-use zester_state::{Result, Scope, Sources, Ticket};
-use zester_value::{Dict, Value, dict};
+use zester_state::{Decryptions, Result, Scope, Sources, Ticket};
+use zester_value::{Dict, Value, dict, msgpack, secret};
 
 /// What a minion asks of the master.
 pub struct PillarRequest<'a> {
@@ -26,6 +26,7 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
         id: request.id.to_owned(),
         pillar_roots: master.pillar_roots.clone(),
         nodegroups: master.nodegroups.clone(),
+        age_identity: master.age_identity.clone(),
         raw,
         ..MinionSettings::default()
     };
@@ -37,10 +38,27 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
     match compile(&cx, &PillarRequest { grains: &grains, ..*request }) {
         Ok(pillar) => {
             pillar.errors.iter().for_each(|error| tracing::error!(minion = request.id, "pillar: {error}"));
-            pillar.into_dict(hides_causes)
+            with_decryptions(pillar.into_dict(hides_causes), &cx.job_memory())
         }
         Err(error) => dict! { "_errors" => vec![error.message] },
     }
+}
+
+/// Adds why a secret could not be decrypted, which gives nothing away, and which values are secrets.
+fn with_decryptions(pillar: Dict, decryptions: &Decryptions) -> Dict {
+    if let Some(Value::List(errors)) = pillar.get("_errors") {
+        decryptions
+            .failures
+            .take()
+            .into_iter()
+            .for_each(|cause| errors.push(format!("A secret cannot be decrypted: {cause}")));
+    }
+    // A value that a later file replaced is not this minion's to know.
+    let (mut texts, packed) =
+        (decryptions.texts.take(), std::cell::LazyCell::new(|| msgpack::pack(&pillar.clone().into())));
+    texts.retain(|text| String::from_utf8_lossy(&packed).contains(text.trim()));
+    pillar.extend((!texts.is_empty()).then(|| (secret::PILLAR_KEY.into(), texts.into())));
+    pillar
 }
 
 pub(crate) fn load(cx: &Scope) -> Result<Dict> {

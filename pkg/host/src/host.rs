@@ -13,6 +13,7 @@ pub struct Host {
     readings: RefCell<Vec<Rc<dyn Any>>>,
     pub(crate) cache_dir: PathBuf,
     pub(crate) recorder: RefCell<Recorder>,
+    pub(crate) marked: std::cell::OnceCell<crate::files::Marked>,
 }
 
 /// The system, for changing. It comes from a [`Session`](crate::Session): a state gets one in `apply` and never in

@@ -16,6 +16,7 @@ pub mod http;
 pub mod mounts;
 pub mod packages;
 pub mod process;
+pub mod secrets;
 pub mod services;
 pub mod sysctl;
 mod umask;

@@ -8,6 +8,7 @@
 //!     kept/                what a revert moved out of the way
 //!   gone                   the runs that were pruned or forgotten
 //!   hold                   why the host applies no states unasked
+//!   secret-places          where decrypted values are in the files that runs wrote
 //! ```
 
 #![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
@@ -18,6 +19,7 @@ mod hold;
 mod log;
 mod prune;
 mod run;
+mod secrets;
 mod sparse;
 mod store;
 
@@ -25,5 +27,6 @@ pub use error::{Error, Result};
 pub use gone::{Fate, Gone};
 pub use prune::Retention;
 pub use run::{OpenRun, Piece, Run};
+pub use secrets::SecretPlaces;
 pub use sparse::copy_sparse;
 pub use store::{Journal, Lock};

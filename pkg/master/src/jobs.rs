@@ -16,7 +16,8 @@ use crate::roster::Minion;
 use crate::store::{NewJob, Receipt};
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
-use zester_wire::secrets::Secrets;
+use zester_value::secret::Audience;
+use zester_wire::secrets::{Secrets, asks_for_secrets};
 
 /// In place of a jid, from a scheduled job of Salt's with `return_job: nocache`.
 const NOT_CACHED: &str = "nocache";
@@ -147,10 +148,18 @@ impl Master {
     fn record_return(&self, request: &Request) -> Result<(Receipt, JobReturn, Vec<Call>)> {
         let jid = Self::jid_of(request)?.unwrap_or_else(|| self.jobs.new_jid());
         let answer = JobReturn::from_fields(jid, request.id.clone(), &request.fields);
-        self.bus.deliver(&answer);
         let mut secrets = self.jobs.secrets_of(answer.jid.as_str());
         let arguments = request.fields.0.get("fun_args").unwrap_or_else(|| request.fields.value("arg"));
-        let calls = secrets.take_from(&Call::from_wire(&request.fields.value("fun"), &arguments).unwrap_or_default());
+        let calls = Call::from_wire(&request.fields.value("fun"), &arguments).unwrap_or_default();
+        // Salt's minions do not know which of their pillar's values were decrypted.
+        let value = if calls.iter().any(asks_for_secrets) {
+            answer.value.clone()
+        } else {
+            Audience::Caller.mask_value(&answer.value)
+        };
+        let answer = JobReturn { value, ..answer };
+        self.bus.deliver(&answer);
+        let calls = secrets.take_from(&calls);
         let changed = !changed_nothing(&answer);
         let answer = JobReturn { value: secrets.scrub(&answer.value), ..answer };
         let target = Targeting::list([&request.id]);

@@ -13,9 +13,7 @@ pub fn describe(job: &Job) -> Dict {
 pub fn without_secrets(job: &Job, outcome: &Dict) -> Dict {
     let (mut secrets, kept) = (Secrets::default(), outcome.shallow_copy());
     secrets.take_from(&job.calls);
-    if !secrets.is_empty() {
-        kept.insert("return", outcome.get("return").map(|value| secrets.scrub(&value)));
-    }
+    kept.insert("return", outcome.get("return").map(|value| secrets.scrub(&value)));
     kept
 }
 

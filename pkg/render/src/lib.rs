@@ -2,6 +2,7 @@
 //!
 //! It knows nothing of states. Files and `salt[...]` reach it through an [`Environment`].
 
+mod age;
 mod cache;
 mod data;
 mod document;
@@ -47,6 +48,11 @@ pub trait Environment {
     /// Every function's name, for "did you mean".
     fn function_names(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The plain text of an age file, or a reason that gives nothing away.
+    fn decrypt(&self, _sealed: &[u8]) -> Result<Vec<u8>, String> {
+        Err("there is no identity here".into())
     }
 
     /// Where this is false, the filters that look at files, accounts or the network fail.

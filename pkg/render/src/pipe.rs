@@ -11,9 +11,12 @@ pub enum Stage {
     Yaml,
     Json,
     Text,
+    /// It comes last, after `Yaml` or `Json`.
+    Age,
 }
 
-const STAGES: [(&str, Stage); 5] = [
+const STAGES: [(&str, Stage); 6] = [
+    ("age", Stage::Age),
     ("jinja", Stage::Jinja),
     ("tera", Stage::Tera),
     ("yaml", Stage::Yaml),
@@ -35,7 +38,15 @@ pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
         pipe => pipe,
     };
     let stages = pipe.split('|').map(|part| stage(part.trim(), place)).collect::<Result<Vec<_>, _>>()?;
-    if stages
+    let before_age = match &stages[..] {
+        [before @ .., Stage::Age] if matches!(before.last(), Some(Stage::Yaml | Stage::Json)) => before,
+        all => all,
+    };
+    if before_age.contains(&Stage::Age) {
+        let why = format!("in the renderer pipe '{pipe}', age must come last, right after yaml or json");
+        return Err(Error::new(place(), Wording::public(why)));
+    }
+    if before_age
         .iter()
         .rev()
         .skip_while(|stage| **stage == Stage::Text)
@@ -60,7 +71,8 @@ pub fn stage(part: &str, place: impl Fn() -> Box<Place>) -> Result<Stage, Error>
         None => {
             let hint = did_you_mean(name, STAGES.map(|(name, _)| name)).filter(|_| name != "yamlex");
             let error = Error::new(place(), Wording::public(format!("the renderer '{name}' is not supported")));
-            Err(error.with_hint(hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text and tera".into())))
+            Err(error
+                .with_hint(hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text, tera and age".into())))
         }
     }
 }

@@ -56,7 +56,7 @@ impl Renderer {
             Stage::Jinja => Ok(self.jinja(source, variables, env, false)?.text),
             Stage::Tera => crate::tera::render(source, variables, self.options.max_steps),
             Stage::Text => Ok(source.text.to_owned()),
-            Stage::Yaml | Stage::Json => Err(not_a_language(language, place())),
+            Stage::Yaml | Stage::Json | Stage::Age => Err(not_a_language(language, place())),
         }
     }
 
@@ -72,7 +72,7 @@ impl Renderer {
             }
             Stage::Tera => crate::tera::check(source),
             Stage::Text => Ok(()),
-            Stage::Yaml | Stage::Json => Err(not_a_language(language, place())),
+            Stage::Yaml | Stage::Json | Stage::Age => Err(not_a_language(language, place())),
         }
     }
 
@@ -86,19 +86,22 @@ impl Renderer {
     ) -> Result<Document, Error> {
         let source = prepared(source)?;
         let mut text = Text::Source;
-        for stage in pipe::stages(source, default_pipe)? {
+        let stages = pipe::stages(source, default_pipe)?;
+        let finish =
+            |document| if stages.contains(&Stage::Age) { decrypted(document, source, env) } else { Ok(document) };
+        for stage in &stages {
             let input = Source { text: text.as_str(source), ..source };
             let is_source = matches!(text, Text::Source);
             let unquoted = |error: Error| if is_source { error } else { without_quote(error, source) };
             text = match stage {
-                Stage::Text => continue,
+                Stage::Text | Stage::Age => continue,
                 Stage::Jinja if is_source => Text::Traced(self.jinja(input, variables, env, true)?),
                 Stage::Jinja => Text::Untraced(self.jinja(input, variables, env, false).map_err(unquoted)?.text),
                 Stage::Tera => {
                     Text::Untraced(crate::tera::render(input, variables, self.options.max_steps).map_err(unquoted)?)
                 }
-                Stage::Yaml => return text.into_yaml(source),
-                Stage::Json => return text.into_json(source),
+                Stage::Yaml => return finish(text.into_yaml(source)?),
+                Stage::Json => return finish(text.into_json(source)?),
             };
         }
         Ok(Document::unmarked(text.as_str(source).into()))
@@ -128,6 +131,15 @@ impl Renderer {
         }
         Ok(out)
     }
+}
+
+fn decrypted(mut document: Document, source: Source, env: &dyn Environment) -> Result<Document, Error> {
+    document.value = crate::age::decrypt_within(&document.value, env, 0).map_err(|(mut keys, cause)| {
+        keys.reverse();
+        let why = format!("the secret at '{}' cannot be decrypted: {cause}", keys.join(":"));
+        Error::new(Place::new(source.name, source.text, None), Wording::public(why))
+    })?;
+    Ok(document)
 }
 
 fn not_a_language(language: &str, place: Box<Place>) -> Error {

@@ -26,6 +26,7 @@ pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_
 pub use registry::{Family, Function, Need, Registry, StateFunction, state};
 pub use scope::{Nesting, Returned, Scope};
 pub use state::{Check, Report, State};
+pub use templating::Decryptions;
 pub use zester_derive::{Params, function};
 
 /// The Salt release whose behaviour zester matches.

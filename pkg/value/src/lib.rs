@@ -12,6 +12,7 @@ mod list;
 pub mod merge;
 pub mod msgpack;
 mod repr;
+pub mod secret;
 mod serde_support;
 pub mod spent;
 mod table;

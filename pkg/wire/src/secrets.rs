@@ -1,42 +1,50 @@
 //! Keeps the secrets in a job's arguments out of the job cache, the events and a minion's disk.
 
+use zester_value::secret::{self, Audience, MASK, Texts};
 use zester_value::{Dict, Value, argument};
 
 use crate::Call;
 
-pub const MASK: &str = "<redacted>";
-const SECRET_NAMES: [&str; 9] =
-    ["password", "passwd", "passphrase", "secret", "token", "private_key", "api_key", "credential", "stdin"];
-/// A shorter secret is masked only where it is a whole value: `1` or `web` is part of too much else.
-const SHORTEST_INSIDE_TEXT: usize = 6;
+/// Lines of `FUNCTION PARAMETER POSITION`. `make docs` writes it from the declarations, and a test compares the two.
+const DECLARED: &str = include_str!("../secret-parameters.txt");
+/// For what has no declaration: the functions of Salt's minions, and the keys of a mapping such as `env`.
+const SUSPECT_WORDS: [&str; 8] =
+    ["password", "passwd", "passphrase", "secret", "token", "private_key", "api_key", "credential"];
 
 /// The texts taken out of some arguments, to take them out of the returns as well.
 #[derive(Clone, Default)]
 pub struct Secrets {
-    texts: Vec<String>,
+    texts: Texts,
     /// Whether the output is a secret in itself.
     hides_output: bool,
 }
 
-fn is_secret_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    name == "pillar" || SECRET_NAMES.iter().any(|secret| name.contains(secret))
+fn declared() -> impl Iterator<Item = (&'static str, &'static str, usize)> {
+    DECLARED.lines().filter_map(|line| {
+        let mut words = line.split(' ');
+        Some((words.next()?, words.next()?, words.next()?.parse().ok()?))
+    })
 }
 
-/// A password hash such as `$6$salt$hash`, or the password in `scheme://user:password@host`.
-fn secret_in(word: &str) -> Option<&str> {
-    let is_hash_letter = |c: char| c.is_ascii_alphanumeric() || "$./=,+".contains(c);
-    let hash = ["$1$", "$2a$", "$2b$", "$2y$", "$5$", "$6$", "$7$", "$y$", "$gy$", "$argon2"]
-        .iter()
-        .filter_map(|prefix| word.get(word.find(prefix)?..)?.split(|c| !is_hash_letter(c)).next())
-        .find(|hash| hash.len() >= 20);
-    let in_url = || Some(word.split_once("://")?.1.split('/').next()?.rsplit_once('@')?.0.split_once(':')?.1);
-    hash.or_else(in_url).filter(|secret| !secret.is_empty())
+fn is_suspect(name: &str) -> bool {
+    let name = name.to_lowercase();
+    SUSPECT_WORDS.iter().any(|word| name.contains(word)) || name.ends_with("_pass") || name.ends_with("_pwd")
+}
+
+/// `module.run` and its kin pass any function's arguments on, so a declared name counts everywhere.
+fn is_secret_name(name: &str) -> bool {
+    is_suspect(name) || declared().any(|(_, parameter, _)| parameter == name)
 }
 
 /// Whether the text may use YAML's aliases, through which a few bytes can stand for billions of values.
 fn has_aliases(text: &str) -> bool {
     text.starts_with(['{', '[']) && text.contains('&') && text.contains('*')
+}
+
+/// Whether the caller wants the pillar's decrypted values as they are.
+pub fn asks_for_secrets(call: &Call) -> bool {
+    call.function.starts_with("pillar.")
+        && argument::split_parsed(call.arguments.clone()).1.get("unmask").is_some_and(|flag| flag.is_true())
 }
 
 impl Secrets {
@@ -46,22 +54,22 @@ impl Secrets {
 
     /// Gives the calls as they may be kept, and remembers what it took out.
     pub fn take_from(&mut self, calls: &[Call]) -> Vec<Call> {
-        let calls = calls.iter().map(|call| self.take_from_call(call)).collect();
-        // The longest first, so that none is left in part.
-        self.texts.sort_by(|left, right| right.len().cmp(&left.len()).then_with(|| left.cmp(right)));
-        self.texts.dedup();
-        calls
+        calls.iter().map(|call| self.take_from_call(call)).collect()
     }
 
     fn take_from_call(&mut self, call: &Call) -> Call {
         let (_, keywords) = argument::split_parsed(call.arguments.clone());
-        let is_sensitive = keywords.get("sensitive").is_some_and(|flag| flag.is_true());
-        let takes_secret = is_secret_name(&call.function);
-        self.hides_output |= is_sensitive || takes_secret;
+        let is_set = |name: &str| keywords.get(name).is_some_and(|flag| flag.is_true());
+        let is_hidden = ["sensitive", "no_log", "password_hash"].into_iter().any(is_set) || is_suspect(&call.function);
+        self.hides_output |= is_hidden;
         // The first argument of these is a function's or a user's name.
         let public = usize::from(call.function == "state.single" || call.function.ends_with(".set_password"));
+        let mut positions = 0..;
         let arguments = call.arguments.iter().enumerate().map(|(index, value)| {
-            let is_secret = (is_sensitive || takes_secret) && (index >= public || value.as_dict().is_some());
+            let is_named = value.get("__kwarg__").is_some() || value.as_str().and_then(argument::keyword).is_some();
+            let position = (!is_named).then(|| positions.next()).flatten();
+            let is_declared = declared().any(|(function, _, at)| function == call.function && Some(at) == position);
+            let is_secret = is_declared || (is_hidden && (index >= public || value.as_dict().is_some()));
             self.take_from_value(value, is_secret)
         });
         Call::new(&call.function, arguments.collect())
@@ -81,7 +89,7 @@ impl Secrets {
         match value {
             Value::None | Value::Bool(_) => value.clone(),
             _ if is_secret => {
-                self.texts.push(value.to_string());
+                self.texts.add_within(value);
                 if let Some((_, text)) = value.as_str().and_then(argument::keyword) {
                     self.take_from_text_value(text);
                 }
@@ -95,8 +103,8 @@ impl Secrets {
     /// The right side of `name=value`, which a minion reads as YAML.
     fn take_from_text_value(&mut self, text: &str) {
         match argument::parse(text) {
-            _ if has_aliases(text) => self.texts.push(text.to_owned()),
-            Value::Str(parsed) => self.texts.extend([text.to_owned(), parsed.to_string()]),
+            _ if has_aliases(text) => self.texts.add(text),
+            Value::Str(parsed) => [text, &parsed].into_iter().for_each(|form| self.texts.add(form)),
             parsed => drop(self.take_from_value(&parsed, true)),
         }
     }
@@ -116,52 +124,33 @@ impl Secrets {
             }
             _ => {}
         }
-        let found: Vec<_> = text.split_whitespace().filter_map(secret_in).collect();
-        self.texts.extend(found.iter().map(|secret| secret.to_string()));
-        found.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        secret::shaped(text).for_each(|found| self.texts.add(found));
+        Audience::Record.mask(text).into()
     }
 
     /// A return or an event's data as it may be kept.
     pub fn scrub(&self, value: &Value) -> Value {
         match value {
             Value::Str(_) | Value::Bytes(_) if self.hides_output => MASK.into(),
-            _ => self.scrub_within(value),
+            _ => Audience::RecordOf(&self.texts).mask_value(&self.without_fields(value)),
         }
     }
 
-    fn scrub_within(&self, value: &Value) -> Value {
+    /// Hides the fields that are secret whatever they hold.
+    fn without_fields(&self, value: &Value) -> Value {
+        let field = |dict: &Dict, key: &Value, value: Value| {
+            let is_output = self.hides_output && ["stdout", "stderr", "diff"].iter().any(|name| key == name);
+            let is_arguments = *key == "arg" || *key == "fun_args";
+            let value = is_arguments.then(|| described_arguments(dict, &value)).flatten().unwrap_or(value);
+            if is_output { MASK.into() } else { self.without_fields(&value) }
+        };
         match value {
-            Value::Str(text) if !self.texts.is_empty() => self.scrub_text(text).into(),
-            Value::Int(_) | Value::Float(_) if self.holds_number(value) => MASK.into(),
-            Value::List(list) => list.iter().map(|item| self.scrub_within(&item)).collect(),
-            Value::Dict(dict) => self.scrub_dict(dict).into(),
+            Value::List(list) => list.iter().map(|item| self.without_fields(&item)).collect(),
+            Value::Dict(dict) => {
+                dict.iter().map(|(key, value)| (key.clone(), field(dict, &key, value))).collect::<Dict>().into()
+            }
             _ => value.clone(),
         }
-    }
-
-    fn holds_number(&self, number: &Value) -> bool {
-        self.texts.iter().any(|secret| secret.len() >= SHORTEST_INSIDE_TEXT && *secret == number.to_string())
-    }
-
-    fn scrub_text(&self, text: &str) -> String {
-        self.texts.iter().filter(|secret| !secret.is_empty()).fold(text.to_owned(), |text, secret| {
-            if secret.len() >= SHORTEST_INSIDE_TEXT || text == *secret { text.replace(secret, MASK) } else { text }
-        })
-    }
-
-    fn scrub_dict(&self, dict: &Dict) -> Dict {
-        let scrubbed = Dict::new();
-        for (original, value) in dict.iter() {
-            let mut key = if self.texts.is_empty() { original.clone() } else { self.scrub_within(&original) };
-            if key != original && scrubbed.lookup(&key).is_some() {
-                key = format!("{key} {}", scrubbed.len()).into();
-            }
-            let is_output = self.hides_output && ["stdout", "stderr", "diff"].iter().any(|name| key == *name);
-            let is_arguments = key == "arg" || key == "fun_args";
-            let value = is_arguments.then(|| described_arguments(dict, &value)).flatten().unwrap_or(value);
-            scrubbed.insert(key, if is_output { MASK.into() } else { self.scrub_within(&value) });
-        }
-        scrubbed
     }
 }
 
@@ -186,6 +175,14 @@ mod tests {
             Call::new("state.apply", keywords(dict! { "pillar" => dict! { "db" => vec!["hunter22"] } })),
             Call::new("cmd.run", keywords(dict! { "env" => dict! { "API_TOKEN" => "hunter22" } })),
             Call::new("state.single", keywords(dict! { "contents" => "hunter22", "sensitive" => true })),
+            Call::new("state.single", keywords(dict! { "contents" => "hunter22", "no_log" => true })),
+            Call::new("state.single", keywords(dict! { "https_pass" => "hunter22" })),
+            Call::new("state.single", keywords(dict! { "source" => "https://hunter22@files.example.test/x" })),
+            Call::new(
+                "state.sls",
+                keywords(dict! { "pillar" => dict! { "key" => "a first line\nhunter22 and more" } }),
+            ),
+            Call::new("postgres.db_list", words(&["ana", "db1", "5432", "main", "hunter22"])),
             Call::new("user.add", words(&["password=hunter22"])),
             Call::new("state.apply", words(&["pillar={db: hunter22}"])),
             Call::new("cmd.run", words(&["ls", "env={PGPASSWORD: hunter22}"])),

@@ -19,6 +19,7 @@ pub fn asked_mode(cx: &Context, test: Option<bool>) -> Mode {
 #[params(unsupported = "pillar_enc localconfig", no_effect = "sync_mods")]
 pub struct Inputs {
     /// Values merged over the pillar.
+    #[param(secret)]
     pub pillar: Option<Dict>,
     /// The environment of the SLS files.
     pub saltenv: Option<String>,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use similar::TextDiff;
+use zester_value::secret::Audience;
 
 use super::Kind;
 use super::node::Node;
@@ -18,7 +19,11 @@ pub(super) const LARGEST_DIFFED: u64 = 256 << 10;
 const HASH_FILES: [&str; 5] = ["shadow", "shadow-", "gshadow", "gshadow-", "opasswd"];
 
 /// In the form of Salt's diffs.
+/// Where one side has a secret, the other may have an earlier one that is not known, so none of it is shown.
 pub fn unified_diff(old: &str, new: &str) -> String {
+    if old != new && [old, new].iter().any(|side| Audience::Caller.is_barred_from(side)) {
+        return "<hidden, since the file holds a secret>".into();
+    }
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
     diff.unified_diff().header("", "").to_string()
 }
@@ -92,6 +97,7 @@ fn text(reverting: &Reverting, node: &Node, path: &Path) -> Option<String> {
     node.digest.as_ref().filter(|digest| digest.size <= LARGEST_DIFFED)?;
     let mut bytes = Vec::new();
     reverting.content_of(node, path).ok()?.take(LARGEST_DIFFED).read_to_end(&mut bytes).ok()?;
+    reverting.recognise_secrets(&bytes);
     showable(bytes, path)
 }
 

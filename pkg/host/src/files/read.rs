@@ -101,7 +101,7 @@ impl Host {
 
     pub fn read_up_to(&self, path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>> {
         let (file, size) = self.open_with_size(path.as_ref())?;
-        zester_value::file::read_open(file, size, limit).on("read", path)
+        zester_value::file::read_open(file, size, limit).on("read", path).inspect(|bytes| self.recognise_secrets(bytes))
     }
 
     pub fn read_if_present(&self, path: impl AsRef<Path>) -> Result<Option<Vec<u8>>> {

@@ -61,7 +61,9 @@ fn judge_attributes(before: &Node, after: &Node, now: Option<&Node>, extent: Ext
     let is_same_thing = |now: &&Node| now.kind == before.kind && now.represents == before.represents;
     let Some(now) = now.filter(is_same_thing) else {
         return match now {
-            _ if extent == Extent::Ownership || (extent == Extent::Entries && before.is_like(after)) => Action::Nothing.clean(),
+            _ if extent == Extent::Ownership || (extent == Extent::Entries && before.is_like(after)) => {
+                Action::Nothing.clean()
+            }
             None => Action::Impossible.despite("has been removed"),
             Some(_) => Action::Impossible.despite("has been replaced"),
         };

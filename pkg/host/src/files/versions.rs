@@ -8,10 +8,13 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffOp};
 use zester_journal::Piece;
+use zester_value::secret::Audience;
 
 use super::LARGEST_READ;
 use super::content::Hashing;
-use super::node::Digest;
+use super::describe::LARGEST_DIFFED;
+use super::node::{Digest, Node};
+use super::secrets::LARGEST_MARKED;
 use crate::{IoContext, Result, Writer};
 
 /// Less than this is saved again, which costs about as much as a record does.
@@ -48,10 +51,47 @@ impl Writer<'_> {
         Ok(digest)
     }
 
+    /// Saves new content too where the history can show it as a diff, which is where neither side holds a secret. The
+    /// change does not depend on that.
+    pub(super) fn save_for_diff(
+        &self,
+        path: &Path,
+        before: Option<&Node>,
+        new: Digest,
+        content: &mut dyn Read,
+    ) -> Digest {
+        let old = before.and_then(|before| before.digest.as_ref());
+        if let Some(pieces) = old.filter(|old| self.is_marked_secret(old)).and_then(Digest::saved) {
+            self.recognise_secrets(&self.read_saved(&pieces).unwrap_or_default());
+        }
+        let old =
+            old.filter(|old| old.size.max(new.size) <= LARGEST_DIFFED && self.shows_diffs()).and_then(Digest::saved);
+        let (may_be_secret, mut bytes) = (Audience::Caller.has_noted() && new.size <= LARGEST_MARKED, Vec::new());
+        let is_read = (old.is_some() || may_be_secret) && content.take(new.size).read_to_end(&mut bytes).is_ok();
+        if may_be_secret {
+            self.mark_secrets(&bytes, &new);
+        }
+        let Some(old) = old else { return new };
+        let is_secret = |side: &[u8]| Audience::Record.is_barred_from(&String::from_utf8_lossy(side));
+        if Audience::Record.has_noted()
+            && (is_secret(&bytes) || self.read_saved(&old).ok().is_none_or(|old| is_secret(&old)))
+        {
+            self.hide_diffs();
+            return new;
+        }
+        let saved = self.ensure_room(new.size).and_then(|()| self.save_version(path, &mut &bytes[..], new.size));
+        saved.ok().filter(|saved| is_read && saved.sha256 == new.sha256).unwrap_or(new)
+    }
+
+    fn read_saved(&self, pieces: &[Piece]) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.current_run()?.saved(pieces)?.read_to_end(&mut bytes).on("read", "the journal")?;
+        Ok(bytes)
+    }
+
     fn save_changes(&self, earlier: &Digest, new: &[u8]) -> Result<Vec<Piece>> {
-        let (old_pieces, mut old) = (earlier.saved().unwrap_or_default(), Vec::new());
-        self.current_run()?.saved(&old_pieces)?.read_to_end(&mut old).on("read", "the journal")?;
-        let mut shared = shared_runs(&old, new);
+        let old_pieces = earlier.saved().unwrap_or_default();
+        let mut shared = shared_runs(&self.read_saved(&old_pieces)?, new);
         // Each later record lists the pieces again, so past this many a fresh copy is cheaper.
         if (old_pieces.len() + 2 * shared.len()).pow(2) > new.len() / 8 {
             shared.clear();

@@ -11,10 +11,9 @@ use rustix::io::Errno;
 
 use super::change::{Change, Extent, Files};
 use super::content::Hashing;
-use super::describe::LARGEST_DIFFED;
 use super::fresh::{Birth, Fresh};
 use super::name::Name;
-use super::node::{Depth, Digest, Node};
+use super::node::{Depth, Node};
 use super::place::{Entry, INERT, NEVER_FOLLOW, Place};
 use super::publish::{Finish, Publisher};
 use super::resolve::resolve;
@@ -180,22 +179,6 @@ impl Writer<'_> {
             _ => return Err(Error::Refused(format!("{} is a device, pipe or socket", place.path.display()))),
         }
         Node::observe(&entry, self.depth_to_save(std::slice::from_ref(place))?).map(Some)
-    }
-
-    /// Saves new content too where the history can show it as a diff. The change does not depend on that.
-    pub(super) fn save_for_diff(
-        &self,
-        path: &Path,
-        before: Option<&Node>,
-        new: Digest,
-        content: &mut dyn Read,
-    ) -> Digest {
-        let old = before.and_then(|before| before.digest.as_ref()).filter(|old| old.saved().is_some());
-        if !self.shows_diffs() || old.is_none_or(|old| old.size.max(new.size) > LARGEST_DIFFED) {
-            return new;
-        }
-        let saved = self.ensure_room(new.size).and_then(|()| self.save_version(path, content, new.size));
-        saved.ok().filter(|saved| saved.sha256 == new.sha256).unwrap_or(new)
     }
 
     pub(super) fn put(

@@ -16,9 +16,9 @@ pub fn load(path: &Path) -> Result<Vec<Identity>, String> {
         ErrorKind::NotFound => problem("does not exist; set 'age_identity', or make one with secrets.keygen"),
         _ => problem(&format!("cannot be read: {error}")),
     };
-    let file = std::fs::File::open(path).map_err(unreadable)?;
+    let file = zester_value::file::open(path).map_err(unreadable)?;
     let found = file.metadata().map_err(unreadable)?;
-    if found.uid() != zester_host::accounts::acting_accounts().uid || found.mode() & 0o077 != 0 {
+    if found.uid() != crate::accounts::acting_accounts().uid || found.mode() & 0o077 != 0 {
         return Err(problem("must belong to the user that runs zester and be closed to others (mode 0600)"));
     }
     let size = found.len().min(MAX_SIZE);

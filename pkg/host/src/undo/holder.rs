@@ -39,6 +39,7 @@ impl Note {
     pub(super) fn post(journal: &Path, request: &RunRequest) -> Option<Self> {
         let file = memfd_create(note_name(journal)?, MemfdFlags::CLOEXEC).ok()?.into();
         let RunRequest { id, description: request, by, .. } = request.clone();
+        let request = zester_value::secret::Audience::Record.mask(&request).into();
         let mut note = Self { file, holder: Holder { id, request, by, since: super::now(), awaited: None } };
         note.set_awaited(None);
         Some(note)

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use zester_value::secret::Audience;
 
 /// An undo record stays as text until it is needed, since that of a large tree takes many times the memory as values.
 pub(super) type Encoded = Box<RawValue>;
@@ -94,6 +95,13 @@ pub struct Label {
     /// `revert: false`: nothing is saved, and the step is reported as not revertible.
     #[serde(skip)]
     pub unrecorded: bool,
+}
+
+impl Label {
+    pub(super) fn masked(self) -> Self {
+        let [id, name] = [&self.id, &self.name].map(|text| Audience::Record.mask(text).into_owned());
+        Self { id, name, ..self }
+    }
 }
 
 /// How many of a run's steps changed something, and how many failed.

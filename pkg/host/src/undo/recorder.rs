@@ -6,6 +6,8 @@ use std::io::Read;
 use serde::Serialize;
 use zester_journal::{Journal, Lock, OpenRun, Piece, Run};
 
+use zester_value::secret::Audience;
+
 use super::holder::Note;
 use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Kinds, Label, RunRequest, Undo};
@@ -67,7 +69,8 @@ impl Recorder {
     fn create_run(&mut self) -> Result<OpenRun> {
         let id = self.request.id.get_or_insert_with(super::new_run_id).clone();
         let RunRequest { description: request, by, published, .. } = self.request.clone();
-        let begin = Record::Begin { time: super::now(), request, by, published };
+        let begin =
+            Record::Begin { time: super::now(), request: Audience::Record.mask(&request).into(), by, published };
         let (journal, lock) = self.locked()?;
         let mut open = journal.create(&id, lock)?;
         open.append(&begin)?;
@@ -78,7 +81,7 @@ impl Recorder {
         self.progress.fresh.take_if(|_| !covered);
         let progress = &self.progress;
         let label = (!progress.label_written)
-            .then(|| progress.label.clone().unwrap_or_else(|| self.request.outside_steps.clone()));
+            .then(|| progress.label.clone().unwrap_or_else(|| self.request.outside_steps.clone()).masked());
         let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, covered, undo };
         let open = self.open()?;
         label.map(|label| open.append(&Record::Step(label))).transpose()?;
@@ -95,6 +98,7 @@ impl Recorder {
     /// Notes a change that has no undo. After an opt-out it goes ahead even if the note cannot be written, so that a
     /// full disk can be cleaned.
     fn note(&mut self, what: String) -> Result<()> {
+        let what = Audience::Record.mask(&what).into();
         match self.intend::<Irreversible>(encode(&Irreversible { what })?, false) {
             Err(Error::Journal(error)) if self.opt_out().is_some() => {
                 tracing::warn!("a change that is not revertible is missing from the journal: {error}");

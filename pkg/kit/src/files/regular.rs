@@ -133,7 +133,7 @@ impl<'a> Regular<'a> {
     }
 
     fn writing(&self, mut work: Work, body: Body, access: &Access) -> Work {
-        work.hide_diffs = !self.how.show_changes;
+        work.hide_diffs = !self.how.show_changes || matches!(body, Body::Secret(_));
         work.push(Action::Write {
             path: self.path.to_owned(),
             links: self.links(),

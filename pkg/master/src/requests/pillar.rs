@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
+use zester_value::secret::{self, Audience};
 use zester_value::{Dict, dict};
 use zester_wire::server::Request;
 
@@ -66,12 +67,16 @@ impl Master {
         let is_its_usual_pillar = overrides.is_empty();
         let (saltenv, pillarenv) = (fields.optional_text("saltenv"), fields.optional_text("pillarenv"));
         let pillar = (self.pillar.compile)(PillarQuery { id: id.to_string(), grains, saltenv, pillarenv, overrides });
+        let decrypted = pillar.remove(secret::PILLAR_KEY);
         if pillar.contains("_errors") {
             tracing::warn!(minion = %id, "the pillar did not compile");
             self.metrics.add(Counter::PillarErrors);
         } else if updates_cache && is_its_usual_pillar {
-            self.store.keep(Data::Pillar, id.clone(), &pillar.clone().into());
+            self.store.keep(Data::Pillar, id.clone(), &Audience::Caller.mask_value(&pillar.clone().into()));
         }
+        pillar.extend(
+            decrypted.filter(|_| fields.value(secret::PILLAR_KEY).is_true()).map(|it| (secret::PILLAR_KEY.into(), it)),
+        );
         pillar
     }
 }

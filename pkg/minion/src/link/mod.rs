@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use zester_config::{MasterAddress, MinionSettings};
 use zester_state::MasterLink;
+use zester_value::secret::{self, Audience};
 use zester_value::{Dict, Value, dict};
 use zester_wire::client::{BlockingClient, Endpoint, Identity, IdentityOptions, Session};
 use zester_wire::crypto::Algorithms;
@@ -94,9 +95,14 @@ impl MasterLink for Link {
         let fields = dict! {
             "grains" => grains.clone(), "saltenv" => saltenv, "pillarenv" => pillarenv,
             "pillar_override" => overrides.clone(), "extra_minion_data" => self.for_external_pillars.clone(), "clean_cache" => false,
+            secret::PILLAR_KEY => true,
         };
         match self.request("_pillar", fields)? {
-            Value::Dict(pillar) => Ok(pillar),
+            Value::Dict(pillar) => {
+                let decrypted = pillar.remove(secret::PILLAR_KEY).and_then(|texts| texts.to_vec()).unwrap_or_default();
+                decrypted.iter().filter_map(Value::as_str).for_each(secret::note_decrypted);
+                Ok(pillar)
+            }
             other => zester_state::fail!("the master sent {} in place of the pillar", other.kind()),
         }
     }
@@ -104,6 +110,7 @@ impl MasterLink for Link {
     fn request(&self, command: &str, fields: Dict) -> zester_state::Result<Value> {
         let failed =
             |error| zester_state::Error::public(format!("a request to the master {} failed: {error}", self.address));
-        self.send(command, &fields).map_err(failed)
+        let masked = (command == "_minion_event").then(|| Audience::Record.mask_value(&fields.clone().into()));
+        self.send(command, masked.as_ref().and_then(Value::as_dict).unwrap_or(&fields)).map_err(failed)
     }
 }

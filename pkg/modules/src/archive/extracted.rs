@@ -46,6 +46,7 @@ pub struct Extracted {
     /// The format, if the source's name does not tell.
     archive_format: Option<FormatName>,
     /// The password of a zip archive.
+    #[param(secret)]
     password: Option<String>,
     /// Options in the manner of `tar` or `unzip`, such as `--strip-components`, `--exclude`, `--transform` and members' names.
     #[param(default)]

@@ -78,6 +78,7 @@ pub struct Options {
     #[param(alias = "dir")]
     pub cwd: Option<String>,
     /// Text for standard input.
+    #[param(secret)]
     pub stdin: Option<String>,
     /// The account to run as, with its groups and its login environment.
     pub runas: Option<String>,

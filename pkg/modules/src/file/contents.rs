@@ -3,12 +3,15 @@
 use zester_state::prelude::*;
 
 use zester_kit::edit::{Encoding, Unencodable, split_lines};
+use zester_kit::files::work::Body;
 use zester_kit::source::Template;
+
+use crate::secrets::SecretRef;
 
 /// A file's content, where it has no source.
 #[derive(Params)]
 pub struct Contents {
-    /// The content: text, or a list of lines.
+    /// The content: text, a list of lines, or `{secret: PATH}` for an age file.
     #[param(alias = "content")]
     contents: Option<Value>,
     /// The pillar key that holds the content, or several to join.
@@ -48,9 +51,14 @@ impl Encoded {
 }
 
 /// A scalar as one piece of text, and a list as several.
-pub fn pieces(value: &Value) -> Vec<String> {
-    let text = |value: &Value| String::from_arg(value).unwrap_or_else(|| value.to_string());
-    value.to_vec().map_or_else(|| vec![text(value)], |items| items.iter().map(text).collect())
+pub fn pieces(value: &Value) -> Result<Vec<String>> {
+    let text = |value: &Value| match SecretRef::is_meant(value) {
+        true => Err(Error::public(
+            "{secret: PATH} works only as the whole `contents` of file.managed. Use an encrypted pillar value",
+        )),
+        false => Ok(String::from_arg(value).unwrap_or_else(|| value.to_string())),
+    };
+    value.to_vec().unwrap_or_else(|| vec![value.clone()]).iter().map(text).collect()
 }
 
 impl Contents {
@@ -72,19 +80,25 @@ impl Contents {
             [only] => find(only),
             _ => Ok(keys
                 .iter()
-                .map(|key| Ok(pieces(&find(key)?).join("\n")))
+                .map(|key| Ok(pieces(&find(key)?)?.join("\n")))
                 .collect::<Result<Vec<_>>>()?
                 .join("\n")
                 .into()),
         }
     }
 
-    pub fn bytes(
-        &self,
-        cx: &Context,
-        template: &Template,
-        variables: impl FnOnce() -> Dict,
-    ) -> Result<Option<Vec<u8>>> {
+    /// A secret is written byte for byte.
+    pub fn body(&self, cx: &Context, template: &Template, variables: impl FnOnce() -> Dict) -> Result<Option<Body>> {
+        let Some(given) = self.contents.as_ref().filter(|given| SecretRef::is_meant(given)) else {
+            return Ok(self.bytes(cx, template, variables)?.map(Body::from));
+        };
+        if template.language().is_some() || self.encoded.encoding.is_some() {
+            fail!("A secret is written as it is, so it takes no 'template' and no 'encoding'");
+        }
+        Ok(Some(Body::Secret(zester_state::convert::<SecretRef>("contents", given)?.open_masked(cx)?)))
+    }
+
+    fn bytes(&self, cx: &Context, template: &Template, variables: impl FnOnce() -> Dict) -> Result<Option<Vec<u8>>> {
         let value = match (&self.contents, &self.contents_pillar, &self.contents_grains) {
             (_, Some(keys), _) => self.look_up(cx.pillar()?, "Pillar", keys)?,
             (_, _, Some(keys)) => self.look_up(cx.grains(), "Grain", keys)?,
@@ -101,7 +115,7 @@ impl Contents {
             }
             Value::Bytes(bytes) if template.language().is_none() => return Ok(Some(bytes.to_vec())),
             Value::List(list) if list.is_empty() => fail!("The content is an empty list. SLS is likely malformed."),
-            _ => pieces(&value).iter().flat_map(|piece| split_lines(piece)).for_each(|line| text.extend([line, "\n"])),
+            _ => pieces(&value)?.iter().flat_map(|piece| split_lines(piece)).for_each(|line| text.extend([line, "\n"])),
         }
         if !self.contents_newline {
             text.truncate(text.trim_end_matches('\n').len());

@@ -153,11 +153,11 @@ impl State for Managed {
         let Self { fetching, template, variables: extras, mode, .. } = self;
         let sourcing = Sourcing { fetching, template, extras, mode: *mode };
         let mut access = self.owners.resolve(cx, sourcing.fixed_mode())?;
-        let contents = self.contents.bytes(cx, template, || sourcing.variables(cx, &path, None, &access))?;
+        let contents = self.contents.body(cx, template, || sourcing.variables(cx, &path, None, &access))?;
         let keeps_content = file.found.is_some() && !(self.replace && (has_source || contents.is_some()));
         let body = match &self.source[..] {
             _ if keeps_content => None,
-            _ if !has_source => contents.map(Body::from),
+            _ if !has_source => contents,
             [local] if local.url.starts_with('/') && cx.host.stat(&local.url)?.is_none() => {
                 let error = format_args!("Unable to manage file: Local file source {local} does not exist");
                 return path::lacking(cx, local.url.as_ref(), error);

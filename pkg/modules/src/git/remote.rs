@@ -21,6 +21,7 @@ pub struct Remote {
     /// The user name for HTTPS.
     https_user: Option<String>,
     /// The password for HTTPS. It reaches git through the environment and is not stored.
+    #[param(secret)]
     https_pass: Option<String>,
 }
 

@@ -104,6 +104,7 @@ fn items(
     cx: &Context,
     #[param(variadic)] keys: Vec<String>,
     /// Values merged over the pillar.
+    #[param(secret)]
     pillar: Option<Dict>,
     #[param(flatten)] source: Source,
 ) -> Result<Value> {

@@ -55,6 +55,7 @@ struct Attributes {
     /// It may stream the server's changes.
     replication: Option<bool>,
     /// Its password, or that password's hash. `false` removes it.
+    #[param(secret)]
     rolepassword: Option<Value>,
     /// When its password expires.
     valid_until: Option<String>,

@@ -19,6 +19,7 @@ pub struct Server {
     /// The database to connect to, else `postgres.maintenance_db`, else `postgres`.
     maintenance_db: Option<String>,
     /// The password to sign in with, else `postgres.pass`.
+    #[param(secret)]
     password: Option<String>,
     /// The account that runs `psql`. For a socket it is `postgres` by default.
     runas: Option<String>,

@@ -50,7 +50,7 @@ impl File {
             // That the file is missing can be told without a key.
             _ if !exists && cx.mode() == Mode::Audit => None,
             Some(Content::Text(text)) => Some(text.clone().into_bytes().into()),
-            Some(Content::Secret(secret)) => Some(Body::Secret(secret.open(cx)?)),
+            Some(Content::Secret(secret)) => Some(Body::Secret(secret.open_masked(cx)?)),
             None => self.source.clone().map(|path| Body::Fetched(Fetched::Kept(path))),
         })
     }

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
+use age::armor::{ArmoredWriter, Format};
 use age::secrecy::ExposeSecret;
 use age::x25519::{Identity, Recipient};
 use zeroize::Zeroizing;
@@ -13,7 +14,7 @@ use zester_host::IoContext;
 use zester_host::files::{Attributes, Content, Links};
 use zester_state::prelude::*;
 
-use super::{MAX_SIZE, identity};
+use zester_host::secrets::{MAX_SIZE, identity};
 
 const MAX_RECIPIENTS: usize = 256;
 const AGE_HEADERS: [&[u8]; 2] = [b"age-encryption.org/v1\n", b"-----BEGIN AGE ENCRYPTED FILE-----"];
@@ -56,7 +57,7 @@ fn encrypt(
     cx: &Scope,
     /// The file to encrypt, or `/dev/stdin`.
     source: PathBuf,
-    /// The default is the source's path with `.age` added.
+    /// The default is the source's path with `.age` added. With `-`, the secret is returned as text for a pillar file.
     output: Option<PathBuf>,
     /// Public keys (`age1...`), or files of them. The default is this host's own.
     recipients: Option<Vec<String>>,
@@ -70,13 +71,21 @@ fn encrypt(
         None if from_stdin => fail!("secrets.encrypt needs 'output' when it reads standard input"),
         None => format!("{}.age", source.display()).into(),
     };
-    check_replaceable(cx, &output, force)?;
+    let is_returned = output == Path::new("-");
+    if !is_returned {
+        check_replaceable(cx, &output, force)?;
+    }
     let recipients = recipients.map_or_else(|| own_recipients(&cx.settings.age_identity), |given| parse(cx, &given))?;
     let text = read_plain_text(cx, (!from_stdin).then_some(&source))?;
     let encryptor = age::Encryptor::with_recipients(recipients.iter().map(|key| key as &dyn age::Recipient))?;
-    let mut sealing = encryptor.wrap_output(Vec::new())?;
+    let format = if is_returned { Format::AsciiArmor } else { Format::Binary };
+    let mut sealing = encryptor.wrap_output(ArmoredWriter::wrap_output(Vec::new(), format)?)?;
     sealing.write_all(&text)?;
-    write_private(cx.writer()?, &output, &sealing.finish()?)?;
+    let sealed = sealing.finish()?.finish()?;
+    if is_returned {
+        return Ok(String::from_utf8(sealed)?);
+    }
+    write_private(cx.writer()?, &output, &sealed)?;
     Ok(output.display().to_string())
 }
 

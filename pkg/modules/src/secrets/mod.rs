@@ -1,7 +1,6 @@
 //! Secrets kept as age files beside the states that use them.
 
 mod functions;
-mod identity;
 mod reference;
 
 use zester_state::Family;
@@ -9,6 +8,3 @@ use zester_state::Family;
 pub use reference::SecretRef;
 
 pub const FAMILY: Family = Family { functions: &[functions::ENCRYPT, functions::KEYGEN], ..Family::EMPTY };
-
-/// The most plain text that a secret holds.
-const MAX_SIZE: u64 = 16 << 20;

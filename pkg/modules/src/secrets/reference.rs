@@ -1,18 +1,14 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use age::armor::ArmoredReader;
-use age::{DecryptError, Decryptor};
 use zeroize::Zeroizing;
 use zester_fileserver::SaltUrl;
 use zester_state::prelude::*;
 
-use super::{MAX_SIZE, identity};
+use zester_host::secrets::{self, MAX_SIZE};
 
 const MAX_PATH_LENGTH: usize = 1024;
 
-/// The argument `{secret: PATH}`. A state that takes one declares itself sensitive.
+/// The argument `{secret: PATH}`.
 ///
 /// The path is a `salt://` URL, or is relative to the file that declares the state.
 #[derive(Clone, Debug)]
@@ -44,6 +40,16 @@ impl SecretRef {
         })
     }
 
+    /// As [`Self::open`], and from now on the text is masked wherever it shows.
+    pub fn open_masked(&self, cx: &Context) -> Result<Zeroizing<Vec<u8>>> {
+        self.open(cx).inspect(|text| zester_value::secret::note_decrypted(&String::from_utf8_lossy(text)))
+    }
+
+    /// Whether a value is meant as one, even if it is not valid.
+    pub fn is_meant(value: &Value) -> bool {
+        value.as_dict().is_some_and(|given| given.len() == 1 && given.contains("secret"))
+    }
+
     fn locate(&self, cx: &Context) -> std::result::Result<PathBuf, String> {
         let origin = cx.frame().and_then(|frame| Some(frame.step.origin.as_ref()?.file.clone())).unwrap_or_default();
         let folder = Path::new(&*origin).parent().unwrap_or(Path::new(""));
@@ -64,19 +70,8 @@ fn beside(folder: &Path, relative: &str) -> std::result::Result<PathBuf, String>
 }
 
 fn decrypt(path: &Path, identity: &Path) -> std::result::Result<Zeroizing<Vec<u8>>, String> {
-    let opened = File::open(path).and_then(|file| Ok((file.metadata()?.len(), file)));
-    let (size, file) = opened.map_err(|error| format!("its file cannot be read: {error}"))?;
-    let decryptor = Decryptor::new_buffered(ArmoredReader::new(file)).map_err(|_| "it is not an age file")?;
-    if decryptor.is_scrypt() {
-        return Err("it is sealed with a passphrase, which is not supported; encrypt it to a key".into());
-    }
-    let keys = identity::load(identity)?;
-    let reader = decryptor.decrypt(keys.iter().map(|key| key as &dyn age::Identity)).map_err(|error| match error {
-        DecryptError::NoMatchingKeys => format!("it is not encrypted to the identity {}", identity.display()),
-        _ => "it is damaged".to_owned(),
-    })?;
-    // The text is shorter than the file, so the buffer never moves and leaves no copy.
-    let mut text = Zeroizing::new(Vec::with_capacity(size.min(MAX_SIZE + 64) as usize));
-    reader.take(MAX_SIZE + 1).read_to_end(&mut text).map_err(|_| "it is damaged")?;
-    if text.len() as u64 > MAX_SIZE { Err("it is larger than 16 MiB".into()) } else { Ok(text) }
+    // Armour takes a third more.
+    let sealed =
+        zester_value::file::read(path, 2 * MAX_SIZE).map_err(|error| format!("its file cannot be read: {error}"))?;
+    secrets::decrypt(&sealed, identity)
 }

@@ -21,6 +21,7 @@ const MAX_HASH_LENGTH: usize = 256;
 #[derive(Default, Params)]
 pub struct Password {
     /// The password's hash, or with `hash_password` the password itself.
+    #[param(secret)]
     pub password: Unsettable<SecretText>,
     /// The hash as an encrypted file: `{secret: PATH}`. It makes the state sensitive.
     pub password_hash: Option<SecretRef>,

@@ -50,7 +50,7 @@ choices!(
 #[function("shadow.gen_password")]
 fn gen_password(
     _: &Context,
-    password: SecretText,
+    #[param(secret)] password: SecretText,
     crypt_salt: Option<String>,
     #[param(default = "sha512")] algorithm: Algorithm,
 ) -> Result<String> {
@@ -64,7 +64,7 @@ fn gen_password(
 
 /// Stores a password hash.
 #[function("shadow.set_password", unsupported = "root", no_effect = "use_usermod")]
-fn set_password(cx: &Scope, name: String, password: String) -> Result<bool> {
+fn set_password(cx: &Scope, name: String, #[param(secret)] password: String) -> Result<bool> {
     change(cx, &name, dict! { "empty_password" => password.is_empty(), "password" => password })
 }
 

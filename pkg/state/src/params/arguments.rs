@@ -55,6 +55,12 @@ impl Arguments {
         }
     }
 
+    /// Before a secret parameter is taken.
+    pub fn note_secret(&self, names: &[&'static str]) {
+        let named = self.named.iter().filter(|(key, _)| names.iter().any(|name| key == name)).map(|(_, value)| value);
+        self.positional.front().into_iter().chain(named).for_each(zester_value::secret::note_declared);
+    }
+
     pub fn optional<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Option<T>> {
         if !self.may_have(names) {
             return Ok(None);

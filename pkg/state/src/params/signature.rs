@@ -18,6 +18,8 @@ pub struct Parameter {
     pub expected: String,
     pub default: Option<&'static str>,
     pub required: bool,
+    /// Its value is kept out of the job cache, events, logs and the history.
+    pub is_secret: bool,
 }
 
 impl Parameter {
@@ -40,12 +42,25 @@ impl Signature {
     ) -> Self {
         let required = default.is_none() && T::absent().is_none();
         let default = default.filter(|shown| !shown.is_empty());
-        self.parameters.push(Parameter { names, doc, expected: T::expected(), default, required });
+        self.parameters.push(Parameter { names, doc, expected: T::expected(), default, required, is_secret: false });
         self
     }
 
     pub fn open_ended(mut self, names: &'static [&'static str], doc: &'static str, expected: &str) -> Self {
-        self.parameters.push(Parameter { names, doc, expected: expected.to_owned(), default: None, required: false });
+        self.parameters.push(Parameter {
+            names,
+            doc,
+            expected: expected.to_owned(),
+            default: None,
+            required: false,
+            is_secret: false,
+        });
+        self
+    }
+
+    /// Of the parameter that was added last.
+    pub fn secret(mut self) -> Self {
+        self.parameters.last_mut().into_iter().for_each(|parameter| parameter.is_secret = true);
         self
     }
 

@@ -7,6 +7,7 @@ use std::time::Instant;
 use jiff::Timestamp;
 use zester_host::undo::{History, Label, Revert, RevertOptions, Reverted, Undone};
 use zester_plan::{RequisiteKind as Kind, Step};
+use zester_value::secret::Audience;
 use zester_value::{Dict, Value};
 
 use super::{Outcome, REDACTED, StepResult};
@@ -25,6 +26,10 @@ pub(super) fn label(
     let is_off = |name| step.args.get(name).is_some_and(|value| bool::from_arg(&value) == Some(false));
     let reacts = [Kind::Watch, Kind::WatchAny, Kind::Listen, Kind::Onchanges, Kind::OnchangesAny];
     let watched = step.requisites.iter().filter(|requisite| reacts.contains(&requisite.kind) && outer.is_none());
+    // What it changes may repeat a secret argument, and a later job that shows the change cannot tell.
+    let [in_name, in_args] =
+        [step.name.clone(), step.args.clone().into()].map(|it| Audience::Record.is_barred_from_any(&it));
+    let is_in_content = in_args && &*step.module == "file" && step.args.contains("contents");
     let named = outer.filter(|outer| outer.sensitive);
     Label {
         number: outer.map_or(first + index, |outer| outer.number),
@@ -33,8 +38,11 @@ pub(super) fn label(
         name: named.map_or_else(|| public.name.to_text().into(), |outer| outer.name.clone()),
         sls: step.sls.as_deref().map(str::to_owned),
         watched: watched.map(|requisite| first + requisite.target).collect(),
-        sensitive: sensitive || named.is_some(),
-        hide_diff: is_off("show_changes") || is_off("show_diff") || outer.is_some_and(|outer| outer.hide_diff),
+        sensitive: sensitive || named.is_some() || in_name || (in_args && !is_in_content),
+        hide_diff: in_args
+            || is_off("show_changes")
+            || is_off("show_diff")
+            || outer.is_some_and(|outer| outer.hide_diff),
         unrecorded: is_off("revert") || outer.is_some_and(|outer| outer.unrecorded),
     }
 }

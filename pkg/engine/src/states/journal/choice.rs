@@ -51,17 +51,17 @@ impl Choice {
         let Some(position) = runs.iter().rposition(|run| run.id == id) else {
             return Ok(Self::absent(id, Absence::of_run(cx, id)));
         };
-        let histories = match runs
-            .iter()
-            .filter(|run| run.id == id)
-            .map(History::read)
-            .collect::<zester_host::Result<Vec<_>>>()
-        {
-            Ok(histories) => histories,
-            Err(error) => {
-                return Ok(Self::say(id, false, format!("Run {id} cannot be undone, and nothing was changed: {error}")));
-            }
-        };
+        let histories =
+            match runs.iter().filter(|run| run.id == id).map(History::read).collect::<zester_host::Result<Vec<_>>>() {
+                Ok(histories) => histories,
+                Err(error) => {
+                    return Ok(Self::say(
+                        id,
+                        false,
+                        format!("Run {id} cannot be undone, and nothing was changed: {error}"),
+                    ));
+                }
+            };
         let why = match &histories[..] {
             all if all.iter().any(is_undoable) => {
                 return Ok(Self {

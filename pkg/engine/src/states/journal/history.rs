@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use zester_host::undo::{History, Run, Standing, StepAccount, Topic, Touched};
 use zester_state::prelude::*;
 use zester_state::run::REDACTED;
+use zester_value::secret::Audience;
 
 use super::past::{self, Absence};
 
@@ -31,7 +32,7 @@ fn show_run(
     let Some(found) = past::runs(cx)?.into_iter().find(|it| run.as_ref().is_none_or(|id| it.id == *id)) else {
         return run.map_or_else(|| Absence::of(cx, "run in its journal"), |id| Absence::of_run(cx, &id)).into_value();
     };
-    Ok(with_steps(cx, &History::read(&found)?, None).into())
+    Ok(Audience::Record.mask_value(&with_steps(cx, &History::read(&found)?, None).into()))
 }
 
 /// Lists the runs that changed a path or anything below it, an account, a package or a service, newest first.
@@ -74,7 +75,7 @@ fn summary(history: &History) -> Dict {
     dict! {
         "id" => &history.run.id,
         "time" => &history.time,
-        "request" => &history.request,
+        "request" => &*Audience::Record.mask(&history.request),
         "changed" => history.tally().changed,
         "failed" => history.tally().failed,
         "status" => history.status().to_string(),

@@ -85,7 +85,7 @@ impl Addition {
         let file = TextFile::foreseen(cx, &path::absolute(cx, &self.name)?, None)?;
         match (self.sourced.texts(cx)?, &self.text) {
             (texts, _) if !texts.is_empty() => Ok((file, texts)),
-            (_, Some(text)) => Ok((file, contents::pieces(text))),
+            (_, Some(text)) => Ok((file, contents::pieces(text)?)),
             (_, None) => fail!("No text found to add. Give text, source or sources."),
         }
     }
