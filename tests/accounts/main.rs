@@ -7,6 +7,7 @@ mod functions;
 mod groups;
 mod password_hash;
 mod property;
+mod records;
 mod redaction;
 mod revert;
 mod salt_mode;

@@ -209,6 +209,11 @@ fn only_an_unset_mode_warns_where_salt_would_differ() {
     }
     assert!(warnings(&user("ana", "shell: /bin/bash; groups: [red, blue]")).is_null());
     assert!(warnings(&user("new", "createhome: false")).is_null());
+    assert!(warnings(&cases[0].1).to_string().contains("No home is made; Salt would make /home/new."));
+    assert!(warnings(&user("new", "home: /srv")).is_null());
+    let ad_hoc = only(&host.call(&["user.present", "deploy"]));
+    assert!(ad_hoc["warnings"].is_null());
+    assert_eq!(ad_hoc["comment"], "New user deploy created, without a home directory");
     host.configure("account_mode: zester");
     assert!(warnings(&cases[0].1).is_null());
 }

@@ -1,3 +1,5 @@
+use zester_testhost::json;
+
 use crate::{assert_refused, host_with, listing, sls};
 
 const APP: &str =
@@ -73,4 +75,35 @@ fn no_member_leaves_the_target() {
     };
     let lines: Vec<_> = cases.iter().enumerate().map(state).collect();
     assert_refused(&host, &lines.iter().zip(cases).map(|(line, (_, text))| (line.as_str(), text)).collect::<Vec<_>>());
+}
+
+#[test]
+fn holes_padding_and_tars_options_are_understood() {
+    let host = host_with(&format!(
+        "{APP}; cd src; truncate -s 1M app/holes; echo end >>app/holes
+         for v in 0.0 0.1 1.0; do tar -S --format=pax --sparse-version=$v -cf ../$v.tar app; done
+         tar -S --format=gnu -cf ../gnu.tar app; (tar -cz app; head -c 999 /dev/zero) >../padded.tgz"
+    ));
+    let names = ["0.0.tar", "0.1.tar", "1.0.tar", "gnu.tar", "padded.tgz"];
+    let options = "options: '--transform=s,^app,new, --exclude=start'";
+    let states = names.map(|name| sls(&format!("/t/out/{name} archive.extracted source: /t/{name}, {options}")));
+    host.round_trip(&states.concat(), |host| {
+        for name in names {
+            assert_eq!(host.sh(&format!("cd /t/out/{name}/new; cmp holes /t/src/app/holes; ls")), "bin\nholes");
+        }
+    });
+}
+
+#[test]
+fn members_are_listed() {
+    let host = host_with(&format!("{APP}; cd src; tar -czf ../a.tgz app; zip -qry ../a.zip app"));
+    for archive in ["/t/a.tgz", "/t/a.zip"] {
+        assert_eq!(
+            host.call(&["archive.list", archive]).local(),
+            json!(["app/", "app/bin/", "app/bin/run", "app/start"])
+        );
+        let verbose = json!({"dirs": ["bin/"], "files": ["bin/run"], "links": ["start"],
+            "top_level_dirs": ["bin/"], "top_level_files": [], "top_level_links": ["start"]});
+        assert_eq!(host.call(&["archive.list", archive, "verbose=true", "strip_components=1"]).local(), verbose);
+    }
 }

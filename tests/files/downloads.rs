@@ -76,3 +76,30 @@ fn credentials_in_a_url_are_sent_and_never_shown() {
     assert_eq!(host.sh("cat /t/a /t/c/www/file"), "served\nserved");
     assert_eq!(host.try_sh("grep -r s3cr /var/lib/zester /var/cache/zester").status, 1);
 }
+
+#[test]
+fn a_proxy_is_asked_for_the_url_unless_the_host_is_exempt() {
+    let host = serving();
+    let download = |variables: &str| {
+        let state = "state.single file.managed /t/f source=http://localhost:8080/file skip_verify=true";
+        host.sh(&format!("env -i PATH=$PATH {variables} zester-call --local {state} >&2; cat /t/f"))
+    };
+    assert_eq!(download("http_proxy=127.0.0.1:8080"), "as a proxy");
+    assert_eq!(download("https_proxy=127.0.0.1:8080"), "served");
+    assert_eq!(download("HTTP_PROXY=127.0.0.1:8080 no_proxy=localhost"), "served");
+    host.configure("proxy_host: 127.0.0.1\nproxy_port: 8080");
+    assert_eq!(download(""), "as a proxy");
+}
+
+#[test]
+fn a_download_stops_at_endless_redirects_and_before_the_disk_is_full() {
+    let host = serving();
+    host.sh(
+        "truncate -s 9M /srv/www/big; mkdir -p /var/cache/zester; mount -t tmpfs -o size=4m small /var/cache/zester",
+    );
+    let cases = [
+        ("/t/a file.managed source: 'http://localhost:8080/loop', skip_verify: true", "redirect"),
+        ("/t/b file.managed source: 'http://localhost:8080/big', skip_verify: true", "No space left for"),
+    ];
+    assert_refused(&host, &cases);
+}

@@ -4,9 +4,11 @@ mod archives;
 mod downloads;
 mod edits;
 mod functions;
+mod limits;
 mod managed;
 mod tables;
 mod trees;
+mod values;
 
 use zester_testhost::TestHost;
 

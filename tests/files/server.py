@@ -24,6 +24,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         file = Path("/srv/www", Path(self.path).name)
+        if self.path.startswith("http://"):
+            return self.answer(200, b"as a proxy")
+        if self.path == "/loop":
+            return self.answer(302, Location="loop")
         if self.path.startswith("/moved/"):
             return self.answer(302, Location=f"/{file.name}")
         if self.path.startswith("/private/") and self.headers["Authorization"] != PASSWORD:

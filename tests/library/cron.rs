@@ -1,4 +1,4 @@
-use zester_testhost::TestHost;
+use zester_testhost::{TestHost, json};
 
 const MARK: &str = "# Lines below here are managed by Salt, do not edit";
 
@@ -47,4 +47,76 @@ fn a_schedule_that_cron_refuses_fails_and_changes_nothing() {
     host.apply("job:\n  cron.present: [{minute: 99}]").expect_failure("bad minute");
     host.apply("job:\n  cron.present: [{name: \"a\\n* * * * * b\"}]").expect_failure("single line");
     host.assert_is(&before);
+}
+
+#[test]
+fn a_value_that_would_become_something_else_is_refused() {
+    let host = TestHost::new();
+    let before = host.snapshot();
+    for (state, text) in [
+        ("cron.env_present: [name: '1 1 * * * echo #', value: x]", "variable's name"),
+        ("cron.env_present: [name: 'A=B', value: x]", "variable's name"),
+        ("cron.env_present: [value: \"x\\ry\"]", "single line"),
+        ("cron.present: [name: \"x\\0y\"]", "NUL"),
+        ("cron.present: [minute: '#']", "one job"),
+        ("cron.present: [minute: '@daily']", "one job"),
+        ("cron.present: [special: daily]", "one job"),
+        ("cron.present: [comment: 'SALT_CRON_IDENTIFIER:other']", "identifier"),
+    ] {
+        host.apply(&format!("job: {{{state}}}")).expect_failure(text);
+    }
+    host.assert_is(&before);
+}
+
+#[test]
+fn comments_stay_as_they_are_written() {
+    let host = TestHost::new();
+    let old = "# SALT_CRON_IDENTIFIER:off\n#1 1 * * * off";
+    let kept = "##\n# SALT_CRON_IDENTIFIER:copy\n# 2 2 * * * copy --all\n2 2 * * * copy";
+    host.write("/run/tab", format!("{MARK}\n{kept}\n{old}\n# SALT_CRON_IDENTIFIER:on\n@daily on\n"))
+        .sh("crontab /run/tab");
+    host.apply("copy: {cron.present: [minute: 2, hour: 2]}").expect_unchanged();
+    host.round_trip(
+        "on-: {cron.absent: [identifier: 'on']}\nnew: {cron.present: [comment: \"#1\\n\\n  2\"]}",
+        |host| {
+            let new = "# #1\n# \n#   2 SALT_CRON_IDENTIFIER:new\n* * * * * new";
+            assert_eq!(host.sh("crontab -l"), format!("{MARK}\n{kept}\n{new}\n{old}"));
+        },
+    );
+}
+
+#[test]
+fn a_job_that_is_there_twice_settles() {
+    let host = TestHost::new();
+    host.sh(&format!("printf '{MARK}\\n1 1 * * * twin\\n2 2 * * * twin\\n' | crontab -"));
+    host.round_trip("twin: cron.absent", |host| assert_eq!(host.sh("crontab -l"), MARK));
+    host.round_trip("twin: {cron.present: [minute: 3]}", |host| assert!(host.sh("crontab -l").contains("2 2 * * *")));
+}
+
+#[test]
+fn suses_spool_is_used_and_an_unknown_one_is_left_alone() {
+    let host = TestHost::new();
+    let script = "#!/bin/sh\ntab=$(echo /var/spool/cron/*/root)\nif [ $3 = -l ]; then cat $tab; else cat >$tab; fi\n";
+    host.write("/usr/local/bin/crontab", script).sh("chmod +x /usr/local/bin/crontab; rm -r /var/spool/cron");
+    host.write("/var/spool/cron/tabs/root", "@daily old\n");
+    host.round_trip("new: cron.present", |host| {
+        assert!(host.read("/var/spool/cron/tabs/root").starts_with("@daily old\n#"))
+    });
+    host.sh("mv /var/spool/cron/{tabs,elsewhere}");
+    host.apply("new: cron.present").expect_failure("knows no other place");
+    assert_eq!(host.read("/var/spool/cron/elsewhere/root"), "@daily old\n");
+}
+
+#[test]
+fn a_crontab_is_listed() {
+    let host = TestHost::new();
+    host.sh(&format!("printf '# mine\\n{MARK}\\nA=1\\n# why SALT_CRON_IDENTIFIER:b\\n#DISABLED#@daily b\\n1 2 3 4 5 c\\n' | crontab -"));
+    let listed = json!({
+        "pre": ["# mine"],
+        "env": [{"name": "A", "value": "1"}],
+        "special": [{"spec": "@daily", "cmd": "b", "identifier": "b", "comment": "why", "commented": true}],
+        "crons": [{"minute": "1", "hour": "2", "daymonth": "3", "month": "4", "dayweek": "5", "cmd": "c",
+            "identifier": null, "comment": null, "commented": false}],
+    });
+    assert_eq!(host.call(&["cron.list_tab", "root"]).local(), listed);
 }

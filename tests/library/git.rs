@@ -31,6 +31,27 @@ fn latest_fast_forwards() {
 }
 
 #[test]
+fn a_new_tag_arrives_although_the_branch_has_not_moved() {
+    let host = host();
+    host.sh("git -C /srv/old pull -q; git -C /srv/origin tag -am second second");
+    host.apply(&latest("/srv/old", "{fetch_tags: false}")).expect_unchanged();
+    host.round_trip(&latest("/srv/old", ""), |host| assert_eq!(host.sh("git -C /srv/old tag"), "first\nsecond"));
+}
+
+#[test]
+fn a_shallow_clone_moves_to_another_tag_or_branch() {
+    let host = host();
+    let shallow = |rev: &str| {
+        format!("file:///srv/origin: {{git.latest: [target: /srv/new, depth: 1, force_reset: true, rev: {rev}]}}")
+    };
+    host.apply(&shallow("trunk")).expect_changed();
+    host.sh("cd /srv/origin; git checkout -qb side first; echo 3 >n; git commit -qam 3; git checkout -q trunk");
+    for (rev, content) in [("first", "1\n"), ("side", "3\n")] {
+        host.round_trip(&shallow(rev), |host| assert_eq!(host.read("/srv/new/n"), content));
+    }
+}
+
+#[test]
 fn local_work_is_discarded_only_by_force_and_revert_brings_it_back() {
     let host = host();
     host.write("/srv/old/n", "mine\n");

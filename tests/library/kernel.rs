@@ -1,4 +1,4 @@
-use zester_testhost::TestHost;
+use zester_testhost::{TestHost, json};
 
 const SCRATCH: &str =
     "/srv/my disk:\n  mount.mounted: [{device: tmpfs}, {fstype: tmpfs}, {mkmnt: true}, {opts: 'OPTS'}]";
@@ -39,6 +39,51 @@ fn a_bind_mount_converges_and_comes_back_after_being_unmounted() {
         assert!(!host.exists("/srv/view/file") && !host.read("/etc/fstab").contains("/srv/view"));
     });
     assert_eq!(host.read("/srv/view/file"), "x");
+}
+
+#[test]
+fn a_mount_settles_however_the_kernel_shows_it() {
+    let host = TestHost::new();
+    host.sh("mkdir /srv/first; mount -t mqueue mqueue /srv/first");
+    for (kind, options) in
+        [("ramfs", "size=1m"), ("tmpfs", "size=5000"), ("tmpfs", "noexec,ro,exec,rw"), ("mqueue", "")]
+    {
+        let sls =
+            format!("/srv/m: {{mount.mounted: [device: {kind}, fstype: {kind}, opts: '{options}', mkmnt: true]}}");
+        host.round_trip(&sls, |host| assert_eq!(host.sh("findmnt -no FSTYPE /srv/m"), kind));
+    }
+}
+
+#[test]
+fn a_restriction_that_is_dropped_is_lifted() {
+    let host = TestHost::new();
+    host.apply(&SCRATCH.replace("OPTS", "nodev,noexec")).expect_changed();
+    for options in ["nodev", "nodev,exec"] {
+        host.round_trip(&SCRATCH.replace("OPTS", options), |host| {
+            assert!(host.sh("findmnt -no OPTIONS '/srv/my disk'").starts_with("rw,nodev,relatime"));
+        });
+    }
+}
+
+#[test]
+fn fstab_knows_swap_by_device_keeps_comments_and_refuses_shifted_fields() {
+    let host = TestHost::new();
+    host.write("/etc/fstab", "/a none swap sw 0 0 # fast\n");
+    let line = |name, device, kind| {
+        format!("'{device}.': {{mount.mounted: [name: {name}, device: '{device}', fstype: '{kind}', mount: false]}}\n")
+    };
+    host.round_trip(&(line("none", "/a", "swap") + &line("none", "/b", "swap")), |host| {
+        assert_eq!(
+            host.read("/etc/fstab"),
+            "/a\t\tnone\tswap\tdefaults\t0 0 # fast\n/b\t\tnone\tswap\tdefaults\t0 0\n"
+        );
+        let second = json!({"device": "/b", "fstype": "swap", "opts": ["defaults"], "dump": "0", "pass": "0"});
+        assert_eq!(host.call(&["mount.fstab"]).local()["none_"], second);
+    });
+    for (device, kind, field) in [("", "xfs", "'device'"), ("#a", "xfs", "'device'"), ("/a", "", "'fstype'")] {
+        host.apply(&line("/m", device, kind)).expect_failure(field);
+    }
+    assert_eq!(host.read("/etc/fstab"), "/a none swap sw 0 0 # fast\n");
 }
 
 /// The parameter belongs to the host's own network namespace, and no other is made writable.

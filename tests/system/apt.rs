@@ -277,3 +277,26 @@ fn reverting_an_install_that_failed_to_download_leaves_dpkg_alone() {
     host.revert().expect_success();
     assert_eq!(host.read("/var/lib/dpkg/status-old"), "earlier\n");
 }
+
+#[test]
+fn a_virtual_name_stands_for_its_provider_and_a_real_one_does_not() {
+    let host = apt_host("deb zpost 1 'Provides: zmailer (= 1), zreal'; deb zreal 1");
+    for function in ["installed", "latest"] {
+        let sls = format!("zmailer: pkg.{function}");
+        assert_eq!(only(&host.apply(&sls).expect_changed())["changes"], json!({"zpost": {"old": "", "new": "1"}}));
+        host.apply(&sls).expect_unchanged();
+        host.revert().expect_changed();
+    }
+    host.apply("zpost: pkg.installed").expect_changed();
+    assert_eq!(only(&host.apply("zreal: pkg.installed"))["changes"], json!({"zreal": {"old": "", "new": "1"}}));
+}
+
+#[test]
+fn the_configuration_of_a_removed_package_is_purged() {
+    let host = apt_host("deb zgone 1");
+    host.sh("apt-get -qq update; apt-get -qq install zgone; apt-get -qq remove zgone");
+    host.apply("zgone: pkg.removed").expect_unchanged();
+    host.apply("zgone: pkg.purged").expect_changed();
+    assert!(!host.exists("/etc/zgone.conf"));
+    host.apply("zgone: pkg.purged").expect_unchanged();
+}

@@ -18,7 +18,7 @@ fn dnf_host() -> TestHost {
             %files "%config(noreplace) /etc/$1.conf" >/tmp/spec
           rpmbuild --quiet -bb --define '_topdir /tmp/rpm' --define '_rpmdir /srv/repo' --define '__os_install_post %nil' /tmp/spec
         }}
-        rpm {LIBRARY} 1.0 'Epoch: 2'; rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
+        rpm {LIBRARY} 1.0 $'Epoch: 2\nProvides: zvirtual'; rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
         createrepo_c --quiet /srv/repo"#
     ));
     host
@@ -59,6 +59,27 @@ fn an_upgrade_and_a_removal_are_previewed_and_reverted() {
     assert_eq!(packages(&host), "zapp-1.0 zlib-1.0");
     assert_eq!(host.sh("cat /etc/zapp.conf*"), "edited");
     host.apply("znone: pkg.installed").expect_failure("znone");
+}
+
+#[test]
+fn priorities_count_and_a_virtual_name_settles() {
+    let host = dnf_host();
+    host.sh("mkdir /srv/first; cp /srv/repo/noarch/zapp-1.0* /srv/first; createrepo_c --quiet /srv/first");
+    host.write("/etc/yum.repos.d/first.repo", "[first]\nbaseurl=file:///srv/first\ngpgcheck=0\npriority=1\n");
+    let sls = format!("{REPOSITORY}zvirtual: pkg.installed\nzapp: pkg.latest");
+    host.apply(&sls).expect_changed();
+    assert_eq!(packages(&host), "zapp-1.0 zlib-1.0");
+    host.apply(&sls).expect_unchanged();
+}
+
+#[test]
+fn dnf5_gets_its_own_spelling_and_its_locks_are_waited_for() {
+    let host = dnf_host();
+    let script = "#!/bin/sh\necho \"$@\" >>/run/asked\necho Failed to obtain rpm transaction lock. >&2\nexit 1\n";
+    host.write("/usr/local/bin/dnf5", script).sh("cd /usr/local/bin; chmod +x dnf5; ln -s dnf5 dnf");
+    let sls = "zapp: {pkg.installed: [disableexcludes: all, lock_timeout: 0, refresh: false]}";
+    host.apply(sls).expect_failure("still holds the lock");
+    assert!(host.read("/run/asked").contains(" --setopt=disable_excludes=* "));
 }
 
 #[test]

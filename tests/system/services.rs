@@ -160,3 +160,15 @@ fn without_systemd_running_the_init_scripts_are_used_as_salt_uses_them() {
     host.round_trip("app: service.running", |host| assert_eq!(host.read("/run/app"), "start\n"));
     assert!(!host.exists("/run/app"));
 }
+
+#[test]
+fn an_indirect_unit_is_switched_through_its_socket() {
+    let host = with_app();
+    host.write("/lib/systemd/system/door.service", "[Service]\nExecStart=true\n[Install]\nAlso=door.socket\n");
+    let socket = "[Socket]\nListenStream=/run/door\n[Install]\nWantedBy=multi-user.target\n";
+    host.write("/lib/systemd/system/door.socket", socket);
+    let socket = |host: &TestHost| host.try_sh("systemctl is-enabled door.socket").stdout;
+    host.round_trip("door: service.enabled", |host| assert_eq!(socket(host), "enabled\n"));
+    host.sh("systemctl enable door");
+    host.round_trip("door: service.disabled", |host| assert_eq!(socket(host), "disabled\n"));
+}

@@ -40,7 +40,7 @@ impl Host {
     pub fn mounts(&self) -> Result<Vec<Mount>> {
         const TABLE: &str = "/proc/self/mountinfo";
         let table = String::from_utf8_lossy(&std::fs::read(TABLE).on("read", TABLE)?).into_owned();
-        let (mut mounts, mut origins) = (Vec::new(), Vec::<(&str, PathBuf, PathBuf)>::new());
+        let (mut mounts, mut origins) = (Vec::new(), Vec::<((&str, &str), PathBuf, PathBuf)>::new());
         for (own, shared) in table.lines().filter_map(|line| line.split_once(" - ")) {
             let (own, shared): (Vec<_>, Vec<_>) = (own.split(' ').collect(), shared.split(' ').collect());
             let ([_, _, number, root, point, options, ..], [fstype, device, more]) = (&own[..], &shared[..]) else {
@@ -49,17 +49,21 @@ impl Host {
             let (root, point) = (PathBuf::from(unescaped(root)), PathBuf::from(unescaped(point)));
             let more = more.split(',').filter(|option| !matches!(*option, "ro" | "rw"));
             let mut options: Vec<_> = options.split(',').chain(more).map(unescaped).collect();
-            // A file system's second mount is a bind of a folder in its first.
+            // A file system's second mount is a bind of a folder in its first. Exports of one NFS server may share a
+            // number, and a btrfs subvolume is a first mount of its own.
+            let source = (*number, *device);
+            let is_subvolume =
+                options.iter().any(|it| it.strip_prefix("subvol=").is_some_and(|it| root == Path::new(it)));
             let shown = origins
                 .iter()
-                .filter(|(it, ..)| it == number)
+                .filter(|(it, top, _)| *it == source && (!is_subvolume || *top == root))
                 .find_map(|(_, top, at)| Some(at.join(root.strip_prefix(top).ok()?)));
             if shown.is_some() {
                 options =
                     options.into_iter().filter(|option| !option.contains('=')).chain(["bind".to_owned()]).collect();
             }
             let device = shown.map_or_else(|| unescaped(device), |folder| folder.to_string_lossy().into_owned());
-            origins.push((number, root, point.clone()));
+            origins.push((source, root, point.clone()));
             mounts.push(Mount { point, device, fstype: (*fstype).to_owned(), options });
         }
         Ok(mounts)

@@ -27,7 +27,7 @@ pub(super) fn makes_mail_spools() -> bool {
     is_on(USERADD, "CREATE_MAIL_SPOOL")
 }
 
-pub(super) fn home_of(user: &str) -> PathBuf {
+pub fn home_of(user: &str) -> PathBuf {
     Path::new(setting(USERADD, "HOME").as_deref().unwrap_or("/home")).join(user)
 }
 

@@ -14,7 +14,7 @@ mod undo;
 mod users;
 
 pub use actor::{Actors, acting_accounts, is_root};
-pub use defaults::makes_private_groups;
+pub use defaults::{home_of as default_home, makes_private_groups};
 pub use groups::GroupEdit;
 pub use records::{Ageing, Group, Shadow, User};
 pub use table::Table;

@@ -1,5 +1,7 @@
 //! The records of `/etc/passwd`, `/etc/group` and `/etc/shadow`.
 
+use std::rc::Rc;
+
 use zeroize::Zeroizing;
 
 /// A line of an account file.
@@ -8,6 +10,9 @@ pub trait Record: Sized + 'static {
 
     /// `None` for a line that the C library would skip too.
     fn parse(fields: &[&str]) -> Option<Self>;
+
+    /// Whether shadow-utils can read the line. They pass over any other, and may add a second of its name.
+    fn is_well_formed(fields: &[&str]) -> bool;
 
     fn name(&self) -> &str;
 
@@ -30,7 +35,8 @@ pub struct User {
 pub struct Group {
     pub name: String,
     pub gid: u32,
-    pub members: Vec<String>,
+    /// Shared, since a group is looked up once for each of its members.
+    pub members: Rc<[String]>,
     /// False if only another identity source, such as LDAP, knows it.
     pub is_local: bool,
 }
@@ -74,6 +80,10 @@ impl Record for User {
         Some(Self { name: text(0), uid, gid, gecos: text(4), home: text(5), shell: text(6), is_local: true })
     }
 
+    fn is_well_formed(fields: &[&str]) -> bool {
+        matches!(fields, [_, _, uid, gid, _, _, _] if uid.parse::<u32>().is_ok() && gid.parse::<u32>().is_ok())
+    }
+
     fn name(&self) -> &str {
         &self.name
     }
@@ -96,6 +106,10 @@ impl Record for Group {
         })
     }
 
+    fn is_well_formed(fields: &[&str]) -> bool {
+        matches!(fields, [_, _, gid] | [_, _, gid, _] if gid.parse::<u32>().is_ok())
+    }
+
     fn name(&self) -> &str {
         &self.name
     }
@@ -115,6 +129,12 @@ impl Record for Shadow {
             hash: Zeroizing::new((*fields.get(1)?).to_owned()),
             ageing: Ageing::ALL.map(days),
         })
+    }
+
+    /// The format's first version had five fields.
+    fn is_well_formed(fields: &[&str]) -> bool {
+        matches!(fields.len(), 5 | 9)
+            && fields.iter().skip(2).all(|days| days.is_empty() || days.parse::<i64>().is_ok())
     }
 
     fn name(&self) -> &str {

@@ -13,6 +13,8 @@ pub struct Table<R> {
     by_name: HashMap<String, usize>,
     by_id: HashMap<u32, usize>,
     by_member: OnceCell<HashMap<String, Vec<usize>>>,
+    /// The numbers of the malformed lines, by the names that they start with.
+    malformed: HashMap<String, usize>,
 }
 
 impl<R: Record> Table<R> {
@@ -22,23 +24,30 @@ impl<R: Record> Table<R> {
     }
 
     fn parse(text: &str) -> Self {
-        let mut fields = Vec::with_capacity(9);
+        let (mut records, mut malformed, mut fields) = (Vec::<R>::new(), HashMap::new(), Vec::with_capacity(9));
+        let lines = text.split('\n').map(str::trim_start).zip(1..);
         // `+` and `-` start the lines of NIS compatibility, which are not accounts.
-        let lines = text.split('\n').map(str::trim_start).filter(|line| !line.starts_with(['#', '+', '-']));
-        let records: Vec<R> = lines
-            .filter_map(|line| {
-                fields.clear();
-                fields.extend(line.split(':'));
-                R::parse(&fields)
-            })
-            .collect();
+        for (line, number) in lines.filter(|(line, _)| !line.is_empty() && !line.starts_with(['#', '+', '-'])) {
+            fields.clear();
+            fields.extend(line.split(':'));
+            records.extend(R::parse(&fields));
+            if let Some(name) = fields.first().filter(|_| !R::is_well_formed(&fields)) {
+                malformed.entry((*name).to_owned()).or_insert(number);
+            }
+        }
         let last_first = || records.iter().enumerate().rev();
         Self {
             by_name: last_first().map(|(index, record)| (record.name().to_owned(), index)).collect(),
             by_id: last_first().filter_map(|(index, record)| Some((record.id()?, index))).collect(),
             by_member: OnceCell::new(),
+            malformed,
             records,
         }
+    }
+
+    /// Where this account has a malformed line, in words that hold no part of it.
+    pub fn malformed_line(&self, name: &str) -> Option<String> {
+        self.malformed.get(name).map(|number| format!("line {number} of {}", R::FILE))
     }
 }
 
@@ -80,6 +89,7 @@ mod tests {
         let users =
             Table::<User>::parse("# note\nroot:x:0:0::/root:/bin/sh\n\nbad:x:no\n+::::::\ntoor:x:0:0::/:/bin/sh");
         assert_eq!(users.iter().count(), 2);
+        assert_eq!(users.malformed_line("bad").unwrap(), "line 4 of /etc/passwd");
         assert_eq!(users.with_id(0).unwrap().name, "root");
         assert_eq!(users.named("toor").unwrap().shell, "/bin/sh");
     }

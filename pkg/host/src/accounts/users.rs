@@ -95,6 +95,7 @@ impl UserEdit {
 impl Writer<'_> {
     pub fn add_user(&self, name: &str, creation: &Creation, edit: &UserEdit) -> Result<Created> {
         require_root()?;
+        self.require_ageing_options(edit)?;
         let useradd = edit
             .options(Command::new("useradd"), b"")
             .args(LOCAL_FILES_ONLY.iter().filter(|_| creation.shadows_foreign))
@@ -123,6 +124,7 @@ impl Writer<'_> {
 
     pub fn modify_user(&self, user: &User, edit: &UserEdit) -> Result<()> {
         require_root()?;
+        self.require_ageing_options(edit)?;
         let Some(new_home) = edit.home.as_ref().filter(|_| edit.move_home) else {
             return self.guarding_files(user, edit);
         };
@@ -186,6 +188,18 @@ impl Writer<'_> {
             _ => name.clone(),
         };
         Ok(names.into_iter().map(word).collect::<Vec<_>>().join(","))
+    }
+
+    /// shadow 4.20 has dropped the minimum age, and `chage` runs only after the other tools have made their changes.
+    fn require_ageing_options(&self, edit: &UserEdit) -> Result<()> {
+        if edit.ageing.iter().all(|(field, _)| *field != Ageing::Minimum) {
+            return Ok(());
+        }
+        let help = self.ask(&Command::new("chage").arg("--help").only_reading())?.stdout.text();
+        if help.contains("--maxdays") && !help.contains("--mindays") {
+            return Err(Error::Refused("'mindays' cannot be set, since this host's chage has no --mindays".into()));
+        }
+        Ok(())
     }
 
     fn change_shadow(&self, name: &str, edit: &UserEdit) -> Result<()> {

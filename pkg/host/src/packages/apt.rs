@@ -104,6 +104,12 @@ impl Manager for Apt {
         Ok(offers(&policy.stdout.text()))
     }
 
+    fn provider(&self, _: &Host, name: &str) -> Result<Option<String>> {
+        let dpkg = Dpkg::read()?;
+        let mut providers = dpkg.providers.get(name).into_iter().flatten();
+        Ok(providers.find(|provider| dpkg.database.get(provider).status == Status::Installed).cloned())
+    }
+
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
         let show =
             Command::new("dpkg-deb").args(["--show", "--showformat=${Package}:${Architecture} ${Version}", "--"]);
@@ -135,7 +141,7 @@ impl Manager for Apt {
     }
 
     fn is_busy(&self) -> bool {
-        dpkg::is_locked()
+        super::is_locked(&dpkg::LOCKS)
     }
 
     fn was_locked_out(&self, output: &Output) -> bool {

@@ -11,15 +11,31 @@ use crate::{Error, Host, Result};
 /// The epoch is there only if the package has one.
 const RPM_FORMAT: &str = "%{NAME}.%{ARCH} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\n";
 const LOCKED_OUT: i32 = 200;
+/// dnf5 has no `exit_on_lock`. It fails on the first of these, and waits without end for the second.
+const DNF5_LOCKS: [&str; 2] = ["/run/dnf/rpmtransaction.lock", "/var/lib/dnf/system-repo.lock"];
 
 pub(super) struct Dnf;
+
+/// A host may have both generations, with `dnf` as a link to either.
+fn is_dnf5() -> bool {
+    crate::process::which("dnf").and_then(|path| path.canonicalize().ok()).is_some_and(|path| path.ends_with("dnf5"))
+}
+
+/// A flag of dnf 4, as the host's dnf spells it.
+fn spelled(flag: &str) -> String {
+    match flag.strip_prefix("--disableexcludes=").filter(|_| is_dnf5()) {
+        Some("all") => "--setopt=disable_excludes=*".to_owned(),
+        Some(which) => format!("--setopt=disable_excludes={which}"),
+        None => flag.to_owned(),
+    }
+}
 
 fn dnf(options: &Options) -> Command {
     let only = options.from_repo.iter().flat_map(|repos| ["--disablerepo=*".into(), format!("--enablerepo={repos}")]);
     let command = Command::new("dnf")
         .arg("--setopt=exit_on_lock=True")
         .args(only)
-        .args(&options.dnf_flags)
+        .args(options.dnf_flags.iter().map(|flag| spelled(flag)))
         .args(options.skip_verify.then_some("--nogpgcheck"))
         .args(options.recommends.map(|wanted| format!("--setopt=install_weak_deps={wanted}")))
         .args(options.exact.then_some("--setopt=clean_requirements_on_remove=False"));
@@ -74,9 +90,40 @@ impl Dnf {
     fn query(&self, host: &Host, what: &[&str], options: &Options) -> Result<BTreeMap<String, Vec<String>>> {
         let query =
             dnf(options).args(["-q", "-y", "repoquery", "--queryformat", "%{name}.%{arch} %{evr}\n"]).args(what);
-        let listing =
-            super::patiently(self, options, || host.ask(&query.clone().only_reading()))?.checked()?.stdout.text();
+        let listing = self.ask(host, query, options)?.checked()?.stdout.text();
         Ok(versions_by_name(&*self.database(host)?, &listing))
+    }
+
+    fn ask(&self, host: &Host, command: Command, options: &Options) -> Result<Output> {
+        let command = command.only_reading();
+        super::despite_locks(options, || {
+            let output = if self.is_busy() { None } else { Some(host.ask(&command)?) };
+            Ok(output.filter(|output| !self.was_locked_out(output)))
+        })
+    }
+
+    /// Only dnf's solver knows the priorities of repositories, so it chooses where there are several versions.
+    fn choose_candidates(&self, host: &Host, offers: &mut BTreeMap<String, Offer>, options: &Options) -> Result<()> {
+        let database = self.database(host)?;
+        let present = |name: &str| database.get(name).installed().last();
+        let open = offers.iter().filter(|(name, it)| it.versions.len() > 1 && present(name) != it.versions.first());
+        let (installed, new): (Vec<_>, Vec<_>) =
+            open.map(|(name, _)| name.clone()).partition(|it| present(it).is_some());
+        for (names, transaction) in [(installed, Transaction::Upgrade as fn(_) -> _), (new, Transaction::Install)] {
+            if names.is_empty() {
+                continue;
+            }
+            let transaction = transaction(names.iter().cloned().map(Target::Name).collect());
+            // What cannot be solved keeps the newest version, and fails with its cause when it is installed.
+            let Ok(plan) = self.simulate(host, &transaction, options) else { continue };
+            for name in names {
+                let planned = plan.iter().find(|change| change.name == name).and_then(|it| it.new.versions.last());
+                if let Some((offer, chosen)) = offers.get_mut(&name).zip(planned.or(present(&name))) {
+                    offer.candidate = Some(chosen.clone());
+                }
+            }
+        }
+        Ok(())
     }
 }
 
@@ -142,7 +189,17 @@ impl Manager for Dnf {
             versions.reverse();
             Offer { candidate: versions.first().cloned(), versions }
         };
-        Ok(self.query(host, names, options)?.into_iter().map(|(name, versions)| (name, offer(versions))).collect())
+        let listed = self.query(host, names, options)?;
+        let mut offers = listed.into_iter().map(|(name, versions)| (name, offer(versions))).collect();
+        self.choose_candidates(host, &mut offers, options)?;
+        Ok(offers)
+    }
+
+    fn provider(&self, host: &Host, name: &str) -> Result<Option<String>> {
+        let query = Command::new("rpm").args(["-q", "--whatprovides", "--queryformat", RPM_FORMAT, "--", name]);
+        let found = host.ask(&query.only_reading())?;
+        let listing = if found.succeeded() { found.stdout.text() } else { String::new() };
+        Ok(versions_by_name(&*self.database(host)?, &listing).into_keys().next())
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
@@ -158,8 +215,7 @@ impl Manager for Dnf {
     }
 
     fn simulate(&self, host: &Host, transaction: &Transaction, options: &Options) -> Result<Vec<Change>> {
-        let command = dnf_transaction(transaction, options, "--assumeno");
-        let output = super::patiently(self, options, || host.ask(&command.clone().only_reading()))?;
+        let output = self.ask(host, dnf_transaction(transaction, options, "--assumeno"), options)?;
         let changes = planned(&*self.database(host)?, &output.stdout.text());
         // Declining a transaction is a failure to dnf.
         if changes.is_empty() && !output.succeeded() {
@@ -173,11 +229,13 @@ impl Manager for Dnf {
     }
 
     fn is_busy(&self) -> bool {
-        false
+        super::is_locked(&DNF5_LOCKS)
     }
 
     fn was_locked_out(&self, output: &Output) -> bool {
-        output.retcode() == LOCKED_OUT
+        let has_said_so =
+            || [&output.stderr, &output.stdout].iter().any(|it| it.text().contains("obtain rpm transaction lock"));
+        output.retcode() == LOCKED_OUT || (!output.succeeded() && has_said_so())
     }
 
     fn recovery_command(&self) -> Option<Command> {
@@ -196,7 +254,7 @@ impl Manager for Dnf {
         let action = match mark {
             Mark::Hold => ["versionlock", "add"],
             Mark::Unhold => ["versionlock", "delete"],
-            Mark::Automatic if crate::process::which("dnf5").is_some() => ["mark", "dependency"],
+            Mark::Automatic if is_dnf5() => ["mark", "dependency"],
             Mark::Automatic => ["mark", "remove"],
         };
         dnf(&Options::default()).args(["-q", "-y"]).args(action).args(names)

@@ -7,8 +7,6 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use nix::fcntl::{FcntlArg, fcntl};
-use nix::libc;
 use openssl::hash::{MessageDigest, hash};
 
 use super::{Database, Package, Status};
@@ -18,7 +16,7 @@ const STATUS: &str = "/var/lib/dpkg/status";
 /// What an interrupted dpkg has not yet folded into its status file.
 const UPDATES: &str = "/var/lib/dpkg/updates";
 const INFO: &str = "/var/lib/dpkg/info";
-const LOCKS: [&str; 2] = ["/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"];
+pub(super) const LOCKS: [&str; 2] = ["/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"];
 const APT_MARKS: &str = "/var/lib/apt/extended_states";
 
 #[derive(Default)]
@@ -27,6 +25,8 @@ pub(super) struct Dpkg {
     pub held: BTreeSet<String>,
     /// Each package's configuration files, with their MD5 sums as shipped.
     pub configuration: BTreeMap<String, Vec<(PathBuf, String)>>,
+    /// The packages that have a name in their `Provides`.
+    pub providers: BTreeMap<String, Vec<String>>,
     pub architecture: String,
 }
 
@@ -83,6 +83,11 @@ impl Dpkg {
                 }
                 _ => Status::Broken,
             };
+            for provided in
+                entry.provides.split(',').filter_map(|it| it.trim().split([' ', '(']).find(|it| !it.is_empty()))
+            {
+                dpkg.providers.entry(provided.to_owned()).or_default().push(name.clone());
+            }
             if !entry.configuration.is_empty() {
                 dpkg.configuration.insert(name.clone(), entry.configuration);
             }
@@ -126,6 +131,7 @@ struct Entry<'a> {
     status: &'a str,
     version: &'a str,
     architecture: &'a str,
+    provides: &'a str,
     configuration: Vec<(PathBuf, String)>,
     is_automatic: bool,
 }
@@ -149,18 +155,11 @@ fn entries(text: &str) -> Vec<Entry<'_>> {
                 "Status" => entry.status = value.trim(),
                 "Version" => entry.version = value.trim(),
                 "Architecture" => entry.architecture = value.trim(),
+                "Provides" => entry.provides = value,
                 "Auto-Installed" => entry.is_automatic = value.trim() == "1",
                 _ => {}
             }
         }
     }
     entries
-}
-
-/// Whether another process is changing packages.
-pub(super) fn is_locked() -> bool {
-    LOCKS.iter().filter_map(|path| fs::File::open(path).ok()).any(|file| {
-        let mut lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
-        fcntl(&file, FcntlArg::F_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != libc::F_UNLCK
-    })
 }

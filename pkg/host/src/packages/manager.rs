@@ -41,6 +41,9 @@ pub trait Manager {
     /// What the repositories offer. An unknown name is left out.
     fn available(&self, host: &Host, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>>;
 
+    /// An installed package that provides this name, if there is one.
+    fn provider(&self, host: &Host, name: &str) -> Result<Option<String>>;
+
     /// The name and the version in a package file.
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)>;
 

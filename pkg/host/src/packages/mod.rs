@@ -16,6 +16,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use nix::fcntl::{FcntlArg, fcntl};
+use nix::libc;
+
 pub use change::Outcome;
 pub use database::{Change, Database, Package, Status};
 pub use manager::{Kind, Manager, Mark, Offer, Options, Target, Transaction};
@@ -77,6 +80,14 @@ pub fn check_name(name: &str) -> Result<()> {
         return Err(Error::Refused(format!("'{name}' is not the name of a package")));
     }
     Ok(())
+}
+
+/// Whether another process has a lock on one of these files.
+fn is_locked(paths: &[&str]) -> bool {
+    paths.iter().filter_map(|path| std::fs::File::open(path).ok()).any(|file| {
+        let mut lock = libc::flock { l_type: libc::F_WRLCK as _, l_whence: 0, l_start: 0, l_len: 0, l_pid: 0 };
+        fcntl(&file, FcntlArg::F_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != libc::F_UNLCK
+    })
 }
 
 /// Asks again and again until `attempt` gets past the locks of other package managers, or the time is up.

@@ -1,9 +1,9 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{Action, Activity, Enablement, Init, Service};
-use crate::process::{Command, own_uid};
+use crate::process::{Command, Output, own_uid};
 use crate::{Error, Host, Result};
 
 const UNIT_TYPES: [&str; 10] =
@@ -58,6 +58,36 @@ fn has_unread_files(unit: &str, property: impl Fn(&str) -> String) -> bool {
     property("LoadState") == "loaded" && drop_ins.any(|path| !read.contains(&*path.to_string_lossy()))
 }
 
+/// The units that `Also=` enables and disables along with this one.
+fn companions(unit: &str) -> Vec<String> {
+    let (stem, kind) = unit.rsplit_once('.').unwrap_or((unit, ""));
+    let (prefix, instance) = stem.split_once('@').unwrap_or((stem, ""));
+    let names = [unit.to_owned(), format!("{prefix}@.{kind}")];
+    let places = || names.iter().flat_map(|name| UNIT_FOLDERS.map(|folder| format!("{folder}/{name}")));
+    let drop_ins = places().flat_map(|place| entries(place + ".d")).map(|entry| entry.path());
+    let drop_ins = drop_ins.filter(|path| path.extension().is_some_and(|it| it == "conf"));
+    let files = places().map(PathBuf::from).find(|path| path.is_file()).into_iter().chain(drop_ins);
+    let text = files.filter(|path| path.is_file()).flat_map(fs::read_to_string).collect::<Vec<_>>().join("\n");
+    let text = text.replace("\\\n", " ").replace("%i", instance).replace("%p", prefix).replace("%N", stem);
+    let settings = text.lines().filter_map(|line| line.split_once('=')).filter(|(name, _)| name.trim() == "Also");
+    settings.flat_map(|(_, units)| units.split_whitespace()).map(str::to_owned).collect()
+}
+
+/// An indirect unit is enabled through others, such as its socket, or else under another name.
+fn indirect_enablement(host: &Host, unit: &str) -> Result<Enablement> {
+    let companions = companions(unit);
+    for companion in &companions {
+        if is_enabled(host, companion)?.stdout.text().starts_with("enabled") {
+            return Ok(Enablement::Enabled);
+        }
+    }
+    Ok(if companions.is_empty() { Enablement::Enabled } else { Enablement::Disabled })
+}
+
+fn is_enabled(host: &Host, unit: &str) -> Result<Output> {
+    host.ask(&systemctl().args(["is-enabled", "--", unit]).only_reading())
+}
+
 impl Init for Systemd {
     fn service(&self, host: &Host, name: &str) -> Result<Service> {
         let wanted = "--property=Id,LoadState,ActiveState,NeedDaemonReload,DropInPaths";
@@ -80,9 +110,10 @@ impl Init for Systemd {
     }
 
     fn enablement(&self, host: &Host, service: &Service) -> Result<Enablement> {
-        let answer = host.ask(&systemctl().args(["is-enabled", "--", &service.id]).only_reading())?;
+        let answer = is_enabled(host, &service.id)?;
         Ok(match answer.stdout.text().as_str() {
             "enabled" | "enabled-runtime" => Enablement::Enabled,
+            "indirect" => indirect_enablement(host, &service.id)?,
             _ if answer.succeeded() => Enablement::Static,
             _ => Enablement::Disabled,
         })

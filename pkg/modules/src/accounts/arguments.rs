@@ -36,6 +36,30 @@ impl fmt::Display for GroupRef {
     }
 }
 
+/// A day, counted from 1970.
+#[derive(Clone, Copy)]
+pub struct Day(pub i64);
+
+impl FromArg for Day {
+    fn expected() -> String {
+        "a number of days, or a date after 1970-01-01 as YYYY-MM-DD".to_owned()
+    }
+
+    fn from_arg(value: &Value) -> Option<Self> {
+        let of_date = || {
+            let date = jiff::civil::Date::strptime("%Y-%m-%d", value.as_str()?).ok()?;
+            Some(date.duration_since(jiff::civil::date(1970, 1, 1)).as_hours() / 24).filter(|days| *days > 0)
+        };
+        i64::from_arg(value).or_else(of_date).map(Self)
+    }
+}
+
+impl From<Day> for Value {
+    fn from(day: Day) -> Self {
+        day.0.into()
+    }
+}
+
 /// An argument that templates leave unset by giving it an empty string or false.
 pub struct Unsettable<T>(pub Option<T>);
 

@@ -44,6 +44,15 @@ pub fn id(policy: &Policy, argument: &str, id: u32) -> Result<()> {
     demand(id != 0 || !policy.narrow_arguments, argument, "must be from 1 to 4294967294 in strict mode")
 }
 
+/// Refuses an account that has a malformed line. The tools would pass over it, and report success.
+pub fn well_formed(malformed_line: Option<String>) -> Result<()> {
+    malformed_line.map_or(Ok(()), |line| {
+        Err(Error::public(format_args!(
+            "The account's record, {line}, is malformed. Mend it by hand; pwck and grpck say how"
+        )))
+    })
+}
+
 /// Refuses an account from LDAP or the like, where the mode does.
 pub fn local(cx: &Context, kind: &str, name: &str, is_local: bool) -> Result<()> {
     if is_local || !Policy::of(cx).local_only {

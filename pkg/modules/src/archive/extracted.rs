@@ -5,6 +5,7 @@ use zester_host::files::Attributes;
 use zester_state::Mode;
 use zester_state::prelude::*;
 
+use super::format::{FormatName, format_of};
 use super::layout::{self, Survey};
 use super::options::Options;
 use super::stamp::Stamp;
@@ -13,15 +14,6 @@ use zester_kit::files::access::{Access, Owners};
 use zester_kit::files::path;
 use zester_kit::files::work::{Action, Work};
 use zester_kit::source::{Digest, Fetched, Fetching, Source, fingerprint};
-
-const TAR_ENDINGS: &str = ".tar .tar.gz .tgz .tar.bz2 .tbz2 .tbz .tar.xz .txz .tar.lzma .tlz .tar.zst .tzst";
-
-choices!(
-    enum FormatName {
-        Tar = "tar",
-        Zip = "zip",
-    }
-);
 
 /// Unpacks a tar or zip archive, unless all its members are there. No member can leave the target.
 #[derive(Params)]
@@ -122,16 +114,7 @@ impl Extracted {
     }
 
     fn package(&self, cx: &Context, source: &Source, digest: Option<&Digest>) -> Result<Package> {
-        let name = source.file_name().to_lowercase();
-        let format = match self.archive_format {
-            Some(FormatName::Tar) => Format::Tar,
-            Some(FormatName::Zip) => Format::Zip,
-            None if name.ends_with(".zip") => Format::Zip,
-            None if TAR_ENDINGS.split(' ').any(|ending| name.ends_with(ending)) => Format::Tar,
-            None => {
-                fail!("Could not guess archive_format from the value of the 'source' argument. Set it to tar or zip.")
-            }
-        };
+        let format = format_of(source, self.archive_format)?;
         if self.password.is_some() && format != Format::Zip {
             fail!("The 'password' argument is only supported for zip archives");
         }

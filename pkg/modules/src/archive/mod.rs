@@ -1,11 +1,14 @@
 //! Tar and zip archives.
 
 mod extracted;
+mod format;
 mod layout;
+mod list;
 mod options;
 mod stamp;
 mod transform;
 
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { states: &[state::<extracted::Extracted>("archive.extracted")], ..Family::EMPTY };
+pub const FAMILY: Family =
+    Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: &[list::LIST], ..Family::EMPTY };

@@ -30,12 +30,12 @@ impl Identity {
         })
     }
 
-    /// The crontab without this job, and the job if it was there.
-    fn take(&self, cx: &Context) -> Result<(Table, Option<Job>)> {
-        let (mut table, command, identifier) = (Table::read(cx, &self.user)?, self.command()?, self.identifier()?);
-        let found =
-            table.jobs.iter().position(|job| job.is(command, identifier.as_deref())).map(|at| table.jobs.remove(at));
-        Ok((table, found))
+    /// The crontab, and where this job is in it. It may be there several times.
+    fn find(&self, cx: &Context) -> Result<(Table, Vec<usize>)> {
+        let (table, command, identifier) = (Table::read(cx, &self.user)?, self.command()?, self.identifier()?);
+        let places = table.jobs.iter().enumerate().filter(|(_, job)| job.is(command, identifier.as_deref()));
+        let places = places.map(|(at, _)| at).collect();
+        Ok((table, places))
     }
 }
 
@@ -76,7 +76,7 @@ fn field(declared: &str, found: Option<&String>, whole: RangeInclusive<u8>) -> R
     let range = match bounds {
         Some((low, high)) => low.min(high)..=low.max(high),
         None if declared == "random" => whole,
-        None if declared.is_empty() || declared.contains(char::is_whitespace) => {
+        None if declared.is_empty() || declared.contains(|c: char| c.is_whitespace() || c.is_control()) => {
             fail!("'{declared}' is not a crontab field")
         }
         None => return Ok(declared),
@@ -102,23 +102,46 @@ impl Present {
         ];
         fields.into_iter().enumerate().map(|(at, (declared, whole))| field(declared, found.get(at), whole)).collect()
     }
+
+    /// The job as declared, with what `old` has of the rest.
+    fn job(&self, old: &Job) -> Result<Job> {
+        let identifier = self.identity.identifier()?;
+        let comment = self.comment.as_deref().map_or_else(|| old.comment(), |text| text.trim().replace("\r\n", "\n"));
+        comment.lines().try_for_each(|line| one_line("each line of the comment", line).map(drop))?;
+        let is_kept = comment == old.comment() && identifier.as_deref() == old.identifier();
+        let job = Job {
+            schedule: self.schedule(&old.schedule)?,
+            command: self.identity.command()?.to_owned(),
+            heading: if is_kept { old.heading.clone() } else { Job::heading_for(&comment, identifier.as_deref()) },
+            is_disabled: self.commented,
+        };
+        if job.command.is_empty() || !job.reads_back() {
+            fail!(
+                "A crontab would not read this as one job. It needs a command, and five fields or a 'special' with '@'"
+            );
+        } else if job.comment() != comment || job.identifier() != identifier.as_deref() {
+            fail!("The comment would be read as the job's identifier");
+        }
+        Ok(job)
+    }
 }
 
 impl State for Present {
     type Change = Change;
 
     fn check(&self, cx: &Context) -> Result<Check<Change>> {
-        let ((mut table, found), command) = (self.identity.take(cx)?, self.identity.command()?);
-        let old = found.clone().unwrap_or_default();
-        let job = Job {
-            schedule: self.schedule(&old.schedule)?,
-            command: command.to_owned(),
-            comment: self.comment.as_deref().map_or(old.comment, |comment| comment.trim().to_owned()),
-            identifier: self.identity.identifier()?,
-            is_disabled: self.commented,
-        };
+        let ((mut table, places), command) = (self.identity.find(cx)?, self.identity.command()?);
+        let is_as_declared = |at: &&usize| self.job(&table.jobs[**at]).is_ok_and(|job| job == table.jobs[**at]);
+        let place = places.iter().find(is_as_declared).or(places.first()).copied();
+        let found = place.map(|at| table.jobs[at].clone());
+        let job = self.job(&found.clone().unwrap_or_default())?;
         if !cx.differs("job", found.as_ref().map(Job::to_string), Some(job.to_string())) {
             return Ok(Check::holds(format!("Cron {command} already present")));
+        }
+        match place {
+            Some(at) if table.jobs[at].heading == job.heading => drop(table.jobs.remove(at)),
+            Some(at) => table.remove(at),
+            None => {}
         }
         table.jobs.push(job);
         Ok(Change::check(table, "Cron", command, if found.is_some() { "updated" } else { "added" }))
@@ -141,10 +164,11 @@ impl State for Absent {
     type Change = Change;
 
     fn check(&self, cx: &Context) -> Result<Check<Change>> {
-        let ((table, found), command) = (self.identity.take(cx)?, self.identity.command()?);
-        if !cx.differs("job", found.as_ref().map(Job::to_string), None) {
+        let ((mut table, places), command) = (self.identity.find(cx)?, self.identity.command()?);
+        if !cx.differs("job", places.first().map(|at| table.jobs[*at].to_string()), None) {
             return Ok(Check::holds(format!("Cron {command} already absent")));
         }
+        places.into_iter().rev().for_each(|at| table.remove(at));
         Ok(Change::check(table, "Cron", command, "removed"))
     }
 

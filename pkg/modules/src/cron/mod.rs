@@ -6,7 +6,7 @@ mod variable;
 
 use zester_state::prelude::*;
 
-use table::Table;
+use table::{Job, Table};
 
 pub const FAMILY: Family = Family {
     states: &[
@@ -15,7 +15,7 @@ pub const FAMILY: Family = Family {
         state::<variable::Present>("cron.env_present"),
         state::<job::Present>("cron.present"),
     ],
-    functions: &[RAW_CRON],
+    functions: &[LIST_TAB, RAW_CRON],
     ..Family::EMPTY
 };
 
@@ -23,6 +23,32 @@ pub const FAMILY: Family = Family {
 #[function("cron.raw_cron")]
 fn raw_cron(cx: &Context, user: String) -> Result<String> {
     table::text_of(cx, &user)
+}
+
+/// An account's crontab: the unmanaged lines as `pre`, and the managed ones as `env`, `crons` and `special`.
+#[function("cron.list_tab")]
+fn list_tab(cx: &Context, user: String) -> Result<Dict> {
+    let table = Table::read(cx, &user)?;
+    let jobs = |fields: &[&str]| -> Vec<Dict> {
+        table.jobs.iter().filter(|job| job.schedule.len() == fields.len()).map(|job| describe(job, fields)).collect()
+    };
+    let variables: Vec<_> =
+        table.variables.iter().map(|(name, value)| dict! { "name" => name, "value" => value }).collect();
+    Ok(dict! {
+        "pre" => table.unmanaged.clone(),
+        "crons" => jobs(&["minute", "hour", "daymonth", "month", "dayweek"]),
+        "special" => jobs(&["spec"]),
+        "env" => variables,
+    })
+}
+
+fn describe(job: &Job, fields: &[&str]) -> Dict {
+    let described: Dict = fields.iter().copied().zip(&job.schedule).collect();
+    described.insert("identifier", job.identifier());
+    described.insert("cmd", &job.command);
+    described.insert("comment", (!job.heading.is_empty()).then(|| job.comment()));
+    described.insert("commented", job.is_disabled);
+    described
 }
 
 /// A changed crontab, with what to say once it is installed.

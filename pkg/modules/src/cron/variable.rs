@@ -28,6 +28,10 @@ impl State for Present {
 
     fn check(&self, cx: &Context) -> Result<Check<Change>> {
         let (name, value) = (one_line("the name", &self.name)?, one_line("the value", &self.value)?);
+        let is_plain = name.chars().all(|letter| letter.is_alphanumeric() || "_.-".contains(letter));
+        if !is_plain || !name.starts_with(|first: char| first.is_alphabetic() || first == '_') {
+            fail!("A crontab variable's name starts with a letter or '_', and has only those, digits, '.' and '-'");
+        }
         let (mut table, found) = take(cx, &self.user, name)?;
         if !cx.differs("value", found.as_deref(), Some(if value == "\"\"" { "" } else { value })) {
             return Ok(Check::holds(format!("Cron env {name} already present")));

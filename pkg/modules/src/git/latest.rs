@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use zester_state::Mode;
 use zester_state::prelude::*;
 
@@ -73,6 +75,8 @@ struct Wanted {
     /// Abbreviated only if `rev` is, and empty if the remote has no commit yet.
     commit: String,
     branch: Option<String>,
+    /// All that the remote has.
+    tags: BTreeSet<String>,
 }
 
 struct Local {
@@ -80,6 +84,7 @@ struct Local {
     branch: Option<String>,
     url: Option<String>,
     is_edited: bool,
+    tags: BTreeSet<String>,
 }
 
 pub struct Change {
@@ -106,14 +111,16 @@ impl Latest {
         if rev == "HEAD" && refs().all(|(id, _)| id.starts_with("ref:")) {
             return Ok(Wanted::default());
         }
+        let tags = refs().filter_map(|(_, name)| name.strip_prefix("refs/tags/")).filter(|tag| !tag.ends_with("^{}"));
+        let tags = tags.map(str::to_owned).collect();
         let branch = default.unwrap_or(rev);
         if let Some(commit) = commit_of(&format!("refs/heads/{branch}")) {
-            return Ok(Wanted { commit, branch: Some(branch.to_owned()) });
+            return Ok(Wanted { commit, branch: Some(branch.to_owned()), tags });
         }
         let is_id = rev.len() >= 4 && rev.chars().all(|c| c.is_ascii_hexdigit());
         let named = [format!("refs/tags/{rev}^{{}}"), format!("refs/tags/{rev}"), rev.clone()];
         match named.iter().find_map(|name| commit_of(name)).or_else(|| is_id.then(|| rev.to_lowercase())) {
-            Some(commit) => Ok(Wanted { commit, branch: None }),
+            Some(commit) => Ok(Wanted { commit, branch: None, tags }),
             None => fail!("No revision matching '{rev}' exists in the remote repository"),
         }
     }
@@ -124,6 +131,11 @@ impl Latest {
             branch: git.query(&["symbolic-ref", "--quiet", "--short", "HEAD"])?,
             url: git.query(&["config", "--get", &format!("remote.{}.url", self.remote_name.0)])?,
             is_edited: !git.ask(&["status", "--porcelain", "--untracked-files=no", "--ignore-submodules"])?.is_empty(),
+            tags: git
+                .ask(&["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"])?
+                .lines()
+                .map(str::to_owned)
+                .collect(),
         })
     }
 
@@ -146,6 +158,10 @@ impl Latest {
         }
         if !local.is_at(wanted) {
             changes.insert("revision", revision(local.commit.as_ref()));
+        }
+        // A shallow clone lacks tags on purpose.
+        if self.fetch_tags && self.depth.is_none() && !wanted.tags.is_subset(&local.tags) {
+            changes.insert("new_tags", wanted.tags.difference(&local.tags).collect::<Value>());
         }
         if local.is_edited && !wanted.commit.is_empty() && self.may_reset(local, wanted) {
             changes.insert("forced update", true);
@@ -245,7 +261,7 @@ impl State for Latest {
         let local = is_cloned.then(|| self.local(&git.inside(&self.remote.target))).transpose()?;
         let commit = local.as_ref().and_then(|local| local.commit.clone());
         if let Some(commit) = commit.clone().filter(|_| self.rev.0 == "HEAD" && !self.update_head) {
-            wanted = Wanted { commit, branch: None };
+            wanted = Wanted { commit, ..Wanted::default() };
         }
         let is_behind = !local.as_ref().is_some_and(|local| local.is_at(&wanted));
         cx.note("revision", is_behind, || (commit.into(), wanted.commit.as_str().into()));
@@ -285,6 +301,9 @@ impl State for Latest {
             if self.submodules { inside.run(host, &["submodule", "update", "--init", "--recursive"]) } else { Ok(()) }
         })?;
         let comment = match change.local {
+            Some(_) if changes.len() == 1 && changes.contains("new_tags") => {
+                format!("{} was fetched", self.remote.shown())
+            }
             Some(_) => format!("Repository was updated to {}", wanted.commit),
             None => format!("{} cloned to {}", self.remote.shown(), target.display()),
         };

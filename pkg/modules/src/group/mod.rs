@@ -27,13 +27,14 @@ pub const FAMILY: Family = Family {
 
 /// The group that a state is about, under the mode's rule for other identity sources.
 fn find(cx: &Context, name: &str, local: bool) -> Result<Option<Group>> {
+    rules::well_formed(cx.host.local_groups()?.malformed_line(name))?;
     let found = cx.host.group_named(name)?.filter(|group| group.is_local || !local);
     found.iter().try_for_each(|group| rules::local(cx, "group", name, group.is_local))?;
     Ok(found)
 }
 
 fn describe(group: &Group) -> Dict {
-    dict! { "name" => &group.name, "passwd" => "x", "gid" => group.gid, "members" => group.members.clone() }
+    dict! { "name" => &group.name, "passwd" => "x", "gid" => group.gid, "members" => group.members.to_vec() }
 }
 
 fn details(action: &str, name: &str) -> Dict {

@@ -2,6 +2,7 @@
 
 mod fstab;
 mod mounted;
+mod options;
 mod unmounted;
 
 use std::path::PathBuf;
@@ -10,7 +11,7 @@ use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
     states: &[state::<mounted::Mounted>("mount.mounted"), state::<unmounted::Unmounted>("mount.unmounted")],
-    functions: &[ACTIVE, IS_MOUNTED],
+    functions: &[ACTIVE, FSTAB, IS_MOUNTED],
     undo: zester_host::mounts::UNDO,
     ..Family::EMPTY
 };
@@ -22,6 +23,21 @@ fn active(cx: &Context) -> Result<Dict> {
     Ok(mounts
         .map(|it| (it.point, dict! { "device" => it.device, "fstype" => it.fstype, "opts" => it.options }))
         .collect())
+}
+
+/// The entries of fstab, by mount point. One that is listed again gets a `_` at its end.
+#[function("mount.fstab")]
+fn fstab(cx: &Context, #[param(default = "/etc/fstab")] config: PathBuf) -> Result<Dict> {
+    let listed = Dict::new();
+    for [device, mut point, fstype, options, dump, pass] in fstab::entries(cx, &config)? {
+        while listed.contains(&point) {
+            point.push('_');
+        }
+        let options: Value = options.split(',').collect();
+        let entry = dict! { "device" => device, "fstype" => fstype, "opts" => options, "dump" => dump, "pass" => pass };
+        listed.insert(point, entry);
+    }
+    Ok(listed)
 }
 
 /// Whether something is mounted at a path.

@@ -6,11 +6,8 @@ use zester_host::mounts::Mount;
 use zester_state::Mode;
 use zester_state::prelude::*;
 
-use super::fstab;
+use super::{fstab, options};
 use zester_kit::edit::Edit;
-
-/// The options that the kernel shows for every file system, so that their absence is drift.
-const FLAGS: [&str; 9] = ["ro", "rw", "nosuid", "nodev", "noexec", "noatime", "nodiratime", "sync", "dirsync"];
 
 /// Mounts a file system, and lists it in fstab.
 #[derive(Params)]
@@ -47,7 +44,7 @@ pub struct Mounted {
     /// Mount it now.
     #[param(default = true)]
     mount: bool,
-    /// The fields that identify its line in fstab. `auto` is the mount point.
+    /// The fields that identify its line in fstab. `auto` is the mount point, or for swap the device.
     #[param(default = "auto")]
     match_on: Vec<Field>,
     /// Options, or their names, that the kernel does not show as they are given.
@@ -72,18 +69,16 @@ pub struct Change {
     changes: Dict,
 }
 
-/// `512m` and `524288k` are one size, and `0755` and `755` one mode.
-fn comparable(value: &str) -> String {
-    let digits = value.trim_end_matches(char::is_alphabetic);
-    let unit = ["", "k", "m", "g", "t"].iter().position(|unit| value[digits.len()..].eq_ignore_ascii_case(unit));
-    digits
-        .parse::<u64>()
-        .ok()
-        .zip(unit)
-        .map_or(value.to_owned(), |(number, unit)| (u128::from(number) << (10 * unit)).to_string())
+/// The kernel lists a file system's second mount just as it does a bind of the first, so either reading will do.
+pub fn is_device(cx: &Context, device: &str, mount: &Mount) -> Result<bool> {
+    if shows(device, mount) {
+        return Ok(true);
+    }
+    let first = if mount.is_bind() { cx.host.mounts()? } else { Vec::new() };
+    Ok(first.iter().any(|first| first.point == Path::new(&mount.device) && shows(device, first)))
 }
 
-pub fn is_device(device: &str, mount: &Mount) -> bool {
+fn shows(device: &str, mount: &Mount) -> bool {
     let link = match device.split_once('=') {
         Some((tag, value)) if tag.chars().all(|c| c.is_ascii_uppercase()) => {
             format!("/dev/disk/by-{}/{value}", tag.to_lowercase())
@@ -105,25 +100,49 @@ pub fn is_device(device: &str, mount: &Mount) -> bool {
 
 impl Mounted {
     fn wanted(&self) -> Mount {
-        let options =
-            self.opts.iter().flat_map(|options| options.split(',')).map(|option| option.trim().to_owned()).collect();
+        let given = self.opts.iter().flat_map(|options| options.split(',')).map(str::trim);
+        let mut options: Vec<_> = given.filter(|option| !option.is_empty()).map(str::to_owned).collect();
+        if options.is_empty() {
+            options.push("defaults".to_owned());
+        }
         Mount { point: self.name.clone(), device: self.device.clone(), fstype: self.fstype.clone(), options }
     }
 
-    /// A file system rewrites or hides its own options as it likes, so only flags and tmpfs's sizes are compared.
-    fn missing_options(&self, wanted: &Mount, found: &Mount) -> Vec<String> {
-        let value_of = |name: &str| found.options.iter().find_map(|it| it.strip_prefix(name)?.strip_prefix('='));
-        let is_hidden =
-            |option: &str| self.hidden_opts.iter().flat_map(|it| it.split(',')).any(|hidden| hidden == option);
-        let is_missing = |option: &&String| match option.split_once('=') {
-            _ if is_hidden(option) => false,
-            None => FLAGS.contains(&option.as_str()) && !found.options.contains(option),
-            Some((name @ ("size" | "nr_inodes"), value)) if !is_hidden(name) && !value.ends_with('%') => {
-                value_of(name).is_none_or(|found| comparable(found) != comparable(value))
-            }
-            Some(_) => false,
-        };
-        wanted.options.iter().filter(is_missing).cloned().collect()
+    fn validate(&self) -> Result<()> {
+        if self.device.trim().is_empty() {
+            fail!("'device' cannot be empty");
+        } else if self.is_swap() && self.mount {
+            fail!("zester does not switch swap on. With 'mount: False' it keeps the line in fstab");
+        } else if !(self.name.is_absolute() || self.is_swap()) || self.match_on.is_empty() {
+            fail!("mount.mounted needs an absolute mount point, and a field in match_on");
+        }
+        Ok(())
+    }
+
+    fn is_swap(&self) -> bool {
+        self.fstype == "swap"
+    }
+
+    fn changed_options(&self, cx: &Context, wanted: &Mount, found: &Mount) -> Result<Vec<String>> {
+        let mut changed = options::unmet(&wanted.options, found);
+        if self.persist
+            && let Some(listed) = fstab::entries(cx, &self.config)?.iter().find(|entry| self.is_ours(entry))
+        {
+            changed.extend(options::dropped(&listed[3], &wanted.options, found));
+        }
+        let hidden: Vec<_> = self.hidden_opts.iter().flat_map(|it| it.split(',')).collect();
+        changed.retain(|option| !hidden.iter().any(|it| it == option || option.split('=').next() == Some(it)));
+        Ok(changed)
+    }
+
+    fn is_ours(&self, [device, point, fstype, ..]: &fstab::Entry) -> bool {
+        self.match_on.iter().all(|field| match field {
+            Field::Device => *device == self.device,
+            // Every swap area has the same word in place of a mount point.
+            Field::Auto if self.is_swap() => *device == self.device,
+            Field::Name | Field::Auto => Path::new(point) == self.name,
+            Field::Fstype => *fstype == self.fstype,
+        })
     }
 
     fn fstab_edit(&self, cx: &Context, wanted: &Mount) -> Result<(Option<Edit>, bool)> {
@@ -136,12 +155,7 @@ impl Mounted {
             self.dump.to_string(),
             self.pass_num.to_string(),
         ];
-        let agrees = |found: &fstab::Entry, field: &Field| match field {
-            Field::Device => found[0] == self.device,
-            Field::Name | Field::Auto => Path::new(&found[1]) == self.name,
-            Field::Fstype => found[2] == self.fstype,
-        };
-        fstab::edit(cx, &self.config, |found| self.match_on.iter().all(|field| agrees(found, field)), Some(&entry))
+        fstab::edit(cx, &self.config, |found| self.is_ours(found), Some(&entry))
     }
 }
 
@@ -149,9 +163,7 @@ impl State for Mounted {
     type Change = Change;
 
     fn check(&self, cx: &Context) -> Result<Check<Change>> {
-        if !self.name.is_absolute() || self.match_on.is_empty() {
-            fail!("mount.mounted needs an absolute mount point, and a field in match_on");
-        }
+        self.validate()?;
         let (wanted, changes) = (self.wanted(), Dict::new());
         let mut change = Change { replaces: false, mounts: false, edit: None, changes: changes.clone() };
         match cx.host.mount_at(&self.name)? {
@@ -160,7 +172,7 @@ impl State for Mounted {
                 fail!("Mount directory is not present")
             }
             None => change.mounts = cx.differs("mounted", false, true),
-            Some(found) if !is_device(&self.device, &found) => {
+            Some(found) if !is_device(cx, &self.device, &found)? => {
                 change.mounts = cx.differs("device", &found.device, &self.device);
                 changes.insert(
                     "umount",
@@ -172,7 +184,7 @@ impl State for Mounted {
                 change.replaces = true;
             }
             Some(found) => {
-                let missing = self.missing_options(&wanted, &found);
+                let missing = self.changed_options(cx, &wanted, &found)?;
                 change.mounts = !missing.is_empty();
                 cx.note("opts", change.mounts, || (found.options.into(), wanted.options.clone().into()));
                 if change.mounts {
@@ -204,7 +216,7 @@ impl State for Mounted {
         if change.replaces {
             host.set_mount(&self.name, None)?;
         }
-        if self.mkmnt {
+        if self.mkmnt && !self.is_swap() {
             host.make_directories(&self.name, Attributes::default())?;
         }
         if change.mounts {

@@ -39,15 +39,15 @@ impl State for Unmounted {
     type Change = Change;
 
     fn check(&self, cx: &Context) -> Result<Check<Change>> {
-        let found = cx
-            .host
-            .mount_at(&self.name)?
-            .filter(|found| self.device.as_ref().is_none_or(|device| is_device(device, found)));
+        let is_mounted = match (cx.host.mount_at(&self.name)?, &self.device) {
+            (Some(found), Some(device)) => is_device(cx, device, &found)?,
+            (found, _) => found.is_some(),
+        };
         let is_ours = |[device, point, ..]: &fstab::Entry| {
             Path::new(point) == self.name && self.device.as_ref().is_none_or(|ours| ours == device)
         };
         let edit = if self.persist { fstab::edit(cx, &self.config, is_ours, None)?.0 } else { None };
-        let change = Change { unmounts: cx.differs("mounted", found.is_some(), false), edit };
+        let change = Change { unmounts: cx.differs("mounted", is_mounted, false), edit };
         Ok(match change.changes() {
             changes if changes.is_empty() => Check::holds("Target was already unmounted"),
             changes => Check::differs(

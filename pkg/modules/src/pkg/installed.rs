@@ -67,7 +67,7 @@ impl State for Installed {
         Ok(Check::differs(items, comments.join("\n"), changes).foreseeing(Effect::UNKNOWN))
     }
 
-    fn apply(&self, items: Vec<Item>, cx: &Context, host: Writer) -> Result<Report> {
+    fn apply(&self, mut items: Vec<Item>, cx: &Context, host: Writer) -> Result<Report> {
         let packages = Packages::new(cx, &self.request.tuning)?;
         let (due, mut changes) = (self.due(&items), Dict::new());
         if !due.is_empty() {
@@ -76,7 +76,9 @@ impl State for Installed {
                 .map_err(|error| error.context("An error was encountered while installing package(s)"))?;
             changes = self.request.install(&packages, host, &due)?;
         }
-        let database = packages.database()?;
+        let resolved = items.iter_mut().try_for_each(|item| item.resolve(&packages));
+        resolved.map_err(|error| error.with_changes(changes.clone()))?;
+        let (database, due) = (packages.database()?, self.due(&items));
         let is_missing =
             |item: &&Item| !item.wanted.accepts_one_of(&packages, database.get(&item.wanted.name).installed());
         let failed = listed(items.iter().filter(is_missing).map(|item| &item.wanted));

@@ -4,7 +4,10 @@ use zester_host::packages::{Kind, Status, Target, Transaction};
 use zester_state::prelude::*;
 
 use super::packages::{Packages, Tuning, changes_in, listed, old_and_new};
-use super::wanted::Selection;
+use super::wanted::{Selection, Wanted};
+
+/// In place of the version, where no repository has a package of that very name.
+const ANY_VERSION: &str = "installed";
 
 /// Installs packages, and upgrades them whenever a repository has a later version.
 #[derive(Params)]
@@ -30,8 +33,8 @@ impl Upgrades {
     /// On apt a name alone leaves the choice of dependencies to the pins and the target release.
     fn transaction(&self, packages: &Packages) -> Transaction {
         let target = |(name, version): (&String, &String)| match packages.manager.kind() {
-            Kind::Apt => Target::Name(name.clone()),
-            Kind::Dnf => Target::Version(name.clone(), version.clone()),
+            Kind::Dnf if version != ANY_VERSION => Target::Version(name.clone(), version.clone()),
+            _ => Target::Name(name.clone()),
         };
         Transaction::Install(self.due.iter().map(target).collect())
     }
@@ -49,7 +52,8 @@ impl Upgrades {
 impl Latest {
     fn upgrades(&self, packages: &Packages) -> Result<Upgrades> {
         let (cx, database) = (packages.cx, packages.database()?);
-        let mut names: Vec<_> = self.selection.wanted(&database)?.into_iter().map(|wanted| wanted.name).collect();
+        let real = |wanted: Wanted| Ok(packages.standing_for(&wanted.name)?.unwrap_or(wanted.name));
+        let mut names = self.selection.wanted(&database)?.into_iter().map(real).collect::<Result<Vec<_>>>()?;
         names.retain(|name| !self.only_upgrade || !database.get(name).installed().is_empty());
         names.sort();
         let mut upgrades = Upgrades::default();
@@ -59,6 +63,8 @@ impl Latest {
         let failure = "An error was encountered while checking the newest available version of package(s)";
         packages.refresh(true).map_err(|error| error.context(failure))?;
         let offers = packages.offers(&names.iter().map(String::as_str).collect::<Vec<_>>())?;
+        let is_provided =
+            |name: &String| packages.simulate(&Transaction::Install(vec![Target::Name(name.clone())])).is_ok();
         for name in names {
             let package = database.get(&name);
             let (present, newer) = (package.installed().join(","), packages.upgrade_for(package, offers.get(&name)));
@@ -66,7 +72,9 @@ impl Latest {
             match newer {
                 Some(version) => drop(upgrades.due.insert(name, version)),
                 None if !present.is_empty() => upgrades.current.push(name),
-                None if packages.may_gain_offers() => drop(upgrades.due.insert(name, "installed".into())),
+                None if packages.may_gain_offers() || is_provided(&name) => {
+                    drop(upgrades.due.insert(name, ANY_VERSION.into()))
+                }
                 None => fail!("No information found for '{name}'."),
             }
         }
@@ -105,7 +113,11 @@ impl State for Latest {
         let install = || packages.carry_out(host, &upgrades.transaction(&packages));
         let changes = packages.without_holds(host, upgrades.due.keys(), install)?;
         let database = packages.database()?;
-        let failed = upgrades.due.iter().filter(|(name, version)| !database.get(name).installed().contains(version));
+        let has_arrived = |name: &str, version: &String| match version.as_str() {
+            ANY_VERSION => packages.manager.provider(&host, name).is_ok_and(|provider| provider.is_some()),
+            _ => database.get(name).installed().contains(version),
+        };
+        let failed = upgrades.due.iter().filter(|(name, version)| !has_arrived(name, version));
         let failed = listed(failed.map(|(name, _)| name));
         if !failed.is_empty() {
             return Err(Error::new(format!("The following packages failed to update: {failed}")).with_changes(changes));

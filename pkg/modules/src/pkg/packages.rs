@@ -127,6 +127,17 @@ impl<'a> Packages<'a> {
         self.manager.available(&self.cx.host, names, &self.options).map_err(Error::new)
     }
 
+    /// The installed package that a virtual name stands for. A real package of that name is never stood in for.
+    pub fn standing_for(&self, name: &str) -> Result<Option<String>> {
+        if !self.database()?.get(name).installed().is_empty() {
+            return Ok(None);
+        }
+        let Some(provider) = self.manager.provider(&self.cx.host, name)? else { return Ok(None) };
+        self.refresh(true)?;
+        let is_real = self.offers(&[name])?.get(name).is_some_and(|offer| offer.candidate.is_some());
+        Ok((!is_real).then_some(provider))
+    }
+
     /// The offer's candidate, unless the package is installed at that version or a later one.
     pub fn upgrade_for(&self, package: &Package, offer: Option<&Offer>) -> Option<String> {
         let candidate = offer?.candidate.clone()?;

@@ -38,8 +38,21 @@ pub struct Item {
     source: Option<Source>,
 }
 
+impl Item {
+    /// Makes a virtual name that of the installed package which provides it.
+    pub fn resolve(&mut self, packages: &Packages) -> Result<()> {
+        if self.source.is_none()
+            && !self.wanted.has_version()
+            && let Some(provider) = packages.standing_for(&self.wanted.name)?
+        {
+            self.wanted.name = provider;
+        }
+        Ok(())
+    }
+}
+
 impl Request {
-    /// Starts no process and fetches nothing, unless a version is `latest` or comes from a file.
+    /// Starts no process and fetches nothing, unless a name is virtual, or a version is `latest` or in a file.
     pub fn items(&self, packages: &Packages) -> Result<Vec<Item>> {
         let database = packages.database()?;
         let is_given = |entries: &&Entries| !entries.0.is_empty();
@@ -48,6 +61,7 @@ impl Request {
             (Some(sources), None) => self.items_in_files(packages, sources)?,
             (None, _) => self.items_by_name(packages)?,
         };
+        items.iter_mut().try_for_each(|item| item.resolve(packages))?;
         items.retain(|item| !self.only_upgrade || !database.get(&item.wanted.name).installed().is_empty());
         for item in &mut items {
             item.is_satisfied = item.wanted.accepts_one_of(packages, database.get(&item.wanted.name).installed());

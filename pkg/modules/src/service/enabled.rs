@@ -11,6 +11,9 @@ pub fn word(enable: bool) -> &'static str {
 /// A static unit has no enablement to change.
 pub fn differs(cx: &Context, service: &Service, enable: bool) -> Result<bool> {
     let enablement = cx.host.service_enablement(service)?;
+    if enablement == Enablement::Static && !enable {
+        cx.warn(format!("{} is static, so it cannot be disabled. Mask it to keep it from starting.", service.id));
+    }
     let observed = if enablement == Enablement::Static { enable } else { enablement == Enablement::Enabled };
     Ok(cx.differs("enabled", observed, enable))
 }

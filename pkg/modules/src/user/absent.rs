@@ -31,6 +31,7 @@ impl State for Absent {
     fn check(&self, cx: &Context) -> Result<Check<User>> {
         let policy = Policy::of(cx);
         self.validate(policy)?;
+        rules::well_formed(cx.host.local_users()?.malformed_line(&self.name))?;
         let found = cx.host.user_named(&self.name)?.filter(|user| user.is_local || !self.local);
         found.iter().try_for_each(|user| rules::local(cx, "user", &user.name, user.is_local))?;
         let mut findings = Findings::default();

@@ -4,7 +4,7 @@ use zester_host::accounts::Ageing;
 use zester_state::prelude::*;
 
 use super::password::Password;
-use crate::accounts::arguments::{Flag, Given, GroupRef, Unsettable};
+use crate::accounts::arguments::{Day, Flag, Given, GroupRef, Unsettable};
 use crate::accounts::{Policy, rules};
 
 const STRICT_ARGUMENTS: [&str; 13] = [
@@ -88,8 +88,8 @@ pub struct Present {
     pub other: Option<String>,
     #[param(flatten)]
     pub password: Password,
-    /// The day of the last password change, counted from 1970.
-    pub date: Unsettable<i64>,
+    /// The day of the last password change, as a date or counted from 1970.
+    pub date: Unsettable<Day>,
     /// The days that have to pass between password changes.
     pub mindays: Unsettable<i64>,
     /// The days after which the password has to be changed.
@@ -98,8 +98,8 @@ pub struct Present {
     pub warndays: Unsettable<i64>,
     /// The days after the password expires until the account is locked.
     pub inactdays: Unsettable<i64>,
-    /// The day the account expires, counted from 1970; -1 for never.
-    pub expire: Unsettable<i64>,
+    /// The day the account expires, as a date or counted from 1970; -1 for never.
+    pub expire: Unsettable<Day>,
 }
 
 impl Present {
@@ -110,13 +110,13 @@ impl Present {
     /// The declared ageing fields, with their arguments' names.
     pub fn ageing(&self) -> impl Iterator<Item = (&'static str, Ageing, i64)> {
         let fields = [
-            ("date", Ageing::LastChange, self.date.0),
+            ("date", Ageing::LastChange, self.date.0.map(|day| day.0)),
             ("mindays", Ageing::Minimum, self.mindays.0),
             ("maxdays", Ageing::Maximum, self.maxdays.0),
             ("warndays", Ageing::Warning, self.warndays.0),
             ("inactdays", Ageing::Inactive, self.inactdays.0),
             // Salt ignores an expiry of 0, which the system's tools do not agree on.
-            ("expire", Ageing::Expiry, self.expire.0.filter(|day| *day != 0)),
+            ("expire", Ageing::Expiry, self.expire.0.map(|day| day.0).filter(|day| *day != 0)),
         ];
         fields.into_iter().filter_map(|(name, field, days)| Some((name, field, days?)))
     }

@@ -80,7 +80,10 @@ impl Planner<'_> {
     fn look_up(&self, group: &GroupRef) -> Result<Option<Group>> {
         let found = match group {
             GroupRef::Gid(gid) => self.cx.host.group_with_gid(*gid)?,
-            GroupRef::Name(name) => self.cx.host.group_named(name)?,
+            GroupRef::Name(name) => {
+                rules::well_formed(self.cx.host.local_groups()?.malformed_line(name))?;
+                self.cx.host.group_named(name)?
+            }
         };
         found.iter().try_for_each(|group| rules::local(self.cx, "group", &group.name, group.is_local))?;
         Ok(found)

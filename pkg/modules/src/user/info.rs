@@ -1,5 +1,7 @@
 //! The execution functions that read users.
 
+use std::collections::{BTreeSet, HashMap};
+
 use zester_host::accounts::User;
 use zester_state::prelude::*;
 
@@ -23,9 +25,13 @@ pub fn group_names(cx: &Context, user: &User) -> Result<Vec<String>> {
 }
 
 pub fn describe(cx: &Context, user: &User) -> Result<Dict> {
+    Ok(describe_with(user, group_names(cx, user)?))
+}
+
+fn describe_with(user: &User, groups: Vec<String>) -> Dict {
     let info = dict! {
         "gid" => user.gid,
-        "groups" => group_names(cx, user)?,
+        "groups" => groups,
         "home" => &user.home,
         "name" => &user.name,
         // Whatever the field holds, since it may be a hash.
@@ -34,7 +40,7 @@ pub fn describe(cx: &Context, user: &User) -> Result<Dict> {
         "uid" => user.uid,
     };
     info.extend(GECOS.into_iter().zip(gecos_parts(&user.gecos)).map(|(name, part)| (name.into(), part.into())));
-    Ok(info)
+    info
 }
 
 pub fn existing(cx: &Context, name: &str) -> Result<User> {
@@ -50,7 +56,17 @@ fn info(cx: &Context, name: Option<String>) -> Result<Dict> {
 /// The attributes of every user.
 #[function("user.getent", unsupported = "root", no_effect = "refresh")]
 fn getent(cx: &Context) -> Result<Vec<Dict>> {
-    cx.host.all_users().iter().map(|user| describe(cx, user)).collect()
+    // The name service would read every group again for each user.
+    let (groups, mut memberships) = (cx.host.all_groups(), HashMap::<&str, BTreeSet<String>>::new());
+    for group in &groups {
+        group.members.iter().for_each(|member| _ = memberships.entry(member).or_default().insert(group.name.clone()));
+    }
+    let described = |user: &User| {
+        let mut names = memberships.get(user.name.as_str()).cloned().unwrap_or_default();
+        names.extend(cx.host.group_with_gid(user.gid)?.map(|group| group.name));
+        Ok(describe_with(user, names.into_iter().collect()))
+    };
+    cx.host.all_users().iter().map(described).collect()
 }
 
 /// The names of all users, sorted.

@@ -125,9 +125,15 @@ impl Password {
             findings.compare("password_lock", current.starts_with('!'), wanted.starts_with('!'));
         }
         Ok(match () {
+            // What `useradd` stores differs between distributions.
+            () if stored.is_none() && self.declares_hash() => Some(PasswordEdit::Set(wanted)),
             () if *wanted == current => None,
-            () if wanted.strip_prefix('!') == Some(current) => Some(PasswordEdit::Lock),
-            () if !wanted.is_empty() && current.strip_prefix('!') == Some(&wanted) => Some(PasswordEdit::Unlock),
+            // `usermod` adds no second mark, and takes none from a field that has nothing else.
+            () if unlocked(&wanted).is_empty() && current.starts_with('!') => Some(PasswordEdit::Set(wanted)),
+            () if !current.starts_with('!') && wanted.strip_prefix('!') == Some(current) => Some(PasswordEdit::Lock),
+            () if current.strip_prefix('!') == Some(unlocked(&wanted)) && !wanted.starts_with('!') => {
+                Some(PasswordEdit::Unlock)
+            }
             () => Some(PasswordEdit::Set(wanted)),
         })
     }
@@ -138,7 +144,7 @@ impl Password {
         if self.empty_password {
             return Ok(Hash::default());
         }
-        if self.enforce_password.0 == Some(false) && !is_new && current != NO_PASSWORD {
+        if self.enforce_password.0 == Some(false) && !is_new && !matches!(current, NO_PASSWORD | "!!") {
             return keep();
         }
         if let Some(hash) = self.decrypted.0.get() {

@@ -1,8 +1,9 @@
 //! Compares a user with its declaration under one mode's rules. It only reads.
 
-use std::path::Path;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 
-use zester_host::accounts::{Ageing, Creation, PasswordEdit, Shadow, User, UserEdit};
+use zester_host::accounts::{Ageing, Creation, PasswordEdit, Shadow, User, UserEdit, default_home, is_root};
 use zester_state::prelude::*;
 
 use super::declaration::{GECOS, Present};
@@ -36,6 +37,7 @@ pub struct Planner<'a> {
 
 impl Plan {
     pub fn make(cx: &Context, policy: &Policy, wanted: &Present) -> Result<Self> {
+        rules::well_formed(cx.host.local_users()?.malformed_line(&wanted.name))?;
         let known = cx.host.user_named(&wanted.name)?;
         let is_foreign = known.as_ref().is_some_and(|user| !user.is_local);
         rules::local(cx, "user", &wanted.name, !is_foreign)?;
@@ -49,6 +51,10 @@ impl Plan {
         planner.home_directory();
         planner.shadow()?;
         let mut plan = planner.plan;
+        // A host need not have the file, unless the state manages it.
+        if (wanted.needs_shadow() || plan.findings.has_drift()) && is_root() {
+            rules::well_formed(cx.host.local_shadow().ok().and_then(|it| it.malformed_line(&wanted.name)))?;
+        }
         plan.creation.system = wanted.system;
         plan.creation.skip_login_records = wanted.nologinit;
         plan.creation.shadows_foreign = is_foreign;
@@ -59,24 +65,41 @@ impl Plan {
         Ok(Self { found, ..plan })
     }
 
-    /// The first argument whose effect in `other` is not the same.
-    pub fn first_difference(&self, other: &Self, wanted: &Present) -> Option<&'static str> {
-        let (ours, theirs, exists) = (&self.edit, &other.edit, self.found.is_some());
-        let has_optional = wanted.optional_groups.0.is_some();
-        let differences = [
-            ("allow_uid_change", exists && ours.uid.is_some() && wanted.allow_uid_change.is_none()),
-            ("allow_gid_change", exists && ours.gid.is_some() && wanted.allow_gid_change.is_none()),
-            ("uid", ours.uid != theirs.uid),
-            ("gid", ours.gid != theirs.gid),
-            ("optional_groups", has_optional && ours.join != theirs.join),
-            ("remove_groups", ours.leave != theirs.leave),
-            ("groups", ours.join != theirs.join),
-            ("createhome", self.creation.make_home != other.creation.make_home),
-            ("createhome", self.missing_home != other.missing_home),
-            ("fullname", ours.gecos != theirs.gecos),
-        ];
-        differences.into_iter().find(|(_, differs)| *differs).map(|(argument, _)| argument)
+    /// The first argument whose effect under Salt's rules is not the same, with the two outcomes in words.
+    pub fn first_difference(&self, salts: &Self, wanted: &Present) -> Option<(&'static str, String)> {
+        let (ours, theirs, exists) = (&self.edit, &salts.edit, self.found.is_some());
+        let only_theirs = |ours: &[String], theirs: &[String]| {
+            theirs.iter().filter(|name| !ours.contains(name)).cloned().collect::<Vec<_>>().join(", ")
+        };
+        let joining = if wanted.optional_groups.0.is_some() { "optional_groups" } else { "groups" };
+        let (joined, left) = (only_theirs(&ours.join, &theirs.join), only_theirs(&ours.leave, &theirs.leave));
+        let new_home = || wanted.home.0.as_ref().map_or_else(|| default_home(&wanted.name), PathBuf::from);
+        let home = match (&self.missing_home, &salts.missing_home) {
+            (None, Some(home)) => Some(home.into()),
+            _ => (salts.creation.make_home && !self.creation.make_home).then(new_home).filter(|home| !home.exists()),
+        };
+        Some(match () {
+            () if exists && ours.uid.is_some() && wanted.allow_uid_change.is_none() => {
+                ("allow_uid_change", "The uid is changed; Salt would refuse".into())
+            }
+            () if exists && ours.gid.is_some() && wanted.allow_gid_change.is_none() => {
+                ("allow_gid_change", "The primary group is changed; Salt would refuse".into())
+            }
+            () if ours.uid != theirs.uid => ("uid", "A uid of 0 is not set; Salt would set it".into()),
+            () if ours.gid != theirs.gid => ("gid", "A gid of 0 is not set; Salt would set it".into()),
+            () if !joined.is_empty() => (joining, format!("The user does not join {joined}; Salt would add it")),
+            () if !left.is_empty() => ("remove_groups", format!("The user stays in {left}; Salt would take it out")),
+            () if home.is_none() && ours.gecos != theirs.gecos => {
+                ("fullname", "The full name stays; Salt would clear it".into())
+            }
+            () => ("createhome", format!("No home is made; Salt would make {}", home?.display())),
+        })
     }
+}
+
+/// A home such as `/dev/null` says that the account has none.
+pub fn is_device(home: &str) -> bool {
+    Path::new(home).metadata().is_ok_and(|found| found.file_type().is_char_device())
 }
 
 impl Planner<'_> {
@@ -132,7 +155,9 @@ impl Planner<'_> {
     }
 
     fn home_directory(&mut self) {
-        let creates = self.wanted.createhome.0.unwrap_or(self.policy.creates_home);
+        let path = self.wanted.home.0.as_ref().or(self.found.map(|user| &user.home));
+        let creates =
+            self.wanted.createhome.0.unwrap_or(self.policy.creates_home) && !path.is_some_and(|it| is_device(it));
         let Some(user) = self.found else {
             self.plan.creation.make_home = creates;
             return;

@@ -13,7 +13,7 @@ use zester_state::prelude::*;
 
 use super::declaration::Present;
 use super::info::describe;
-use super::plan::Plan;
+use super::plan::{Plan, is_device};
 use super::shadow::AGEING_KEYS;
 use crate::accounts::{HIDDEN_HASH, Policy, policy};
 use zester_state::forecast::Account;
@@ -35,7 +35,7 @@ impl State for Present {
         let plan = Plan::make(cx, policy, self)?;
         plan.findings.conclude(cx)?;
         // Salt has no `password_hash`, so a state with one is not from a Salt tree.
-        if Policy::is_unchosen(cx) && self.password.password_hash.is_none() {
+        if Policy::is_unchosen(cx) && is_in_sls(cx) && self.password.password_hash.is_none() {
             self.warn_if_salt_differs(cx, &plan)?;
         }
         if !plan.findings.has_drift() {
@@ -59,7 +59,10 @@ impl State for Present {
         let changes = self.creation_changes(cx, &plan, outcome.is_ok())?;
         match outcome.map_err(Error::from).and_then(|_| self.verify(cx)) {
             Ok(()) => {
-                Ok(Report::new(format!("New user {} created", self.name), changes)
+                // An ad hoc call has no warning to say so.
+                let is_news = Policy::is_unchosen(cx) && !is_in_sls(cx) && self.createhome.0.is_none();
+                let home = if is_news && !plan.creation.make_home { ", without a home directory" } else { "" };
+                Ok(Report::new(format!("New user {} created{home}", self.name), changes)
                     .with_details(self.details("created")))
             }
             Err(error) if changes.is_empty() => {
@@ -70,6 +73,10 @@ impl State for Present {
             }
         }
     }
+}
+
+fn is_in_sls(cx: &Context) -> bool {
+    cx.frame().is_some_and(|frame| frame.step.sls.is_some())
 }
 
 /// All that `changes` can report of a user.
@@ -92,10 +99,10 @@ impl Present {
     }
 
     fn warn_if_salt_differs(&self, cx: &Context, plan: &Plan) -> Result<()> {
-        if let Some(argument) = plan.first_difference(&Plan::make(cx, &policy::SALT, self)?, self) {
+        if let Some((argument, outcome)) = plan.first_difference(&Plan::make(cx, &policy::SALT, self)?, self) {
             cx.warn(format!(
-                "Salt would treat '{argument}' differently here. Set 'account_mode: zester' in the minion's settings \
-                 to keep this outcome, or 'account_mode: salt' for Salt's."
+                "{outcome}. Declare '{argument}' as you mean it, or set 'account_mode' in the minion's settings: \
+                 'zester' keeps this outcome, and 'salt' gives Salt's."
             ));
         }
         Ok(())
@@ -137,7 +144,7 @@ impl Present {
     fn creation_changes(&self, cx: &Context, plan: &Plan, is_finished: bool) -> Result<Dict> {
         let Some(user) = cx.host.local_users()?.named(&self.name).cloned() else { return Ok(Dict::new()) };
         let changes = describe(cx, &user)?;
-        if !plan.creation.make_home {
+        if !plan.creation.make_home && !is_device(&user.home) {
             changes.insert("home", "");
         }
         if is_finished {

@@ -6,6 +6,7 @@ use zester_state::prelude::*;
 use super::functions::{change, setter};
 use super::password::{NO_PASSWORD, SecretText, is_real_hash};
 use crate::accounts::HIDDEN_HASH;
+use crate::accounts::arguments::Day;
 
 /// Salt's names for the fields, in the order of [`Ageing::ALL`].
 pub const AGEING_KEYS: [&str; 6] = ["lstchg", "min", "max", "warn", "inact", "expire"];
@@ -87,16 +88,16 @@ fn unlock_password(cx: &Scope, name: String) -> Result<bool> {
     Ok(cx.host.local_shadow()?.named(&name).is_some_and(|shadow| !shadow.hash.starts_with('!')))
 }
 
-/// Sets the day on which the account expires, counted from 1970; -1 for never.
+/// Sets the day on which the account expires, as a date or counted from 1970; -1 for never.
 #[function("shadow.set_expire", unsupported = "root")]
-fn set_expire(cx: &Scope, name: String, expire: i64) -> Result<bool> {
-    if expire == 0 {
+fn set_expire(cx: &Scope, name: String, expire: Day) -> Result<bool> {
+    if expire.0 == 0 {
         fail!("an expiry of 0 is ambiguous; use 1 to expire the account, or -1 for never");
     }
     change(cx, &name, dict! { "expire" => expire })
 }
 
-setter!("Sets the day of the last password change, counted from 1970.", "shadow.set_date", set_date, date: i64, "date");
+setter!("Sets the day of the last password change, as a date or counted from 1970.", "shadow.set_date", set_date, date: Day, "date");
 setter!("Sets the days between password changes.", "shadow.set_mindays", set_mindays, mindays: i64, "mindays");
 setter!("Sets the days that a password lasts.", "shadow.set_maxdays", set_maxdays, maxdays: i64, "maxdays");
 setter!("Sets the days of warning.", "shadow.set_warndays", set_warndays, warndays: i64, "warndays");
