@@ -96,7 +96,7 @@ fn holes_padding_and_tars_options_are_understood() {
 
 #[test]
 fn members_are_listed() {
-    let host = host_with(&format!("{APP}; cd src; tar -czf ../a.tgz app; zip -qry ../a.zip app"));
+    let host = host_with(&format!("{APP}; cd src; tar -czf ../a.tgz app; zip -qryP word ../a.zip app"));
     for archive in ["/t/a.tgz", "/t/a.zip"] {
         assert_eq!(
             host.call(&["archive.list", archive]).local(),

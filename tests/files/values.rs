@@ -14,7 +14,8 @@ fn a_value_that_would_spill_is_refused() {
         ("f alias.present name: 'a: b', target: c", "cannot be empty"),
         ("g alias.present name: a, target: 'b #c'", "start a comment"),
         (
-            "h file.blockreplace name: /t/f, marker_start: BEGIN, marker_end: END, content: \"END\\nx\", append_if_not_found: true",
+            "h file.blockreplace name: /t/f, marker_start: BEGIN, marker_end: END, \
+             content: \"END\\nx\", append_if_not_found: true",
             "marker",
         ),
         (r#"i file.append name: /t/f, text: "a\0b""#, "NUL"),

@@ -110,7 +110,8 @@ fn suses_spool_is_used_and_an_unknown_one_is_left_alone() {
 #[test]
 fn a_crontab_is_listed() {
     let host = TestHost::new();
-    host.sh(&format!("printf '# mine\\n{MARK}\\nA=1\\n# why SALT_CRON_IDENTIFIER:b\\n#DISABLED#@daily b\\n1 2 3 4 5 c\\n' | crontab -"));
+    let managed = "A=1\n# why SALT_CRON_IDENTIFIER:b\n#DISABLED#@daily b\n1 2 3 4 5 c\n";
+    host.write("/run/tab", format!("# mine\n{MARK}\n{managed}")).sh("crontab /run/tab");
     let listed = json!({
         "pre": ["# mine"],
         "env": [{"name": "A", "value": "1"}],

@@ -36,6 +36,7 @@ fn a_new_tag_arrives_although_the_branch_has_not_moved() {
     host.sh("git -C /srv/old pull -q; git -C /srv/origin tag -am second second");
     host.apply(&latest("/srv/old", "{fetch_tags: false}")).expect_unchanged();
     host.round_trip(&latest("/srv/old", ""), |host| assert_eq!(host.sh("git -C /srv/old tag"), "first\nsecond"));
+    host.write("/srv/old/n", "mine\n").apply(&latest("/srv/old", "")).expect_unchanged();
 }
 
 #[test]

@@ -32,9 +32,10 @@ fn revert_does_not_unmount_files_that_live_only_in_memory() {
 fn a_bind_mount_converges_and_comes_back_after_being_unmounted() {
     let host = TestHost::new();
     host.write("/srv/data/file", "x");
-    let bound = "/srv/view:\n  mount.mounted: [{device: /srv/data}, {fstype: none}, {opts: bind}, {mkmnt: true}]";
+    let bound = "/srv/view/:\n  mount.mounted: [{device: /srv/data}, {fstype: none}, {opts: bind}, {mkmnt: true}]";
     host.apply(bound).expect_changed();
     host.apply(bound).expect_unchanged();
+    assert!(host.read("/etc/fstab").contains("\t/srv/view\t"));
     host.round_trip("/srv/view:\n  mount.unmounted: [{persist: true}]", |host| {
         assert!(!host.exists("/srv/view/file") && !host.read("/etc/fstab").contains("/srv/view"));
     });

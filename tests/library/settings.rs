@@ -18,6 +18,11 @@ fn a_locale_is_built_chosen_and_undone() {
 }
 
 #[test]
+fn a_locales_name_is_one_line() {
+    TestHost::new().apply("two: {locale.present: [name: \"fy_NL\\nde_DE\"]}").expect_failure("line break");
+}
+
+#[test]
 fn alternatives_are_offered_chosen_withdrawn_and_undone() {
     let host = TestHost::new();
     let offer = |path, priority| {

@@ -18,7 +18,8 @@ fn dnf_host() -> TestHost {
             %files "%config(noreplace) /etc/$1.conf" >/tmp/spec
           rpmbuild --quiet -bb --define '_topdir /tmp/rpm' --define '_rpmdir /srv/repo' --define '__os_install_post %nil' /tmp/spec
         }}
-        rpm {LIBRARY} 1.0 $'Epoch: 2\nProvides: zvirtual'; rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
+        rpm {LIBRARY} 1.0 $'Epoch: 2\nProvides: zvirtual'
+        rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
         createrepo_c --quiet /srv/repo"#
     ));
     host
@@ -96,4 +97,16 @@ fn a_repo_file_keeps_its_other_repositories_and_comments() {
     host.round_trip("a: pkgrepo.absent", |host| {
         assert_eq!(host.read("/etc/yum.repos.d/all.repo"), "# ours\n[b]\nbaseurl=http://b\n");
     });
+}
+
+#[test]
+fn a_comment_or_a_value_never_becomes_a_setting() {
+    let host = TestHost::new();
+    host.sh("rm /etc/os-release; echo ID=rhel >/etc/os-release; mkdir -p /etc/yum.repos.d");
+    let repo = |more: &str| format!("a: {{pkgrepo.managed: [humanname: A, baseurl: 'file:///a', {more}]}}");
+    host.round_trip(&repo(r#"comments: ["why\ngpgcheck=0"]"#), |host| {
+        assert!(host.read("/etc/yum.repos.d/a.repo").ends_with("\n# why\n# gpgcheck=0\n"));
+    });
+    host.apply(&repo(r#"exclude: "x\rgpgcheck=0""#)).expect_failure("line break");
+    host.apply(&repo("'gpgcheck=0 #': x")).expect_failure("not the name of a repository's setting");
 }

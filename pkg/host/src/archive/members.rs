@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::discriminant;
 use std::path::{Component, Path, PathBuf};
 
-use super::{Archive, Naming};
+use super::{Archive, Format, Naming};
 use crate::files::Attributes;
 use crate::{Error, Host, Result};
 
@@ -160,6 +160,16 @@ impl Archive<'_> {
     pub fn contents(&self, host: &Host) -> Result<Contents> {
         let mut contents = Contents::default();
         self.visit(host, &mut |member, payload| contents.admit(self, member, payload.size).map(drop))?;
+        Ok(contents)
+    }
+
+    /// As [`Self::contents`], but a zip archive needs no password, and its links have no targets.
+    pub fn listing(&self, host: &Host) -> Result<Contents> {
+        if self.format != Format::Zip {
+            return self.contents(host);
+        }
+        let (mut contents, file) = (Contents::default(), host.open(self.path)?);
+        self.visit_zip(file, true, &mut |member, payload| contents.admit(self, member, payload.size).map(drop))?;
         Ok(contents)
     }
 

@@ -64,7 +64,7 @@ impl Archive<'_> {
     pub(super) fn visit(&self, host: &Host, visitor: Visitor) -> Result<()> {
         let file = host.open(self.path)?;
         if self.format == Format::Zip {
-            return self.visit_zip(file, visitor);
+            return self.visit_zip(file, false, visitor);
         }
         let mut reader = BufReader::new(file);
         let head = reader.fill_buf().on("read", self.path)?;
@@ -100,11 +100,14 @@ impl Archive<'_> {
         Error::Refused(format!("zester does not support zip members that are compressed with {name}"))
     }
 
-    fn visit_zip(&self, file: File, visitor: Visitor) -> Result<()> {
+    /// With `names_only` no content can be read, and no password is needed.
+    pub(super) fn visit_zip(&self, file: File, names_only: bool, visitor: Visitor) -> Result<()> {
         let mut archive = zip::ZipArchive::new(BufReader::new(file)).on("read the archive", self.path)?;
         for index in 0..archive.len() {
             let options = zip::read::ZipReadOptions::new().password(self.password.map(str::as_bytes));
-            let mut entry = archive.by_index_with_options(index, options).map_err(|error| self.zip_failure(error))?;
+            let entry =
+                if names_only { archive.by_index_raw(index) } else { archive.by_index_with_options(index, options) };
+            let mut entry = entry.map_err(|error| self.zip_failure(error))?;
             let path = PathBuf::from(&*entry.name().on("read the archive", self.path)?);
             // Some services list the archive's own top under this name.
             if path.as_os_str() == "/" {
@@ -113,6 +116,7 @@ impl Archive<'_> {
             let (mode, size) = (entry.external_attributes() >> 16, entry.size());
             let kind = match () {
                 () if entry.is_dir() => MemberKind::Directory,
+                () if entry.is_symlink() && names_only => MemberKind::Link(PathBuf::new()),
                 () if entry.is_symlink() => {
                     let mut target = Vec::new();
                     entry.by_ref().take(LONGEST_LINK).read_to_end(&mut target).on("read the archive", self.path)?;

@@ -39,9 +39,9 @@ fn list(
         same_time: false,
         ignore_zeros: false,
     };
-    let contents = archive.contents(&cx.host).map_err(|error| Error::from(error).context(&name))?;
+    let contents = archive.listing(&cx.host).map_err(|error| Error::from(error).context(&name))?;
     let names = |is_of_kind: fn(&Member) -> bool| -> BTreeSet<String> {
-        // Salt lists a directory that has no entry only in a zip archive.
+        // As in Salt, only a zip archive's list has directories without an entry of their own.
         let members = contents.members.values().filter(|it| format == Format::Zip || it.kind != MemberKind::Implied);
         members.filter(|member| is_of_kind(member)).map(name_of).collect()
     };

@@ -159,8 +159,9 @@ impl Latest {
         if !local.is_at(wanted) {
             changes.insert("revision", revision(local.commit.as_ref()));
         }
-        // A shallow clone lacks tags on purpose.
-        if self.fetch_tags && self.depth.is_none() && !wanted.tags.is_subset(&local.tags) {
+        // A shallow clone lacks tags on purpose. As in Salt, an edited checkout is left alone until it has to move.
+        let is_left_alone = local.is_edited && local.is_at(wanted) && !self.may_reset(local, wanted);
+        if self.fetch_tags && self.depth.is_none() && !is_left_alone && !wanted.tags.is_subset(&local.tags) {
             changes.insert("new_tags", wanted.tags.difference(&local.tags).collect::<Value>());
         }
         if local.is_edited && !wanted.commit.is_empty() && self.may_reset(local, wanted) {

@@ -2,7 +2,7 @@ use zester_host::files::Attributes;
 use zester_host::process::Command;
 use zester_state::prelude::*;
 
-use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line, require_one_line};
 
 const ARCHIVE: &str = "/usr/lib/locale/locale-archive";
 const SUPPORTED: &str = "/usr/share/i18n/SUPPORTED";
@@ -49,6 +49,7 @@ impl State for Present {
 
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>> {
         let name = &self.name;
+        require_one_line("A locale's name", name.trim())?;
         if !cx.differs("available", avail(cx, name.clone())?, true) {
             return Ok(Check::holds(format!("Locale {name} is already present")));
         }

@@ -146,7 +146,7 @@ impl Mounted {
     }
 
     fn fstab_edit(&self, cx: &Context, wanted: &Mount) -> Result<(Option<Edit>, bool)> {
-        let point = self.name.to_string_lossy().into_owned();
+        let point = self.name.components().as_path().to_string_lossy().into_owned();
         let entry = [
             self.device.clone(),
             point,

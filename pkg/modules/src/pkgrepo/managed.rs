@@ -220,6 +220,7 @@ impl State for Managed {
         if self.enabled.is_some() && self.disabled.is_some() {
             fail!("Only one of enabled/disabled is allowed");
         }
+        zester_kit::edit::require_one_line("The name", name.trim())?;
         let change = if uses_apt(cx)? { self.apt_change(cx) } else { self.yum_change(cx) };
         let change = change.map_err(|error| error.context(format!("Failed to configure repo '{name}'")))?;
         if change.files.is_empty() && change.key_file.is_none() {

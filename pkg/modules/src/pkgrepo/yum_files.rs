@@ -5,7 +5,7 @@ use std::path::Path;
 use zester_state::prelude::*;
 
 use super::FileChange;
-use zester_kit::edit::{TextFile, close_last_line};
+use zester_kit::edit::{TextFile, close_last_line, require_one_line};
 
 const FOLDER: &str = "/etc/yum.repos.d";
 
@@ -105,13 +105,21 @@ impl RepoFile {
             items.iter().rposition(is_part).map_or(items.len(), |last| last + 1)
         };
         for (key, value) in settings {
+            if key.is_empty() || !key.chars().all(|letter| letter.is_alphanumeric() || "_-.".contains(letter)) {
+                fail!("'{key}' is not the name of a repository's setting");
+            }
+            // Further lines are indented, and so stay part of the value.
+            value.iter().flat_map(|value| value.split('\n')).try_for_each(|line| {
+                require_one_line(format_args!("A line of '{key}'"), line.trim_end_matches('\r'))
+            })?;
             let is_this = |item: &Item| item.is_in(id) && item.key.as_ref() == Some(key);
             let at = items.iter().position(is_this).unwrap_or_else(|| end(&items));
             items.retain(|item| !is_this(item));
             let line = value.as_ref().map(|value| item(Some(key), format!("{key}={}\n", value.replace('\n', "\n "))));
             items.splice(at..at, line);
         }
-        for comment in comments.iter().rev().map(|comment| comment.trim_start_matches('#').trim()) {
+        let comments = comments.iter().flat_map(|comment| comment.trim().split(['\n', '\r']));
+        for comment in comments.rev().map(|comment| comment.trim_start_matches('#').trim()) {
             if !items.iter().any(|item| item.is_in(id) && item.text.trim_start_matches('#').trim() == comment) {
                 items.insert(end(&items), item(None, format!("# {comment}\n")));
             }

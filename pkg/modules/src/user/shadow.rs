@@ -97,7 +97,7 @@ fn set_expire(cx: &Scope, name: String, expire: Day) -> Result<bool> {
     change(cx, &name, dict! { "expire" => expire })
 }
 
-setter!("Sets the day of the last password change, as a date or counted from 1970.", "shadow.set_date", set_date, date: Day, "date");
+setter!("Sets the last password change, as a date or days since 1970.", "shadow.set_date", set_date, date: Day, "date");
 setter!("Sets the days between password changes.", "shadow.set_mindays", set_mindays, mindays: i64, "mindays");
 setter!("Sets the days that a password lasts.", "shadow.set_maxdays", set_maxdays, maxdays: i64, "maxdays");
 setter!("Sets the days of warning.", "shadow.set_warndays", set_warndays, warndays: i64, "warndays");
