@@ -4,10 +4,12 @@ mod archives;
 mod downloads;
 mod edits;
 mod functions;
+mod limits;
 mod managed;
 mod secrets;
 mod tables;
 mod trees;
+mod values;
 
 use zester_testhost::TestHost;
 

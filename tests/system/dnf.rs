@@ -18,7 +18,8 @@ fn dnf_host() -> TestHost {
             %files "%config(noreplace) /etc/$1.conf" >/tmp/spec
           rpmbuild --quiet -bb --define '_topdir /tmp/rpm' --define '_rpmdir /srv/repo' --define '__os_install_post %nil' /tmp/spec
         }}
-        rpm {LIBRARY} 1.0 'Epoch: 2'; rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
+        rpm {LIBRARY} 1.0 $'Epoch: 2\nProvides: zvirtual'
+        rpm zapp 1.0 'Requires: {LIBRARY}'; rpm zapp 2.0 'Requires: {LIBRARY}'
         createrepo_c --quiet /srv/repo"#
     ));
     host
@@ -77,6 +78,27 @@ fn a_file_in_an_installs_way_and_a_changed_mode_come_back() {
 }
 
 #[test]
+fn priorities_count_and_a_virtual_name_settles() {
+    let host = dnf_host();
+    host.sh("mkdir /srv/first; cp /srv/repo/noarch/zapp-1.0* /srv/first; createrepo_c --quiet /srv/first");
+    host.write("/etc/yum.repos.d/first.repo", "[first]\nbaseurl=file:///srv/first\ngpgcheck=0\npriority=1\n");
+    let sls = format!("{REPOSITORY}zvirtual: pkg.installed\nzapp: pkg.latest");
+    host.apply(&sls).expect_changed();
+    assert_eq!(packages(&host), "zapp-1.0 zlib-1.0");
+    host.apply(&sls).expect_unchanged();
+}
+
+#[test]
+fn dnf5_gets_its_own_spelling_and_its_locks_are_waited_for() {
+    let host = dnf_host();
+    let script = "#!/bin/sh\necho \"$@\" >>/run/asked\necho Failed to obtain rpm transaction lock. >&2\nexit 1\n";
+    host.write("/usr/local/bin/dnf5", script).sh("cd /usr/local/bin; chmod +x dnf5; ln -s dnf5 dnf");
+    let sls = "zapp: {pkg.installed: [disableexcludes: all, lock_timeout: 0, refresh: false]}";
+    host.apply(sls).expect_failure("still holds the lock");
+    assert!(host.read("/run/asked").contains(" --setopt=disable_excludes=* "));
+}
+
+#[test]
 fn a_repo_file_keeps_its_other_repositories_and_comments() {
     let host = TestHost::new();
     let before = "# ours\n[a]\nname = A\nmirrorlist=http://m\ngpgkey=one\n  two\n\n[b]\nbaseurl=http://b\n";
@@ -90,4 +112,16 @@ fn a_repo_file_keeps_its_other_repositories_and_comments() {
     host.round_trip("a: pkgrepo.absent", |host| {
         assert_eq!(host.read("/etc/yum.repos.d/all.repo"), "# ours\n[b]\nbaseurl=http://b\n");
     });
+}
+
+#[test]
+fn a_comment_or_a_value_never_becomes_a_setting() {
+    let host = TestHost::new();
+    host.sh("rm /etc/os-release; echo ID=rhel >/etc/os-release; mkdir -p /etc/yum.repos.d");
+    let repo = |more: &str| format!("a: {{pkgrepo.managed: [humanname: A, baseurl: 'file:///a', {more}]}}");
+    host.round_trip(&repo(r#"comments: ["why\ngpgcheck=0"]"#), |host| {
+        assert!(host.read("/etc/yum.repos.d/a.repo").ends_with("\n# why\n# gpgcheck=0\n"));
+    });
+    host.apply(&repo(r#"exclude: "x\rgpgcheck=0""#)).expect_failure("line break");
+    host.apply(&repo("'gpgcheck=0 #': x")).expect_failure("not the name of a repository's setting");
 }

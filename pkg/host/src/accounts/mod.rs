@@ -15,7 +15,7 @@ mod undo;
 mod users;
 
 pub use actor::{Actors, acting_accounts, is_root};
-pub use defaults::makes_private_groups;
+pub use defaults::{home_of as default_home, makes_private_groups};
 pub use groups::GroupEdit;
 pub(crate) use ids::Id;
 pub use records::{Ageing, Group, Shadow, User};
