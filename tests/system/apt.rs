@@ -205,6 +205,17 @@ fn marks_alternatives_and_the_files_of_a_removed_package_come_back() {
 }
 
 #[test]
+fn the_purge_of_a_removed_package_is_undone_in_dpkgs_records_too() {
+    let host = apt_host(WITH_FILES);
+    apt_get(&host, "install zapp; echo edited >/etc/zapp.conf; apt-get -qy remove zapp");
+    let records = || host.sh("cd /var/lib/dpkg; ls updates; cat info/zapp.* status /etc/zapp.conf | md5sum");
+    let before = records();
+    host.apply("zapp: pkg.purged").expect_changed();
+    assert!(!host.revert().expect_changed().says("not revertible"));
+    assert_eq!(records(), before);
+}
+
+#[test]
 fn a_package_that_comes_back_leaves_its_service_as_it_was() {
     let host = TestHost::booted();
     use_local_repository(&host);

@@ -16,7 +16,7 @@ use crate::{IoContext, Result};
 
 const STATUS: &str = "/var/lib/dpkg/status";
 /// What an interrupted dpkg has not yet folded into its status file.
-const UPDATES: &str = "/var/lib/dpkg/updates";
+pub(super) const UPDATES: &str = "/var/lib/dpkg/updates";
 const INFO: &str = "/var/lib/dpkg/info";
 pub(super) const LOCKS: [&str; 2] = ["/var/lib/dpkg/lock-frontend", "/var/lib/dpkg/lock"];
 const APT_MARKS: &str = "/var/lib/apt/extended_states";
@@ -109,7 +109,7 @@ impl Dpkg {
         entries(&text).iter().filter(|entry| entry.is_automatic).map(|entry| self.name_of(entry)).collect()
     }
 
-    fn info(&self, name: &str, part: &str) -> Option<PathBuf> {
+    pub fn info(&self, name: &str, part: &str) -> Option<PathBuf> {
         let names = [format!("{name}.{part}"), format!("{name}:{}.{part}", self.architecture)];
         names.into_iter().map(|name| Path::new(INFO).join(name)).find(|path| path.exists())
     }

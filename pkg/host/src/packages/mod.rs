@@ -9,6 +9,7 @@ mod database;
 mod dnf;
 mod dpkg;
 mod inventory;
+mod leftover;
 mod manager;
 mod record;
 mod requirement;

@@ -118,7 +118,8 @@ impl Restoring<'_> {
             if self.record.purged_by_script.contains(name) {
                 self.lost.push(format!("any data or debconf answers that the purge script of {name} deleted"));
             }
-            if (old.status, new.status) == (Status::ConfigurationOnly, Status::Absent) {
+            let is_saved = surroundings.leftovers.iter().any(|leftover| leftover.name == *name);
+            if (old.status, new.status) == (Status::ConfigurationOnly, Status::Absent) && !is_saved {
                 self.lost.push(format!("dpkg's record that {name} was removed and not purged"));
             } else if old.status == Status::Broken {
                 self.lost.push(format!("the repair or removal of {name}, which was half installed"));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::leftover::Leftover;
 use super::{Change, Kind, Options, Status, Transaction};
 use crate::files::{Care, Watched};
 use crate::process::Command;
@@ -29,6 +30,7 @@ pub(super) struct Surroundings {
     keys: Vec<String>,
     /// The users that the packages' scripts made.
     users: Vec<String>,
+    pub leftovers: Vec<Leftover>,
     #[serde(skip)]
     found: (BTreeSet<String>, BTreeSet<String>),
 }
@@ -90,6 +92,13 @@ impl Surroundings {
                 saved.extend(care.map(|care| (path, name.clone(), care)));
             }
         }
+        let mut leftovers = Vec::new();
+        for change in changes {
+            if let Some((leftover, paths)) = Leftover::purged_by(&host, kind, change)? {
+                saved.extend(paths.into_iter().map(|path| (path, change.name.clone(), kind.configuration())));
+                leftovers.push(leftover);
+            }
+        }
         let coming: Vec<_> = changes.iter().filter(|change| change.new.status == Status::Installed).collect();
         let incoming = kind.incoming(host, transaction, &coming, options);
         let is_unlisted = incoming.as_ref().inspect_err(|error| tracing::debug!("{error}")).is_err();
@@ -100,7 +109,7 @@ impl Surroundings {
         }
         let (files, alternatives, found) =
             (host.watch(saved)?, manual_alternatives(&host), keys_and_users(&host, kind));
-        Ok(Self { files, is_unlisted, alternatives, services, found, ..Self::default() })
+        Ok(Self { files, is_unlisted, alternatives, services, leftovers, found, ..Self::default() })
     }
 
     pub(super) fn observe(&mut self, host: &Host, kind: Kind) {
@@ -115,6 +124,9 @@ impl Surroundings {
     pub(super) fn restore(&self, reverting: &Reverting, done: &mut Vec<String>, lost: &mut Vec<String>) -> Result<()> {
         let run =
             |command: Command| Ok::<_, crate::Error>(reverting.test || reverting.writer()?.run(&command)?.succeeded());
+        for leftover in &self.leftovers {
+            done.extend(leftover.restore(reverting)?.then(|| format!("Restored dpkg's record of {}", leftover.name)));
+        }
         let chosen = manual_alternatives(reverting);
         for (name, choice) in self.alternatives.iter().filter(|(name, _)| !chosen.contains_key(*name)) {
             match run(Command::new("update-alternatives").args(["--set", name]).arg(choice))? {
