@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Instant;
 
@@ -36,6 +38,13 @@ pub struct Finished {
 /// Told of each step, already redacted, just before it runs: its position, the number of steps, and the step.
 pub type Progress = Rc<dyn Fn(usize, usize, &Step)>;
 
+/// What is known of the `prereq` targets until the next step ends. Many ways may lead to each.
+#[derive(Default)]
+struct Lookahead {
+    can_judge: HashMap<usize, bool>,
+    previews: HashMap<usize, Rc<Outcome>>,
+}
+
 pub struct Runner<'a> {
     cx: &'a Scope,
     run: Rc<Run>,
@@ -44,6 +53,7 @@ pub struct Runner<'a> {
     options: Options,
     disabled: Disabled,
     results: Vec<StepResult>,
+    lookahead: RefCell<Lookahead>,
     interrupted: bool,
     must_revert: bool,
 }
@@ -59,6 +69,7 @@ impl<'a> Runner<'a> {
             run: Run::new(plan),
             options,
             disabled: Disabled::of(cx),
+            lookahead: RefCell::default(),
             interrupted: false,
             must_revert: false,
         }
@@ -85,7 +96,7 @@ impl<'a> Runner<'a> {
 
     /// Says whether the run goes on.
     fn take_turn(&mut self, index: usize, step: &Step) -> bool {
-        if !self.settle_prereq_targets(step) {
+        if !self.settle_prereq_targets(step, &mut HashSet::new()) {
             return false;
         }
         let outcome = self.record(index, step, |runner| runner.outcome(step));
@@ -94,19 +105,23 @@ impl<'a> Runner<'a> {
 
     fn conclude(&mut self, index: usize, step: &Step, outcome: Rc<Outcome>) -> bool {
         self.run.outcomes.borrow_mut()[index] = Some(outcome.clone());
+        self.lookahead.take();
         self.must_revert = outcome.failed() && self.options.revert_on_fail && self.handlers(index).next().is_none();
         !(self.must_revert || (outcome.failed() && self.stops_at(step)))
     }
 
     /// As in Salt, a `prereq` target that its own requisites rule out is reported before the state that names it.
-    fn settle_prereq_targets(&mut self, step: &Step) -> bool {
+    fn settle_prereq_targets(&mut self, step: &Step, seen: &mut HashSet<usize>) -> bool {
         let run = self.run.clone();
         for index in step.targets(RequisiteKind::Prereq).filter(|index| run.outcome(*index).is_none()) {
             let Some(target) = run.plan.steps.get(index).filter(|_| self.cx.mode() != Mode::Audit) else { continue };
-            if !self.settle_prereq_targets(target) {
+            if !seen.insert(index) {
+                continue;
+            }
+            if !self.settle_prereq_targets(target, seen) {
                 return false;
             }
-            if !self.can_judge(target) {
+            if !self.can_judge(index) {
                 continue;
             }
             let verdict = self.verdict(target);
@@ -121,12 +136,18 @@ impl<'a> Runner<'a> {
     }
 
     /// In a chain of `prereq`s, a far target may still be waiting for a state of its own.
-    fn can_judge(&self, step: &Step) -> bool {
-        step.requisites.iter().filter(|it| self.run.outcome(it.target).is_none()).all(|it| match it.kind {
+    fn can_judge(&self, index: usize) -> bool {
+        if let Some(known) = self.lookahead.borrow().can_judge.get(&index) {
+            return *known;
+        }
+        let requisites = self.run.plan.steps.get(index).into_iter().flat_map(|step| step.requisites.iter());
+        let can_judge = requisites.filter(|it| self.run.outcome(it.target).is_none()).all(|it| match it.kind {
             RequisiteKind::Listen | RequisiteKind::Prerequired => true,
-            RequisiteKind::Prereq => self.run.plan.steps.get(it.target).is_some_and(|target| self.can_judge(target)),
+            RequisiteKind::Prereq => self.can_judge(it.target),
             _ => false,
-        })
+        });
+        self.lookahead.borrow_mut().can_judge.insert(index, can_judge);
+        can_judge
     }
 
     /// Gives every step its turn, and lets `director` say what becomes of it.
@@ -235,9 +256,7 @@ impl<'a> Runner<'a> {
 
     fn verdict(&self, step: &Step) -> Verdict {
         requisites::judge(step, |kind, target| match kind {
-            RequisiteKind::Prereq if self.run.outcome(target).is_none() => {
-                Some(Rc::new(self.preview(self.run.plan.steps.get(target)?)))
-            }
+            RequisiteKind::Prereq if self.run.outcome(target).is_none() => self.preview(target),
             _ => self.run.outcome(target),
         })
     }
@@ -250,8 +269,14 @@ impl<'a> Runner<'a> {
     }
 
     /// What a `prereq` target would do if its turn came now.
-    fn preview(&self, step: &Step) -> Outcome {
-        self.obeying(self.verdict(step), |purpose| self.attempt(step, Mode::Test, purpose))
+    fn preview(&self, index: usize) -> Option<Rc<Outcome>> {
+        if let Some(known) = self.lookahead.borrow().previews.get(&index) {
+            return Some(known.clone());
+        }
+        let step = self.run.plan.steps.get(index)?;
+        let preview = Rc::new(self.obeying(self.verdict(step), |purpose| self.attempt(step, Mode::Test, purpose)));
+        self.lookahead.borrow_mut().previews.insert(index, preview.clone());
+        Some(preview)
     }
 
     fn obeying(&self, verdict: Verdict, act: impl FnOnce(Purpose) -> Outcome) -> Outcome {

@@ -128,6 +128,20 @@ fn a_prereq_runs_first_and_only_for_a_target_that_will_change() {
     assert_eq!(applied(pair("fails first", "changes")), ["fails first"]);
 }
 
+/// Followed one by one, the ways down it would number 10^20.
+#[test]
+fn a_ladder_of_prereqs_runs_whole() {
+    let rung = |index: usize| {
+        let later = (index + 1..100).take(2).map(|target| (Kind::Prereq, target));
+        let earlier = (index.saturating_sub(2)..index).map(|source| (Kind::Prerequired, source));
+        step(&format!("changes {index}"), &later.chain(earlier).collect::<Vec<_>>())
+    };
+    assert_eq!(
+        applied((0..100).map(rung).collect()),
+        (0..100).map(|index| format!("changes {index}")).collect::<Vec<_>>()
+    );
+}
+
 #[test]
 fn a_listener_reacts_once_and_at_the_end() {
     let listener = step("holds", &[(Kind::Listen, 0), (Kind::Listen, 2)]);
