@@ -26,6 +26,8 @@ test:
 	cargo test --workspace --locked --no-fail-fast $(AS_ROOT) $(ARGS)
 
 lint:
+	@tests/tools/prepare.sh lint
+	cd pkg/python && PATH="$(TOOLS)/lint/bin:$$PATH" && ruff format --check && ruff check && mypy
 	cargo fmt --check
 	cargo clippy --all-targets --all-features --locked -- -D warnings
 

@@ -16,6 +16,11 @@ pub fn main<Cli: clap::Parser>(run: fn(Cli) -> Result<ExitCode, Failure>) -> Exi
         [flag, kind] if flag == "--generate" => generate(Cli::command(), &kind.to_string_lossy()),
         _ => run(Cli::parse()),
     };
+    status(outcome)
+}
+
+/// Reports a failure.
+pub fn status(outcome: Result<ExitCode, Failure>) -> ExitCode {
     outcome.unwrap_or_else(|failure| {
         complain(&failure.to_string());
         ExitCode::FAILURE

@@ -28,6 +28,8 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
         let request = PillarRequest { id: &id, grains: &grains, saltenv, pillarenv, overrides: &overrides };
         zester_engine::compile_pillar(&for_pillar, &request)
     };
-    zester_master::serve(settings, Box::new(compile))?;
+    let for_tops = settings.clone();
+    let tops = move |id: &str, grains: &_| zester_engine::master_tops(&for_tops, id, grains);
+    zester_master::serve(settings, Box::new(compile), Box::new(tops))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -24,3 +24,7 @@ paste /run/{salt,zester}-call.tsv | awk -F'\t' '
 echo
 start_host history
 on history python3 "$here/history.py" "$(realpath "$1")/zester-call"
+
+echo
+start_host python
+on python python3 "$here/python.py" "$(realpath "$1")/zester-call"

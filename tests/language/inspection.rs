@@ -60,7 +60,11 @@ fn a_sound_tree_validates_without_running_even_a_guard() {
     let host = host_with(&format!("{WEB}guarded: {{cmd.run: [onlyif: touch /srv/ran]}}"));
     let before = host.snapshot();
     let report = host.call(&["state.validate"]).expect_success().local();
-    assert_eq!(report, json!({"result": true, "states": 4, "errors": [], "unsupported": [], "warnings": []}));
+    let verdict = "Ready: nothing stands in the way of 4 states.";
+    assert_eq!(
+        report,
+        json!({"result": true, "verdict": verdict, "states": 4, "gaps": [], "errors": [], "unsupported": [], "warnings": []})
+    );
     host.assert_is(&before);
 }
 
@@ -69,11 +73,11 @@ fn validation_lists_every_fault_and_all_that_is_unsupported() {
     let host = host_with(
         "include: [script]\none: mysql_database.present\ntwo: mysql_database.present\n/srv/a: {file.managed: [makedirs: [1]]}",
     );
-    host.write("/srv/salt/script.sls", "#!py\ndef run(): return {}").write("/srv/salt/_modules/mine.py", "");
+    host.write("/srv/salt/script.sls", "#!pydsl\n").write("/srv/salt/_engines/mine.py", "");
     let report = host.call(&["state.validate", "site"]).expect_failure("makedirs").local();
     let (errors, unsupported) = (report["errors"].to_string(), report["unsupported"].to_string());
     assert!(errors.contains("web.sls:4") && !errors.contains("mysql"), "{errors}");
-    for part in ["mysql_database.present", "web.sls:2", "web.sls:3", "script.sls", "_modules/mine.py"] {
+    for part in ["mysql_database.present", "web.sls:2", "web.sls:3", "script.sls", "_engines/mine.py"] {
         assert!(unsupported.contains(part), "{unsupported}");
     }
 }

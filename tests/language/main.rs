@@ -6,6 +6,7 @@ mod inspection;
 mod nesting;
 mod requisites;
 mod trees;
+mod validation;
 
 use zester_testhost::{Reply, TestHost};
 

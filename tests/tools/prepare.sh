@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, deny, fuzz, demo, bench or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, lint, deny, fuzz, demo, bench or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
 deny_release=0.19.0
+linters=(ruff==0.17.8 mypy==2.5.0)
+extension=saltext.apache==1.0.1
+oldest_python=3.6
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -28,6 +31,34 @@ install_salt() {
   python3 -m venv --clear "$tools/salt"
   "$tools/salt/bin/pip" install --quiet --disable-pip-version-check "salt==$salt_release"
   touch "$tools/salt/$salt_release"
+}
+
+install_linters() {
+  [[ $(cat "$tools/lint/complete" 2>/dev/null) != "${linters[*]}" ]] || return 0
+  echo "Installing ${linters[*]} into $tools/lint"
+  python3 -m venv --clear "$tools/lint"
+  "$tools/lint/bin/pip" install --quiet --disable-pip-version-check "${linters[@]}"
+  echo "${linters[*]}" >"$tools/lint/complete"
+}
+
+# Apart from Salt, so that only the test that asks for it finds it.
+install_extension() {
+  [[ ! -e $tools/extension/$extension ]] || return 0
+  "$tools/salt/bin/pip" install --quiet --disable-pip-version-check --no-deps --upgrade --target "$tools/extension" "$extension"
+  touch "$tools/extension/$extension"
+}
+
+# The oldest interpreter that the Python worker supports, from pyenv or conda-forge.
+install_oldest_python() {
+  local link=$tools/oldest-python found
+  [[ $("$link" --version 2>/dev/null) != "Python $oldest_python."* ]] || return 0
+  found=$(compgen -G "${PYENV_ROOT:-$HOME/.pyenv}/versions/$oldest_python.*/bin/python3" | head -n 1) || true
+  if [[ -z $found ]] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$tools/python" --channel conda-forge "python=$oldest_python" &&
+      found=$tools/python/bin/python3
+  fi
+  [[ -n $found ]] || echo "Python $oldest_python needs pyenv or micromamba, so the worker is tested only on this system's." >&2
+  ln -sfn "${found:-/usr/bin/python3}" "$link"
 }
 
 # Servers that tests install on their disposable hosts, and that this machine should not run.
@@ -63,6 +94,10 @@ fi
 install_packages gcc libc6-dev libssl-dev pkg-config
 case $1 in
   build) ;;
+  lint)
+    install_packages python3-venv
+    install_linters
+    ;;
   fuzz) install_packages g++ ;;
   demo) install_packages hostname iproute2 passwd util-linux ;;
   bench)
@@ -71,13 +106,15 @@ case $1 in
     ;;
   test)
     install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf git gnupg hostname iproute2 \
-      libnss-extrausers locales nftables openssh-client openssl passwd procps rpm strace systemd systemd-container \
+      libnss-extrausers locales nftables openssh-client openssl passwd patch procps rpm strace systemd systemd-container \
       tzdata unzip util-linux xz-utils zip
     install_salt
+    install_extension
+    install_oldest_python
     download_servers nginx openssh-server postgresql
     ;;
   *)
-    echo "usage: $0 build|deny|fuzz|demo|bench|test" >&2
+    echo "usage: $0 build|lint|deny|fuzz|demo|bench|test" >&2
     exit 2
     ;;
 esac

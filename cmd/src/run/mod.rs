@@ -1,5 +1,6 @@
 //! `zester-run`: jobs, presence and events on the master.
 
+pub mod engine;
 mod events;
 mod jobs;
 mod manage;
@@ -45,7 +46,7 @@ struct Function {
     run: fn(&mut Runner) -> Result<(), Failure>,
 }
 
-const FUNCTIONS: [&[Function]; 3] = [jobs::FUNCTIONS, manage::FUNCTIONS, events::FUNCTIONS];
+const FUNCTIONS: [&[Function]; 4] = [jobs::FUNCTIONS, manage::FUNCTIONS, events::FUNCTIONS, engine::FUNCTIONS];
 
 struct Runner {
     settings: MasterSettings,
@@ -73,13 +74,17 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
         printer.write(&text)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let function = (functions.find(|function| function.name == name))
-        .ok_or_else(|| format!("'{name}' is not available. `zester-run --doc` lists the functions."))?;
+    // Any other name may be that of a runner in Python.
+    let function = functions.find(|function| function.name == name).ok_or_else(engine::hand_over)?;
     let arguments = function.bind(&cli.arguments)?;
     let timeout = cli.timeout.map_or(settings.timeout, |seconds| Duration::from_secs(seconds.into()));
     let master = Operator::connect(&settings.sock_dir)?;
     (function.run)(&mut Runner { settings, master, printer, arguments, timeout })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn unavailable(name: &str) -> String {
+    format!("'{name}' is not available. `zester-run --doc` lists the functions.")
 }
 
 impl Function {

@@ -4,7 +4,9 @@ mod files;
 mod identity;
 mod master;
 mod minion;
+mod misspelt;
 mod paths;
+mod python;
 mod reader;
 mod trees;
 mod unsupported;
@@ -14,6 +16,7 @@ use std::path::PathBuf;
 pub use files::MAX_FILE;
 pub use master::MasterSettings;
 pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
+pub use python::{PythonSettings, SaltLibrary};
 pub use reader::{Roots, Setting};
 
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use crate::files::Files;
 use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Error, Role, Roots, unsupported};
+use crate::{Error, PythonSettings, Role, Roots, unsupported};
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
 #[derive(Clone)]
@@ -55,6 +55,7 @@ pub struct MasterSettings {
     pub nodegroups: Dict,
     /// The keys that decrypt the pillar's secrets.
     pub age_identity: PathBuf,
+    pub python: PythonSettings,
 
     /// How long `zester` waits before it asks silent minions whether they are still working.
     pub timeout: Duration,
@@ -124,10 +125,11 @@ impl MasterSettings {
             renderer: trees.renderer,
             nodegroups: trees.nodegroups,
             age_identity: crate::minion::age_identity(&mut reader, &config_dir),
+            python: trees.python,
             timeout: reader.get("timeout", 5),
             gather_job_timeout: reader.get("gather_job_timeout", 10),
             raw: reader.raw().clone(),
-            warnings: std::mem::take(&mut reader.warnings),
+            warnings: reader.take_warnings(),
         };
         reader.finish(settings)
     }

@@ -8,7 +8,7 @@ use crate::files::Files;
 use crate::paths::{self, Paths};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Error, Role, Roots, Setting, identity, unsupported};
+use crate::{Error, PythonSettings, Role, Roots, Setting, identity, unsupported};
 
 /// Whose rules the user and group states follow.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -115,6 +115,7 @@ pub struct MinionSettings {
     pub failhard: bool,
     pub test: bool,
     pub nodegroups: Dict,
+    pub python: PythonSettings,
     /// The `grains` file, overridden by the `grains` setting.
     pub grains: Dict,
     /// `None` when unset, except that Salt's own configuration implies `Salt`.
@@ -205,6 +206,7 @@ impl MinionSettings {
             failhard: reader.get("failhard", false),
             test: reader.get("test", false),
             nodegroups: trees.nodegroups,
+            python: trees.python,
             account_mode: reader.get("account_mode", uses_salt_config.then_some("salt")),
             age_identity: age_identity(reader, &config_dir),
             masters: masters(reader),
@@ -225,7 +227,7 @@ impl MinionSettings {
             sock_dir: paths.sockets,
             state_dir: paths.state,
             raw: reader.raw().clone(),
-            warnings: std::mem::take(&mut reader.warnings),
+            warnings: reader.take_warnings(),
             id_file,
             config_dir,
             uses_salt_config,

@@ -79,13 +79,15 @@ fn roots(value: &Value) -> Option<Roots> {
 /// Reads settings one by one. The first fault is kept for [`finish`](Self::finish), so each read is infallible.
 pub(crate) struct Reader {
     pub files: Files,
-    pub warnings: Vec<String>,
+    warnings: Vec<String>,
+    /// The names in the files, before any default was added.
+    written: Vec<Value>,
     fault: Option<Error>,
 }
 
 impl Reader {
     pub fn new(files: Files) -> Self {
-        Self { files, warnings: Vec::new(), fault: None }
+        Self { written: files.values.keys().collect(), files, warnings: Vec::new(), fault: None }
     }
 
     pub fn raw(&self) -> &Dict {
@@ -105,6 +107,11 @@ impl Reader {
         })
     }
 
+    /// A setting that has no default.
+    pub fn given<T: Setting>(&mut self, name: &str) -> Option<T> {
+        self.raw().get(name).filter(|value| !value.is_none()).map(|value| self.get(name, value))
+    }
+
     /// Defaults for settings that other crates read from the raw settings.
     pub fn fill(&self, defaults: Dict) {
         self.raw().extend(defaults.iter().filter(|(name, _)| self.raw().lookup(name).is_none()));
@@ -121,6 +128,13 @@ impl Reader {
 
     pub fn warn(&mut self, name: &str, problem: &str) {
         self.warnings.push(format!("{}: the setting `{name}` {problem}", self.files.place_of(name)));
+    }
+
+    /// Call it once every setting has been read.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        let written = std::mem::take(&mut self.written);
+        crate::misspelt::warn(self, &written);
+        std::mem::take(&mut self.warnings)
     }
 
     pub fn finish<T>(self, settings: T) -> Result<T, Error> {

@@ -97,3 +97,17 @@ fn a_setting_without_effect_gets_one_warning() {
     assert_eq!(settings.warnings.len(), 1);
     assert!(settings.warnings[0].ends_with("line 1: the setting `beacons` is not supported and has no effect"));
 }
+
+#[test]
+fn a_name_one_slip_from_a_setting_gets_a_suggestion_and_the_users_own_do_not() {
+    let text = "file_root: {}\next_pilar: []\nfailhard: true\nusers: []\nmysql.host: db\npython_salt: shim";
+    let warnings = load(&[("minion", text)]).unwrap().warnings;
+    let [first, second] = &warnings[..] else { panic!("{warnings:?}") };
+    assert!(first.contains("line 1") && first.ends_with("did you mean `file_roots`?"), "{first}");
+    assert!(second.ends_with("did you mean `ext_pillar`?"), "{second}");
+}
+
+#[test]
+fn salt_modules_cannot_name_a_module_that_acts_on_the_engine() {
+    assert!(load(&[("minion", "salt_modules: [iptables, environ]")]).err().unwrap().to_string().contains("environ"));
+}

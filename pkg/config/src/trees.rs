@@ -2,8 +2,8 @@
 
 use zester_value::{Dict, dict};
 
-use crate::Roots;
 use crate::reader::Reader;
+use crate::{PythonSettings, Roots};
 
 pub(crate) struct Trees {
     pub file_roots: Roots,
@@ -11,6 +11,7 @@ pub(crate) struct Trees {
     pub state_top: String,
     pub renderer: String,
     pub nodegroups: Dict,
+    pub python: PythonSettings,
 }
 
 impl Trees {
@@ -21,6 +22,7 @@ impl Trees {
             state_top: reader.get("state_top", "top.sls"),
             renderer: reader.get("renderer", "jinja|yaml"),
             nodegroups: reader.get("nodegroups", Dict::new()),
+            python: PythonSettings::read(reader),
         }
     }
 }

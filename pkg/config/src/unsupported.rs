@@ -14,16 +14,16 @@ const PROTECTIVE_ON_MASTER: &str = "publisher_acl publisher_acl_blacklist client
     require_minion_sign_messages drop_messages_signature_fail autoreject_file file_ignore_regex file_ignore_glob \
     fileserver_ignoresymlinks key_pass";
 
-const IGNORED: &str = "engines reactor ext_pillar decrypt_pillar gitfs_remotes hgfs_remotes svnfs_remotes module_dirs \
-    states_dirs render_dirs returner_dirs grains_dirs utils_dirs outputter_dirs ext_job_cache event_return open_mode \
+const IGNORED: &str = "engines reactor gitfs_remotes hgfs_remotes svnfs_remotes \
+    returner_dirs outputter_dirs ext_job_cache event_return open_mode \
     discovery state_aggregate state_events state_compress_ids state_tabular state_output_pct color_theme log_file \
-    log_granular_levels master_tops pillar_cache pillar_opts";
+    log_granular_levels pillar_cache pillar_opts";
 const IGNORED_ON_MINION: &str = "beacons return providers id_function use_master_when_local source_address \
     source_interface_name source_ret_port source_publish_port master_failback minion_sign_messages cache_jobs \
     mine_return_job snapper_states global_state_conditions disabled_requisites proxy_host backup_mode \
     append_minionid_config_dirs autosign_grains multifunc_ordered";
 const IGNORED_ON_MASTER: &str = "external_auth peer peer_run file_recv order_masters syndic_master cluster_id schedule \
-    master_sign_pubkey autosign_file autosign_grains_dir runner_dirs rest_cherrypy rest_tornado archive_jobs \
+    master_sign_pubkey autosign_file autosign_grains_dir rest_cherrypy rest_tornado archive_jobs \
     presence_events";
 
 /// Settings for which only these values work, and whether another stops the start.
@@ -36,6 +36,12 @@ const LIMITED: [(&str, &[&str], bool); 7] = [
     ("master_job_cache", &["local_cache"], false),
     ("cache", &["localfs"], false),
 ];
+
+/// All that this file knows of.
+pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
+    let lists = [PROTECTIVE, PROTECTIVE_ON_MINION, PROTECTIVE_ON_MASTER, IGNORED, IGNORED_ON_MINION, IGNORED_ON_MASTER];
+    lists.into_iter().flat_map(str::split_whitespace).chain(LIMITED.map(|(name, ..)| name))
+}
 
 pub(crate) fn check(reader: &mut Reader, role: Role) {
     let (protective, ignored) = match role {

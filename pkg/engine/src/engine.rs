@@ -5,7 +5,9 @@ use zester_config::MinionSettings;
 use zester_fileserver::{FileSource, Roots};
 use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
-use zester_state::{Context, Error, Job, MasterLink, Result, Returned, Sender, Setup, Sources, Ticket, did_you_mean};
+use zester_state::{
+    Callable, Context, Error, Job, MasterLink, Provider, Result, Returned, Sender, Setup, Sources, Ticket, did_you_mean,
+};
 use zester_value::secret::Audience;
 use zester_value::{Dict, Value};
 
@@ -156,11 +158,13 @@ impl Call {
         let is_unmasked = function.starts_with("pillar.") && kwargs.get("unmask").is_some_and(|flag| flag.is_true());
         let value = value.map(|value| if is_unmasked { value } else { Audience::Caller.mask_value(&value) });
         match (registry().function(&function), value) {
-            (Some(function), Ok(value)) => {
+            (function, Ok(value)) => {
                 let retcode = if retcode == 0 { reports_failure(&value).into() } else { retcode };
-                Return { retcode, value, success: true, outputter: function.outputter }
+                Return { retcode, value, success: true, outputter: function.and_then(|it| it.outputter) }
             }
-            (None, _) => Return::failure(unknown(&function), retcode),
+            (None, _) if job.scope().provider(Callable::Function, &function) == Provider::Nobody(None) => {
+                Return::failure(unknown(&function), retcode)
+            }
             (_, Err(error)) => Return::failure(error, retcode),
         }
     }

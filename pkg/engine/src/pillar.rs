@@ -25,6 +25,8 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
     let settings = MinionSettings {
         id: request.id.to_owned(),
         pillar_roots: master.pillar_roots.clone(),
+        file_roots: master.file_roots.clone(),
+        python: master.python.clone(),
         nodegroups: master.nodegroups.clone(),
         age_identity: master.age_identity.clone(),
         raw,
@@ -88,10 +90,13 @@ fn compile(outer: &Scope, request: &PillarRequest) -> Result<Pillar> {
         pillar: &Dict::new(),
         opts: &cx.opts,
     };
-    let pillar = tree.compile_pillar(&zester_sls::PillarRequest {
+    let own = zester_sls::PillarRequest {
         pillarenv: request.pillarenv.map(str::to_owned),
         saltenv: request.saltenv.map(str::to_owned),
         overrides: Some(request.overrides.clone()),
+    };
+    let pillar = crate::external::with_external_pillars(&cx, request.id, request.overrides, |pillar| {
+        Tree { pillar, ..tree }.compile_pillar(&own)
     });
     pillar.warnings.iter().for_each(|warning| tracing::warn!(minion = request.id, "pillar: {warning}"));
     Ok(pillar)

@@ -18,30 +18,30 @@ use crate::requests::files::FileServer;
 use crate::requests::pillar::Pillars;
 use crate::roster::Roster;
 use crate::store::{Data, Store};
-use crate::{Master, PillarCompiler, Result, lock, net};
+use crate::{Master, PillarCompiler, Result, TopsSource, lock, net};
 
 /// Templates recurse deeply. Only the pages that are used take memory.
 const STACK: usize = 256 << 20;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs the master until it gets SIGTERM or SIGINT.
-pub fn serve(settings: MasterSettings, pillar: PillarCompiler) -> Result<()> {
+pub fn serve(settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<()> {
     // Each minion holds two connections, and the usual soft limit is 1024 files.
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
         _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.enable_all().thread_stack_size(STACK).max_blocking_threads(128).build()?;
-    let outcome = runtime.block_on(run(settings, pillar));
+    let outcome = runtime.block_on(run(settings, pillar, tops));
     runtime.shutdown_background();
     outcome
 }
 
-async fn run(mut settings: MasterSettings, pillar: PillarCompiler) -> Result<()> {
+async fn run(mut settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let ports = net::Ports::bind(&settings)?;
     settings.publish_port = ports.publish.local_addr()?.port();
-    let master = tokio::task::spawn_blocking(|| Master::open(settings, pillar)).await??;
+    let master = tokio::task::spawn_blocking(|| Master::open(settings, pillar, tops)).await??;
     let master = Arc::new(master);
     let _socket = net::serve(&master, ports)?;
     tokio::select! {
@@ -69,7 +69,7 @@ async fn upkeep(master: &Arc<Master>) {
 }
 
 impl Master {
-    fn open(settings: MasterSettings, pillar: PillarCompiler) -> Result<Self> {
+    fn open(settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<Self> {
         let folder = settings.state_dir.join("master");
         create_private_folder(&folder)?;
         let store = Store::open(&folder.join("cache.redb"))?;
@@ -85,6 +85,7 @@ impl Master {
             jobs: Jobs::after(snapshot.latest_state_job()?),
             files: FileServer::new(Box::new(Roots::new(settings.file_roots.clone())), settings.hash_type.clone())?,
             pillar: Pillars::new(pillar),
+            tops,
             bus: Default::default(),
             metrics: Default::default(),
             settings,

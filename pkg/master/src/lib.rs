@@ -23,6 +23,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 pub use daemon::serve;
 pub use error::{Error, Result};
 pub use requests::pillar::{PillarCompiler, PillarQuery};
+pub use requests::tops::TopsSource;
 use zester_config::MasterSettings;
 use zester_wire::server::MasterKey;
 
@@ -38,6 +39,7 @@ struct Master {
     store: store::Store,
     files: requests::files::FileServer,
     pillar: requests::pillar::Pillars,
+    tops: TopsSource,
     bus: bus::Bus,
     metrics: metrics::Counters,
 }

@@ -9,6 +9,7 @@ mod recipe;
 mod runs;
 mod screen;
 mod summary;
+mod validation;
 
 use std::str::FromStr;
 
@@ -22,9 +23,10 @@ pub use screen::{Color, escape};
 pub enum Format {
     /// State results. Other data falls back to `Nested`.
     Highstate,
-    /// A host's runs, as a table. It falls back in the same way, as does `Audit`.
+    /// A host's runs, as a table. It falls back in the same way, as do `Audit` and `Validation`.
     Runs,
     Audit,
+    Validation,
     #[default]
     Nested,
     Json,
@@ -69,6 +71,8 @@ impl Format {
             Self::Runs
         } else if function == "state.audit" {
             Self::Audit
+        } else if validation::is_report(returned) {
+            Self::Validation
         } else {
             Self::Nested
         }
@@ -110,16 +114,17 @@ fn render_with_status(data: &Value, format: Format, options: &Options, failed: b
         (Format::Highstate, Some(hosts)) => {
             hosts.iter().for_each(|(host, data)| highstate::host(&mut screen, &host.to_string(), &data, options));
         }
-        (Format::Runs | Format::Audit, Some(hosts)) => {
+        (Format::Runs | Format::Audit | Format::Validation, Some(hosts)) => {
             for (host, value) in hosts.iter() {
                 match (format, runs::listed(&value)) {
                     (Format::Runs, Some(listed)) => runs::host(&mut screen, &host.to_string(), &listed),
+                    _ if validation::is_report(&value) => validation::host(&mut screen, &host.to_string(), &value),
                     _ if audit::is_report(&value) => audit::host(&mut screen, &host.to_string(), &value, options),
                     _ => nested::write(&mut screen, &dict! { host => value }.into(), 0, failed),
                 }
             }
         }
-        (Format::Highstate | Format::Runs | Format::Audit | Format::Nested, _) => {
+        (Format::Highstate | Format::Runs | Format::Audit | Format::Validation | Format::Nested, _) => {
             nested::write(&mut screen, data, 0, failed)
         }
         (Format::Json, _) => return json_text(data, options.indent),

@@ -9,6 +9,7 @@ mod document;
 mod error;
 mod eval;
 mod fault;
+mod foreign;
 mod library;
 mod limits;
 mod options;
@@ -28,9 +29,11 @@ use zester_value::{Dict, Value};
 
 pub use document::Document;
 pub use error::{Error, Link, Place};
+pub use foreign::{Foreign, ForeignFault, members_of, set_of};
 pub use limits::STACK_SIZE;
 pub use options::{Options, Syntax};
 pub use paths::sls_variables;
+pub use pipe::is_built_in as is_built_in_renderer;
 pub use renderer::Renderer;
 pub use twister::Twister;
 
@@ -58,6 +61,21 @@ pub trait Environment {
     /// Where this is false, the filters that look at files, accounts or the network fail.
     fn has_host(&self) -> bool {
         true
+    }
+
+    /// Why `salt[name]` is undefined, if there is more to say than that it is unknown.
+    fn why_not(&self, _name: &str) -> Option<String> {
+        None
+    }
+
+    /// Whether [`render`](Self::render) knows a renderer that is not built in.
+    fn has_renderer(&self, _name: &str) -> bool {
+        false
+    }
+
+    fn render(&self, stage: Foreign) -> Result<Value, ForeignFault> {
+        let message = format!("the renderer '{}' is not supported", stage.renderer);
+        Err(ForeignFault { kind: message.clone(), message, line: None })
     }
 }
 

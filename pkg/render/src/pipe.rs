@@ -24,6 +24,10 @@ const STAGES: [(&str, Stage); 6] = [
     ("text", Stage::Text),
 ];
 
+pub fn is_built_in(name: &str) -> bool {
+    STAGES.iter().any(|(known, _)| *known == name) || matches!(name, "yaml_jinja" | "json_jinja")
+}
+
 /// The pipe that the first line names, if it names one. `#!/bin/sh` does not.
 pub fn shebang(text: &str) -> Option<&str> {
     text.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))

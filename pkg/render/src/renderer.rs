@@ -14,7 +14,7 @@ use crate::options::{Options, Syntax};
 use crate::output::Output;
 use crate::pipe::{self, Stage};
 use crate::wording::{Wording, words};
-use crate::{Document, Environment, Source};
+use crate::{Document, Environment, Source, foreign};
 
 /// Renders sources, and parses each only once. A function that a template calls may use it again.
 #[derive(Default)]
@@ -51,6 +51,9 @@ impl Renderer {
         env: &dyn Environment,
     ) -> Result<String, Error> {
         let source = prepared(source)?;
+        if foreign::is_foreign(language, env) {
+            return foreign::template(language, source, variables, env);
+        }
         let place = || Place::new(source.name, "", None);
         match pipe::stage(language, place)? {
             Stage::Jinja => Ok(self.jinja(source, variables, env, false)?.text),
@@ -85,8 +88,21 @@ impl Renderer {
         env: &dyn Environment,
     ) -> Result<Document, Error> {
         let source = prepared(source)?;
+        let pipe = pipe::shebang(source.text).unwrap_or(default_pipe);
+        if pipe.split('|').any(|part| foreign::is_foreign(part, env)) {
+            return self.with_foreign_stages(source, pipe, variables, env);
+        }
+        self.through(source, pipe::stages(source, default_pipe)?, variables, env)
+    }
+
+    pub(crate) fn through(
+        &self,
+        source: Source,
+        stages: Vec<Stage>,
+        variables: &Dict,
+        env: &dyn Environment,
+    ) -> Result<Document, Error> {
         let mut text = Text::Source;
-        let stages = pipe::stages(source, default_pipe)?;
         let finish =
             |document| if stages.contains(&Stage::Age) { decrypted(document, source, env) } else { Ok(document) };
         for stage in &stages {
@@ -152,7 +168,7 @@ fn prepared(source: Source) -> Result<Source, Error> {
 }
 
 /// An error in text that an earlier stage rendered must not quote it.
-fn without_quote(mut error: Error, source: Source) -> Error {
+pub(crate) fn without_quote(mut error: Error, source: Source) -> Error {
     if error.place.file == source.name {
         error.place.quote = None;
     }

@@ -92,7 +92,8 @@ impl Context {
 
     /// Reading one key is cheap. Iterating computes them all, the names from DNS included.
     pub fn grains(&self) -> Dict {
-        self.job.grains.borrow_mut().get_or_insert_with(|| (self.sources.grains)(self)).clone()
+        let known = self.job.grains.borrow().clone();
+        known.unwrap_or_else(|| self.complete_grains((self.sources.grains)(self), &self.settings.grains))
     }
 
     /// For the whole job. With `None`, the next use computes them afresh.
@@ -121,12 +122,12 @@ impl Context {
         self.job.pillar_version.update(|version| version + 1);
     }
 
-    /// Calls an execution function that only reads.
+    /// Calls a built-in execution function that only reads.
     pub fn query(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Result<Value> {
         if self.registry.function(name).is_some_and(|function| !function.only_reads) {
             fail!("{name} may change the host, so it cannot be called as a query");
         }
-        Scope::of(self.clone()).call(name, args, kwargs)
+        Scope::of(self.clone()).call_built_in(name, args, kwargs).value
     }
 
     /// Whether the running execution function is the job itself, and not called by a template or a state.

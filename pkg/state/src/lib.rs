@@ -4,6 +4,7 @@ extern crate self as zester_state;
 
 mod context;
 mod error;
+mod extensions;
 pub mod forecast;
 mod job;
 mod link;
@@ -12,6 +13,7 @@ mod registry;
 pub mod run;
 mod scope;
 mod scratch;
+mod stand_in;
 mod state;
 mod templating;
 #[cfg(any(test, doctest))]
@@ -19,12 +21,14 @@ mod write_boundary;
 
 pub use context::{Context, Mode};
 pub use error::{Error, Result};
+pub use extensions::{Callable, Caller, Extensions, Loading, Provider, StateCall};
 pub use forecast::{Effect, Forecast};
 pub use job::{Job, Sender, Setup, Sources, Ticket, Turn};
 pub use link::MasterLink;
 pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_you_mean};
 pub use registry::{Family, Function, Need, Registry, StateFunction, state};
 pub use scope::{Nesting, Returned, Scope};
+pub use stand_in::STAND_IN_REFUSAL;
 pub use state::{Check, Report, State};
 pub use templating::Decryptions;
 pub use zester_derive::{Params, function};

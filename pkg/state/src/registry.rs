@@ -3,7 +3,7 @@ use zester_host::undo::{Kind, Kinds, Revert, StepChanges, Undone};
 use zester_value::{Dict, Value};
 
 use crate::run::Prepared;
-use crate::{Arguments, Context, Result, Scope, Signature, State, did_you_mean};
+use crate::{Arguments, Context, Extensions, Result, Scope, Signature, State, did_you_mean};
 
 /// An execution function, as `#[function]` declares it.
 pub struct Function {
@@ -64,6 +64,7 @@ pub struct Need {
 
 /// The families that a program has assembled.
 pub struct Registry {
+    pub(crate) extensions: Option<&'static dyn Extensions>,
     needs: Vec<&'static Need>,
     undo: Kinds,
     states: HashMap<&'static str, &'static StateFunction>,
@@ -73,6 +74,7 @@ pub struct Registry {
 impl Registry {
     pub fn new(families: impl Iterator<Item = &'static Family> + Clone) -> Self {
         Self {
+            extensions: None,
             needs: families.clone().flat_map(|family| family.needs).collect(),
             undo: families.clone().flat_map(|family| family.undo).copied().collect(),
             states: families.clone().flat_map(|family| family.states).map(|state| (state.name, state)).collect(),
@@ -80,12 +82,16 @@ impl Registry {
         }
     }
 
+    pub fn with_extensions(self, extensions: &'static dyn Extensions) -> Self {
+        Self { extensions: Some(extensions), ..self }
+    }
+
     pub fn undo_kinds(&self) -> Kinds {
         self.undo.clone()
     }
 
     /// Whether the execution function exists, and this host has what it needs.
-    pub(crate) fn is_usable(&self, cx: &Context, name: &str) -> bool {
+    pub fn is_usable(&self, cx: &Context, name: &str) -> bool {
         let module = name.split_once('.').map_or(name, |(module, _)| module);
         self.functions.contains_key(name) && self.needs.iter().all(|need| need.module != module || (need.is_met)(cx))
     }

@@ -5,12 +5,12 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use zester_host::Writer;
-use zester_host::process::{Command, Output};
+use zester_host::process::{Command, Helper, Output};
 use zester_value::{Dict, Value};
 
 use crate::context::{Calling, Pillar, RunData};
 use crate::run::Frame;
-use crate::{Arguments, Context, Error, Job, Mode, Result, Sources};
+use crate::{Arguments, Callable, Caller, Context, Error, Job, Mode, Provider, Result, Sources};
 
 /// How deep execution functions may call each other, through templates or `module.run`.
 const MAX_CALL_DEPTH: usize = 64;
@@ -125,12 +125,19 @@ impl Scope {
     /// Runs a command that an operator wrote, in a template, a guard or a job. As in Salt it runs in a preview too, and
     /// nothing records what it does.
     pub fn run_command(&self, command: &Command) -> Result<Output> {
+        self.refuse_as_stand_in("A command")?;
         Ok(self.job.session.writer().run(command)?)
     }
 
     /// As [`Self::run_command`], without waiting. Gives its pid.
     pub fn start_command(&self, command: &Command) -> Result<u32> {
+        self.refuse_as_stand_in("A command")?;
         Ok(self.job.session.writer().start_in_background(command)?)
+    }
+
+    /// Starts a program that stays to be talked to. Nothing records what it does.
+    pub fn start_helper(&self, command: &Command) -> Result<Helper> {
+        Ok(self.job.session.writer().start_helper(command)?)
     }
 
     /// Calls an execution function.
@@ -139,20 +146,51 @@ impl Scope {
     }
 
     pub fn call_for_status(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
-        self.call_at(self.call.depth + 1, name, args, kwargs)
+        self.call_at(self.call.depth + 1, Caller::Other, name, args, kwargs)
     }
 
-    pub(crate) fn call_at(&self, depth: usize, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
-        let refused = |message| Returned { value: Err(Error::new(message)), retcode: 0 };
-        let Some(function) = self.registry.function(name) else { return refused(self.registry.unknown_function(name)) };
-        if depth > MAX_CALL_DEPTH {
-            return refused(format!("execution functions call each other more than {MAX_CALL_DEPTH} deep, at {name}"));
-        }
-        let call = Rc::new(Calling { function: function.name, depth, retcode: 0.into() });
-        let callee = Self(Context { call, ..self.0.clone() });
-        let value = (function.call)(&callee, &mut Arguments::new(function.name, args, kwargs.iter()));
-        Returned { value, retcode: callee.call.retcode.get() }
+    /// Passes over an extension that replaces the function.
+    pub fn call_built_in(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        self.enter_built_in(self.call.depth.max(1) + 1, name, args, kwargs)
     }
+
+    pub(crate) fn call_at(
+        &self,
+        depth: usize,
+        caller: Caller,
+        name: &str,
+        args: Vec<Value>,
+        kwargs: &Dict,
+    ) -> Returned {
+        match (self.provider(Callable::Function, name), self.registry.extensions) {
+            (Provider::Extension, Some(extensions)) => self.enter(depth, "a function of an extension", |callee| {
+                extensions.call(callee, caller, name, args, kwargs)
+            }),
+            (Provider::Nobody(Some(reason)), _) => refused(format!("'{name}' is not available. {reason}")),
+            _ => self.enter_built_in(depth, name, args, kwargs),
+        }
+    }
+
+    fn enter_built_in(&self, depth: usize, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        let Some(function) = self.registry.function(name) else { return refused(self.registry.unknown_function(name)) };
+        self.enter(depth, function.name, |callee| {
+            (function.call)(callee, &mut Arguments::new(function.name, args, kwargs.iter()))
+        })
+    }
+
+    fn enter(&self, depth: usize, function: &'static str, work: impl FnOnce(&Self) -> Result<Value>) -> Returned {
+        if depth > MAX_CALL_DEPTH {
+            return refused(format!(
+                "execution functions call each other more than {MAX_CALL_DEPTH} deep, at {function}"
+            ));
+        }
+        let callee = Self(Context { call: Rc::new(Calling { function, depth, retcode: 0.into() }), ..self.0.clone() });
+        Returned { value: work(&callee), retcode: callee.call.retcode.get() }
+    }
+}
+
+fn refused(message: String) -> Returned {
+    Returned { value: Err(Error::new(message)), retcode: 0 }
 }
 
 impl Deref for Scope {

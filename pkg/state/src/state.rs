@@ -18,6 +18,11 @@ pub trait State: Params {
     /// Only reads, which is all that a [`Context`] can do. It reports each declared dimension through [`Context::differs`].
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>>;
 
+    /// The faults of its arguments that parsing leaves to `check`, for `state.validate`. It looks at no host.
+    fn review(&self, _cx: &Context) -> Result<()> {
+        Ok(())
+    }
+
     /// Makes the change through `host`, which journals it.
     fn apply(&self, change: Self::Change, cx: &Context, host: Writer) -> Result<Report>;
 

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use zester_render::{Environment, Options, Renderer, Source};
+use zester_render::{Environment, Foreign, ForeignFault, Options, Renderer, Source};
 use zester_value::{Dict, Undefined, Value, dict, secret};
 
-use crate::{Context, Error, Result, Scope};
+use crate::{Callable, Caller, Context, Error, Provider, Result, Scope};
 
 /// What came of the job's uses of the `age` renderer.
 #[derive(Default)]
@@ -32,17 +32,42 @@ impl Environment for Scope {
     }
 
     fn has_function(&self, name: &str) -> bool {
-        self.registry.is_usable(self, name)
+        match self.provider(Callable::Function, name) {
+            Provider::BuiltIn => self.registry.is_usable(self, name),
+            provider => provider == Provider::Extension,
+        }
+    }
+
+    fn why_not(&self, name: &str) -> Option<String> {
+        if let Provider::Nobody(reason) = self.provider(Callable::Function, name) { reason } else { None }
+    }
+
+    /// One that does not load is known too, so that using it gives the reason.
+    fn has_renderer(&self, name: &str) -> bool {
+        self.provider(Callable::Renderer, name) != Provider::Nobody(None)
+    }
+
+    fn render(&self, stage: Foreign) -> std::result::Result<Value, ForeignFault> {
+        let kind = format!("the renderer '{}' is not available", stage.renderer);
+        match (self.provider(Callable::Renderer, stage.renderer), self.registry.extensions) {
+            (Provider::Extension, Some(extensions)) => extensions.render(self, stage),
+            (Provider::Nobody(Some(reason)), _) => {
+                Err(ForeignFault { message: format!("{kind}. {reason}"), kind, line: None })
+            }
+            _ => Err(ForeignFault { message: kind.clone(), kind, line: None }),
+        }
     }
 
     fn function_names(&self) -> Vec<String> {
-        self.registry.function_names().into_iter().filter(|name| self.has_function(name)).map(str::to_owned).collect()
+        let built_in = self.registry.function_names().into_iter().filter(|name| self.has_function(name));
+        let others = self.extension_catalogue(Callable::Function).keys().map(|name| name.to_string());
+        built_in.map(str::to_owned).chain(others).collect()
     }
 
     /// In a preview, a function that would change the host has no result. The template goes on unless it needs one.
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
         // The template counts as a caller, even where no function is rendering it, as with a master's pillar.
-        match self.call_at(self.call.depth.max(1) + 1, name, args, &kwargs).value {
+        match self.call_at(self.call.depth.max(1) + 1, Caller::Template, name, args, &kwargs).value {
             Err(error) if error.is_withheld => {
                 self.notify(format!("A template would call {name}, which changes the host. This preview left it out."));
                 Ok(Value::Undefined(Undefined::Strict(format!("{error}, and it has no result").into())))

@@ -57,3 +57,10 @@ pub fn nearest<T: AsRef<str>>(wanted: &str, candidates: impl IntoIterator<Item =
         .min_by_key(|(distance, _)| *distance)
         .map(|(_, name)| name)
 }
+
+/// Whether one letter added, dropped, changed or swapped with the next makes one name of the other.
+pub fn is_one_slip_apart(one: &str, other: &str) -> bool {
+    let shares_an_end =
+        one.bytes().next() == other.bytes().next() || one.bytes().next_back() == other.bytes().next_back();
+    one.len().abs_diff(other.len()) <= 1 && shares_an_end && strsim::osa_distance(one, other) == 1
+}

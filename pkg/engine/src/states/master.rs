@@ -28,13 +28,19 @@ pub fn adopt_settings(cx: &Scope) -> Result<()> {
     Ok(())
 }
 
-/// Adds the states that the `master_tops` of Salt's master assign, such as those of an external node classifier.
+/// Adds the states that `master_tops` assign, such as those of an external node classifier.
 pub fn add_tops(cx: &Scope, tree: Tree, selection: &mut Selection) -> Result<()> {
-    let Some(master) = &cx.sources.master else { return Ok(()) };
-    let opts = cx.opts.shallow_copy();
-    opts.extend(dict! { "id" => tree.id, "grains" => tree.grains.clone() }.iter());
-    let Value::Dict(assigned) = master.request("_master_tops", dict! { "opts" => opts })? else {
-        fail!("The master's answer about master_tops is not a mapping")
+    let assigned = match &cx.sources.master {
+        None => crate::external::tops(cx)?,
+        Some(master) => {
+            let opts = cx.opts.shallow_copy();
+            opts.extend(dict! { "id" => tree.id, "grains" => tree.grains.clone() }.iter());
+            match master.request("_master_tops", dict! { "opts" => opts })? {
+                Value::Dict(assigned) => assigned,
+                Value::Str(fault) if !fault.is_empty() => fail!("{fault}"),
+                _ => fail!("The master's answer about master_tops is not a mapping"),
+            }
+        }
     };
     let go_first = cx.opts.get("master_tops_first").is_some_and(|value| value.is_true());
     for (saltenv, names) in assigned.iter() {

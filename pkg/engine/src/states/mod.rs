@@ -9,6 +9,7 @@ mod master;
 mod recipe;
 mod request;
 mod show;
+mod sync;
 mod tree;
 mod validate;
 
@@ -23,5 +24,6 @@ pub const FAMILIES: &[&Family] = &[
     &journal::FAMILY,
     &recipe::FAMILY,
     &show::FAMILY,
+    &sync::FAMILY,
     &validate::FAMILY,
 ];

@@ -16,7 +16,7 @@ pub fn asked_mode(cx: &Context, test: Option<bool>) -> Mode {
 
 /// Which data a tree is rendered with.
 #[derive(Default, Params)]
-#[params(unsupported = "pillar_enc localconfig", no_effect = "sync_mods")]
+#[params(unsupported = "pillar_enc localconfig")]
 pub struct Inputs {
     /// Values merged over the pillar.
     #[param(secret)]
@@ -25,6 +25,8 @@ pub struct Inputs {
     pub saltenv: Option<String>,
     /// The environment of the pillar.
     pub pillarenv: Option<String>,
+    /// Sync the tree's Python first, as a highstate does.
+    pub sync_mods: Option<Value>,
 }
 
 impl Inputs {
@@ -32,7 +34,15 @@ impl Inputs {
     pub fn enter(&self, outer: &Scope, mode: Mode, strict: bool) -> Scope {
         let pillar =
             self.pillar.as_ref().map(|own| merge::merge(outer.pillar_overrides(), own, Default::default(), false));
-        outer.nested(Nesting { mode, strict, pillar, saltenv: self.saltenv.clone(), pillarenv: self.pillarenv.clone() })
+        let cx = outer.nested(Nesting {
+            mode,
+            strict,
+            pillar,
+            saltenv: self.saltenv.clone(),
+            pillarenv: self.pillarenv.clone(),
+        });
+        cx.plan_memory::<super::tree::AskedToSync>().0.set(self.sync_mods.as_ref().is_some_and(Value::is_true));
+        cx
     }
 }
 

@@ -3,7 +3,7 @@
 use zester_sls::{Errors, High, Selection, Tree};
 use zester_state::prelude::*;
 
-use super::master;
+use super::{master, sync};
 
 /// What the `state.*` functions return in place of results.
 pub type Faults = Vec<String>;
@@ -11,6 +11,10 @@ pub type Faults = Vec<String>;
 /// The top file that `state.top` names, which beats the settings.
 #[derive(Default)]
 pub struct ChosenTop(pub std::cell::RefCell<Option<String>>);
+
+/// `sync_mods=`.
+#[derive(Default)]
+pub struct AskedToSync(pub std::cell::Cell<bool>);
 
 /// Gives `work` the tree, unless the pillar has faults: states rendered from half a pillar could do harm.
 pub fn with_tree<T>(
@@ -23,6 +27,12 @@ pub fn with_tree<T>(
         cx.opts.insert("state_top", top.trim_start_matches("salt://"));
     }
     let pillar = cx.pillar().map_err(fault)?;
+    if cx.opts.get("metadata_server_grains").is_some_and(|flag| flag.is_true()) {
+        return Err(vec!["The setting metadata_server_grains is not supported, so grains would be missing.".into()]);
+    }
+    if let Some(fault) = zester_python::grains_fault(cx) {
+        return Err(vec![format!("The tree's _grains cannot be computed. {fault}")]);
+    }
     let faults = crate::pillar::errors(&pillar);
     if !faults.is_empty() {
         return Err(["Pillar failed to render with the following messages:".to_owned()]
@@ -81,11 +91,20 @@ pub struct Extent {
 
 impl Extent {
     pub fn load(&self, cx: &Scope, names: &Names) -> std::result::Result<High, Faults> {
-        let high = with_tree(cx, |tree| {
-            let mut selection = select(cx, tree, names)?;
+        let syncs = cx.plan_memory::<AskedToSync>().0.get() || (names.0.is_empty() && cx.settings.python.autoload);
+        let load = |tree: Tree, mut selection: Selection| {
             self.whitelist.iter().for_each(|Names(kept)| selection.retain(kept));
-            Ok((!selection.is_empty()).then(|| tree.load(&selection)))
+            (!selection.is_empty()).then(|| tree.load(&selection))
+        };
+        let first = with_tree(cx, |tree| {
+            let selection = select(cx, tree, names)?;
+            let mut environments = selection.environments();
+            environments.extend(environments.is_empty().then(|| cx.saltenv().to_string()));
+            let has_new_grains = sync::before_run(cx, &environments, syncs);
+            Ok((!has_new_grains.map_err(|error| zester_sls::Error::new(error.message))?).then(|| load(tree, selection)))
         })?;
+        // With new grains the pillar is another, and the top file may match differently.
+        let high = first.map_or_else(|| with_tree(cx, |tree| Ok(load(tree, select(cx, tree, names)?))), Ok)?;
         let mut high = high
             .ok_or_else(|| vec![format!("No Top file or master_tops data matches found for '{}'.", cx.settings.id)])?;
         self.exclude.iter().for_each(|exclusions| high.exclude(exclusions));

@@ -2,6 +2,7 @@
 
 mod capture;
 mod command;
+mod helper;
 mod identity;
 mod login;
 mod undo;
@@ -13,6 +14,7 @@ use std::process::Stdio;
 use std::{env, fmt};
 
 pub use command::{Command, Query};
+pub use helper::Helper;
 pub use undo::Effect;
 pub use words::split_words;
 

@@ -19,7 +19,7 @@ use zester_host::files::LARGEST_READ;
 use zester_host::{IoContext, http};
 use zester_state::prelude::*;
 
-pub use check::template_faults;
+pub use check::source_faults;
 pub use digest::{Algorithm, Digest, fingerprint};
 pub use template::{Language, Template};
 

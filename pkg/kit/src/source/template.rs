@@ -11,7 +11,7 @@ pub struct Language(pub Option<String>);
 
 impl FromArg for Language {
     fn expected() -> String {
-        "jinja or tera".to_owned()
+        "jinja, tera or py".to_owned()
     }
 
     fn from_arg(value: &Value) -> Option<Self> {

@@ -17,6 +17,7 @@ use zester_wire::zmtp::Bytes;
 use crate::bus::Listener;
 use crate::keys::create_private_folder;
 use crate::publisher::MAX_JOB;
+use crate::store::Data;
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 
@@ -132,6 +133,12 @@ impl Master {
             Command::Job(jid) => Reply::Job(self.store.snapshot()?.job(jid)?),
             Command::Returns(jid) => Reply::Returns(self.store.snapshot()?.returns(jid)?),
             Command::Jobs => Reply::Jobs(self.store.snapshot()?.jobs()?),
+            Command::Grains(target) => {
+                let snapshot = self.store.snapshot()?;
+                let known =
+                    ids(target, Unknown::Matches)?.map(|id| Ok((id.to_string(), snapshot.data(Data::Grains, &id)?)));
+                Reply::Grains(known.collect::<Result<_>>()?)
+            }
             Command::Presence => Reply::Presence(self.presence()),
             Command::Events => {
                 operator.wants_events.store(true, Relaxed);

@@ -4,6 +4,7 @@ mod events;
 pub mod files;
 mod mine;
 pub mod pillar;
+pub mod tops;
 
 use std::sync::Arc;
 
@@ -22,6 +23,7 @@ enum Command {
     Return,
     File(FileQuery),
     MasterOpts,
+    MasterTops,
     MineGet,
     Change(Change),
     /// Salt's minions ask these as a matter of course, and an empty answer is the true one.
@@ -51,7 +53,8 @@ impl Command {
             "_mine_flush" => Self::Change(Change::MineFlush),
             "_mine_get" => Self::MineGet,
             "_master_opts" => Self::MasterOpts,
-            "_master_tops" | "_ext_nodes" | "_register_resources" => Self::Nothing,
+            "_master_tops" | "_ext_nodes" => Self::MasterTops,
+            "_register_resources" => Self::Nothing,
             other => return Ok(FileQuery::named(other).map(Self::File)),
         }))
     }
@@ -73,7 +76,10 @@ impl Master {
             Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
             Some(Command::MasterOpts) => self.master_opts()?.into(),
-            Some(Command::Nothing) => Dict::new().into(),
+            Some(Command::MasterTops) if self.settings.raw.get("master_tops").is_some_and(|tops| tops.is_true()) => {
+                self.on_thread(&minion, &request, Self::master_tops).await?
+            }
+            Some(Command::MasterTops | Command::Nothing) => Dict::new().into(),
             None => {
                 let command: String = request.command.chars().take(80).collect();
                 tracing::warn!(minion = %minion.id, ?command, "the command is not supported");

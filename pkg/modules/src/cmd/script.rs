@@ -117,8 +117,12 @@ impl State for Script {
     type Change = ();
     const AUDITABLE: bool = false;
 
+    fn review(&self, cx: &Context) -> Result<()> {
+        review_extras::<Self>(cx, "cmd.script", &self.variables, self.text.template.language().is_some())
+    }
+
     fn check(&self, cx: &Context) -> Result<Check<()>> {
-        review_extras::<Self>(cx, "cmd.script", &self.variables, self.text.template.language().is_some())?;
+        self.review(cx)?;
         let name = &self.name;
         let preview = Report::new(format!("Command '{name}' would have been executed"), dict! { "cmd" => name });
         self.execution.check(cx, preview, |test_name| self.run(cx, None, test_name))

@@ -125,7 +125,7 @@ impl Managed {
     }
 
     fn validate(&self, cx: &Context, has_source: bool) -> Result<()> {
-        review_extras::<Self>(cx, "file.managed", &self.variables, self.template.language().is_some())?;
+        self.review(cx)?;
         let others = "cannot be used in combination with 'contents', 'contents_pillar', or 'contents_grains'";
         match self.contents.is_given()? {
             true if has_source => fail!("'source' {others}"),
@@ -140,6 +140,10 @@ impl State for Managed {
     type Change = Work;
 
     const TAKES_CHECK_CMD: bool = true;
+
+    fn review(&self, cx: &Context) -> Result<()> {
+        review_extras::<Self>(cx, "file.managed", &self.variables, self.template.language().is_some())
+    }
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let has_source = self.source.iter().any(|source| !source.url.is_empty());

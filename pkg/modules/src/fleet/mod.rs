@@ -29,16 +29,7 @@ pub const FAMILY: Family = Family {
         mine::SEND,
         mine::UPDATE,
         refresh::REFRESH_GRAINS,
-        refresh::REFRESH_MODULES,
         refresh::REFRESH_PILLAR,
-        refresh::SYNC_ALL,
-        refresh::SYNC_BEACONS,
-        refresh::SYNC_GRAINS,
-        refresh::SYNC_MODULES,
-        refresh::SYNC_RENDERERS,
-        refresh::SYNC_RETURNERS,
-        refresh::SYNC_STATES,
-        refresh::SYNC_UTILS,
     ],
     ..Family::EMPTY
 };

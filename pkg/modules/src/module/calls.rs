@@ -1,7 +1,7 @@
 //! The two ways in which `module.run` names a function and its arguments.
 
 use zester_state::prelude::*;
-use zester_state::{Parameter, convert};
+use zester_state::{Callable, Parameter, Provider, convert};
 
 /// A function's parameters of these names would be taken for the state's own, so they are written `m_name`.
 const RESERVED: [&str; 5] = ["name", "names", "fun", "state", "saltenv"];
@@ -36,7 +36,12 @@ impl Call {
 
     /// `- name: service.restart`, with the arguments beside it.
     pub fn from_name(cx: &Context, name: &str, given: &Dict) -> Result<Self> {
-        let Some(function) = cx.registry.function(name) else { fail!("Module function {name} is not available") };
+        let function = match (cx.provider(Callable::Function, name), cx.registry.function(name)) {
+            (Provider::BuiltIn, Some(function)) => function,
+            (Provider::Extension, _) => return Self::of_extension(name, given),
+            (Provider::Nobody(Some(reason)), _) => fail!("Module function {name} is not available. {reason}"),
+            _ => fail!("Module function {name} is not available"),
+        };
         let (signature, unread) = ((function.signature)(), given.shallow_copy());
         let mut call = Self { label: name.to_owned(), args: Vec::new(), kwargs: Dict::new() };
         if let Some(kwargs) = unread.remove("kwargs") {
@@ -66,6 +71,23 @@ impl Call {
                 call.kwargs.insert(key, value);
             } else if !signature.no_effect.contains(&key.as_str()) {
                 cx.warn(format!("'{key}' is not an argument of {name} and has no effect."));
+            }
+        }
+        Ok(call)
+    }
+
+    /// Its parameters are not known here, so it gets all that is given.
+    fn of_extension(name: &str, given: &Dict) -> Result<Self> {
+        let mut call = Self { label: name.to_owned(), args: Vec::new(), kwargs: Dict::new() };
+        for (key, value) in given.iter() {
+            match key.to_string().as_str() {
+                "args" => call.args = convert("args", &value)?,
+                "kwargs" => call.kwargs.extend(convert::<Dict>("kwargs", &value)?.iter()),
+                key => {
+                    _ = call
+                        .kwargs
+                        .insert(key.strip_prefix("m_").filter(|it| RESERVED.contains(it)).unwrap_or(key), value)
+                }
             }
         }
         Ok(call)

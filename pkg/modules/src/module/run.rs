@@ -44,7 +44,7 @@ impl State for Run {
                 .foreseeing(Effect::UNKNOWN));
         }
         let (known, unknown): (Vec<_>, Vec<_>) =
-            calls.iter().map(Call::function).partition(|name| cx.registry.function(name).is_some());
+            calls.iter().map(Call::function).partition(|name| cx.has_callable(name));
         if !unknown.is_empty() {
             fail!("Unavailable function: {}.", unknown.join(", "));
         }

@@ -80,7 +80,8 @@ impl Run<'_> {
             );
         };
         if let Some(function) = salt::function_name(owner, &miss.wanted) {
-            return did_you_mean(&function, self.setting.env.function_names());
+            let env = self.setting.env;
+            return env.why_not(&function).or_else(|| did_you_mean(&function, env.function_names()));
         }
         if owner.as_dict().is_some() && matches!(wanted, "iteritems" | "iterkeys" | "itervalues") {
             return Some(format!("this is Python 2: write '{}'", wanted.trim_start_matches("iter")));

@@ -36,6 +36,11 @@ impl Selection {
         self.environments.values().all(Vec::is_empty)
     }
 
+    /// Those that have something selected.
+    pub fn environments(&self) -> Vec<String> {
+        self.environments.iter().filter(|(_, chosen)| !chosen.is_empty()).map(|(name, _)| name.clone()).collect()
+    }
+
     /// Keeps only these names, as `whitelist=` does.
     pub fn retain(&mut self, names: &[String]) {
         self.environments.values_mut().for_each(|chosen| chosen.retain(|chosen| names.contains(&chosen.name)));

@@ -88,6 +88,11 @@ impl Arguments {
         names.filter(|name| !(self.is_shared)(name))
     }
 
+    /// All that is left, shared or not.
+    pub(crate) fn take_named(&mut self) -> Vec<(Value, Value)> {
+        std::mem::take(&mut self.named)
+    }
+
     pub fn rest(&mut self) -> Dict {
         let is_shared = self.is_shared;
         self.named.extract_if(.., |(key, _)| !key.as_str().is_some_and(is_shared)).collect()

@@ -7,15 +7,25 @@ use zester_value::Value;
 
 use super::globals::Retry;
 use super::{Frame, Globals, Outcome, Run, guards, redaction, slots};
-use crate::{Arguments, Check, Context, Error, Mode, Result, Scope, State, StateFunction, did_you_mean};
+use crate::{
+    Arguments, Callable, Check, Context, Error, Mode, Provider, Result, Scope, State, StateFunction, did_you_mean,
+};
 
 /// A state whose arguments are parsed, with its type erased.
 pub(crate) trait Prepared {
     fn run(&self, cx: &Scope) -> Result<Outcome>;
     fn react(&self, cx: &Scope) -> Result<Option<Outcome>>;
+
+    fn review(&self, _: &Context) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl<S: State> Prepared for S {
+    fn review(&self, cx: &Context) -> Result<()> {
+        State::review(self, cx)
+    }
+
     fn run(&self, cx: &Scope) -> Result<Outcome> {
         act_on(self, freshly(self, cx, || self.check(cx))?, cx)
     }
@@ -75,16 +85,15 @@ pub fn validate(cx: &Scope, run: &Rc<Run>, step: &Step) -> Outcome {
 
 pub(super) fn function_of(cx: &Context, step: &Step) -> Result<&'static StateFunction> {
     let name = step.qualified_function();
-    cx.registry.state(&name).ok_or_else(|| {
-        let place = step.sls.as_ref().map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
-        let hint = did_you_mean(&name, cx.registry.state_names());
-        located(
-            step,
-            Error::public(format_args!(
-                "State '{name}' was not found{place}: zester has no such state function.{hint}"
-            )),
-        )
-    })
+    let built_in = cx.registry.state(&name);
+    let reason = match (cx.provider_given(Callable::State, &name, built_in.is_some()), built_in) {
+        (Provider::BuiltIn, Some(function)) => return Ok(function),
+        (Provider::Extension, _) => return Ok(&super::extended::EXTENSION),
+        (Provider::Nobody(Some(reason)), _) => reason,
+        _ => format!("zester has no such state function.{}", did_you_mean(&name, cx.registry.state_names())),
+    };
+    let place = step.sls.as_ref().map(|sls| format!(" in SLS '{sls}'")).unwrap_or_default();
+    Err(located(step, Error::public(format_args!("State '{name}' was not found{place}: {reason}"))))
 }
 
 fn located(step: &Step, mut error: Error) -> Error {
@@ -125,7 +134,7 @@ impl Call<'_> {
         if self.purpose == Purpose::Validate {
             // A slot's value is known only when the state runs.
             if !slots::any_in(&self.step.args) {
-                self.prepare(cx, frame, function, false)?;
+                self.prepare(cx, frame, function, false)?.review(cx)?;
             }
             return Ok(Outcome::new(Some(true), Default::default()));
         }

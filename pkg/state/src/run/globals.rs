@@ -70,11 +70,11 @@ const NAMES: [&str; 17] = [
     "reload_pillar",
 ];
 
-/// States run one at a time and there are no modules to reload, so these change no outcome.
+/// States run one at a time, so most of these change no outcome. Extensions read the two about modules.
 const WITHOUT_EFFECT: [&str; 5] = ["parallel", "aggregate", "reload_modules", "force_reload_modules", "order"];
 
 /// A state's arguments that its `onlyif` and `unless` commands take on.
-pub(super) const FOR_GUARDS: [&str; 8] =
+pub const FOR_GUARDS: [&str; 8] =
     ["cwd", "runas", "env", "prepend_path", "umask", "timeout", "success_retcodes", "shell"];
 
 pub(crate) fn known_everywhere() -> impl Iterator<Item = &'static str> {
@@ -82,7 +82,7 @@ pub(crate) fn known_everywhere() -> impl Iterator<Item = &'static str> {
     NAMES.into_iter().chain(requisites)
 }
 
-fn is_global(name: &str) -> bool {
+pub(super) fn is_global(name: &str) -> bool {
     NAMES.contains(&name) || WITHOUT_EFFECT.contains(&name) || name.starts_with("__")
 }
 

@@ -223,6 +223,7 @@ impl<'a> Runner<'a> {
             rollback: None,
         });
         if self.cx.mode() == Mode::Apply {
+            self.cx.registry.extensions.inspect(|extensions| extensions.after_step(self.cx, step, outcome.changed()));
             self.follow_up(step);
         }
         outcome

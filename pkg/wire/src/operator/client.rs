@@ -83,6 +83,11 @@ impl Operator {
         ask!(self, Command::Jobs, Reply::Jobs(records) => records)
     }
 
+    /// The cached grains of each minion that may match, or nothing for one that has sent none.
+    pub fn grains(&mut self, target: &Targeting) -> Result<zester_value::Dict> {
+        ask!(self, Command::Grains(target.clone()), Reply::Grains(grains) => grains)
+    }
+
     pub fn presence(&mut self) -> Result<Presence> {
         ask!(self, Command::Presence, Reply::Presence(presence) => presence)
     }

@@ -17,6 +17,7 @@ pub enum Command {
     Presence,
     Events,
     KeysChanged { rotate: bool },
+    Grains(Targeting),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -30,6 +31,7 @@ pub enum Reply {
     Returns(Vec<JobReturn>),
     Presence(Presence),
     Notice(Notice),
+    Grains(#[serde(with = "packed")] Dict),
 }
 
 /// What the master sends unasked.

@@ -158,11 +158,15 @@ impl Recurse {
 impl State for Recurse {
     type Change = Work;
 
+    fn review(&self, cx: &Context) -> Result<()> {
+        review_extras::<Self>(cx, "file.recurse", &self.variables, self.template.language().is_some())
+    }
+
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         if self.variables.contains("mode") {
             fail!("'mode' is not allowed in 'file.recurse'. Please use 'file_mode' and 'dir_mode'.");
         }
-        review_extras::<Self>(cx, "file.recurse", &self.variables, self.template.language().is_some())?;
+        self.review(cx)?;
         let root = path::absolute(cx, &self.name)?;
         let (access, name) = (self.owners.resolve(cx, self.dir_mode)?, root.display());
         if cx.host.stat(&root)?.is_some_and(|found| !found.is_dir()) {

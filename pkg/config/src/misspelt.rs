@@ -1,0 +1,31 @@
+//! A name that is no setting, but one slip away from one. Any other is the user's own, for `config.get`.
+
+use zester_value::{Value, text};
+
+use crate::reader::Reader;
+use crate::unsupported;
+
+/// Settings that have no default among the raw ones, because they are optional or another crate reads them.
+const WITHOUT_DEFAULT: &str = "ext_pillar ext_pillar_first master_tops master_tops_first mine_functions mine_interval \
+    startup_states sls_list top_file schedule jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks env_order \
+    state_top_saltenv state_queue extension_modules extmod_whitelist extmod_blacklist autoload_dynamic_modules \
+    clean_dynamic_modules module_dirs states_dirs grains_dirs utils_dirs render_dirs pillar_dirs top_dirs runner_dirs \
+    python_salt python_timeout salt_modules grains_deep_merge pillar_safe_render_error pillar_includes_override_sls";
+
+/// Among shorter names, a neighbour is more often another word.
+const SHORTEST: usize = 6;
+
+/// `written` are the names in the files. Call it once all defaults are filled in.
+pub(crate) fn warn(reader: &mut Reader, written: &[Value]) {
+    // Defaults are added after what is written.
+    let defaults: Vec<_> = reader.raw().keys().skip(written.len()).collect();
+    let others = WITHOUT_DEFAULT.split_whitespace().chain(unsupported::names());
+    let known =
+        std::cell::LazyCell::new(|| defaults.iter().filter_map(Value::as_str).chain(others).collect::<Vec<_>>());
+    for name in written.iter().filter_map(Value::as_str).filter(|name| name.len() >= SHORTEST) {
+        let meant = known.iter().find(|known| text::is_one_slip_apart(name, known));
+        if let Some(meant) = meant.filter(|_| !known.contains(&name)) {
+            reader.warn(name, &format!("is not one that zester knows: did you mean `{meant}`?"));
+        }
+    }
+}
