@@ -3,7 +3,7 @@ use zester_testhost::{TestHost, json};
 use crate::support::offer_servers;
 
 /// A server of its own, whose port is in the pillar. Over TCP it asks for a password.
-fn server() -> TestHost {
+pub fn server() -> TestHost {
     let host = TestHost::new();
     offer_servers(&host);
     host.sh("[ -e /usr/bin/pg_createcluster ] || { apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql; }
@@ -45,7 +45,9 @@ fn roles_and_databases_are_made_listed_and_removed() {
     host.call(&["postgres.user_remove", "staff"]).expect_failure("some objects depend on it");
     host.call(&["postgres.user_create", "half", "groups=missing"]).expect_failure("\"missing\" does not exist");
     call(&["postgres.user_remove", odd]);
-    assert!(host.revert().says("not revertible"));
+    host.revert().expect_changed();
+    assert_eq!(call(&["postgres.role_get", odd]), role);
+    call(&["postgres.user_remove", odd]);
     let roles = host
         .sh("cd /; runuser -u postgres -- psql -p 5499 -Atc \"SELECT rolname FROM pg_roles WHERE rolname !~ '^p'\"");
     assert_eq!(roles, "staff");

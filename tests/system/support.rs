@@ -13,6 +13,16 @@ pub fn assert_says(reply: &Reply, text: &str) {
     assert!(reply.says(text), "expected {text:?}: {reply}");
 }
 
+/// A host with one of the programs that `make test` has downloaded.
+pub fn host_with(package: &str) -> TestHost {
+    let host = TestHost::new();
+    offer_servers(&host);
+    host.sh(&format!(
+        "apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends {package}"
+    ));
+    host
+}
+
 /// Lets apt install the servers that `make test` has downloaded.
 pub fn offer_servers(host: &TestHost) {
     let debs = std::env::var("ZESTER_TEST_DEBS").expect("`make test` sets ZESTER_TEST_DEBS");

@@ -74,7 +74,7 @@ case $1 in
       libnss-extrausers locales nftables openssh-client openssl passwd procps rpm strace systemd systemd-container \
       tzdata unzip util-linux xz-utils zip
     install_salt
-    download_servers nginx openssh-server postgresql
+    download_servers apache2 iptables nginx openssh-server postgresql
     ;;
   *)
     echo "usage: $0 build|deny|fuzz|demo|bench|test" >&2

@@ -19,7 +19,8 @@ pub use stack::{STACK_SIZE, on_large_stack};
 
 /// The families that the programs are assembled from.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> =
-        LazyLock::new(|| Registry::new(zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied()));
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
+        Registry::new(zester_modules::FAMILIES.iter().chain(zester_apps::FAMILIES).chain(states::FAMILIES).copied())
+    });
     &REGISTRY
 }

@@ -21,6 +21,7 @@ mod group;
 mod hashutil;
 mod hosts;
 mod ini;
+mod iptables;
 mod known_hosts;
 mod locale;
 mod log;
@@ -32,7 +33,6 @@ mod network;
 mod pillar;
 mod pkg;
 mod pkgrepo;
-mod postgres;
 mod python;
 mod random;
 mod resource;
@@ -69,6 +69,7 @@ pub const FAMILIES: &[&Family] = &[
     &hashutil::FAMILY,
     &hosts::FAMILY,
     &ini::FAMILY,
+    &iptables::FAMILY,
     &known_hosts::FAMILY,
     &locale::FAMILY,
     &log::FAMILY,
@@ -79,7 +80,6 @@ pub const FAMILIES: &[&Family] = &[
     &pillar::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
-    &postgres::FAMILY,
     &python::FAMILY,
     &resource::FAMILY,
     &random::FAMILY,

@@ -1,8 +1,12 @@
+//! The functions for roles, and the attributes that they share with the states.
+
 use zester_state::prelude::*;
 use zester_value::json;
 
+use super::connection::{identifier, literal};
+use super::facts::Object;
 use super::password::Hashing;
-use super::server::{Server, identifier, literal, or_nothing};
+use super::server::Server;
 use zester_kit::arguments::split_at_commas;
 
 /// Each role's name, and the rest as JSON. `pg_roles` is readable by all, and has no passwords.
@@ -19,7 +23,7 @@ const ROLES: &str = "
 #[function("postgres.user_list", unsupported = "return_password")]
 fn user_list(cx: &Context, #[param(flatten)] server: Server) -> Result<Dict> {
     let role = |row: &Dict| json::load(&row.get("role").unwrap_or_default().to_text()).map_err(Error::new);
-    or_nothing(cx, server.rows(cx, ROLES)).iter().map(|row| Ok((row.get("name"), role(row)?))).collect()
+    server.rows_or_nothing(cx, ROLES).iter().map(|row| Ok((row.get("name"), role(row)?))).collect()
 }
 
 /// A role's attributes and groups, if it exists.
@@ -36,35 +40,47 @@ fn user_exists(cx: &Context, name: String, #[param(flatten)] server: Server) -> 
 
 /// A role's attributes. One that is left out stays as it is.
 #[derive(Params)]
-struct Attributes {
+pub struct Attributes {
     /// It may create databases.
-    createdb: Option<bool>,
+    pub createdb: Option<bool>,
     /// It may create roles.
-    createroles: Option<bool>,
+    pub createroles: Option<bool>,
     /// It has the privileges of its groups.
-    inherit: Option<bool>,
+    pub inherit: Option<bool>,
     /// It may sign in.
-    login: Option<bool>,
+    pub login: Option<bool>,
     /// How many connections it may have.
-    connlimit: Option<i32>,
+    pub connlimit: Option<i32>,
     /// How its password is hashed.
     #[param(default = "md5")]
-    encrypted: Hashing,
+    pub encrypted: Hashing,
     /// It may do anything.
-    superuser: Option<bool>,
+    pub superuser: Option<bool>,
     /// It may stream the server's changes.
-    replication: Option<bool>,
+    pub replication: Option<bool>,
     /// Its password, or that password's hash. `false` removes it.
     #[param(secret)]
-    rolepassword: Option<Value>,
+    pub rolepassword: Option<Value>,
     /// When its password expires.
-    valid_until: Option<String>,
+    pub valid_until: Option<String>,
     /// Roles to add it to, as a list or separated by commas.
     #[param(default)]
-    groups: Vec<String>,
+    pub groups: Vec<String>,
 }
 
 impl Attributes {
+    /// Each with the server's word for it, and the argument's name.
+    pub fn flags(&self) -> [(&'static str, &'static str, Option<bool>); 6] {
+        [
+            ("CREATEDB", "createdb", self.createdb),
+            ("INHERIT", "inherit", self.inherit),
+            ("LOGIN", "login", self.login),
+            ("CREATEROLE", "createroles", self.createroles),
+            ("REPLICATION", "replication", self.replication),
+            ("SUPERUSER", "superuser", self.superuser),
+        ]
+    }
+
     fn password(&self, role: &str) -> Result<Option<String>> {
         Ok(match self.rolepassword.as_ref().map(|given| (given, given.to_text())) {
             Some((Value::Bool(false), _)) => Some("NULL".to_owned()),
@@ -72,21 +88,13 @@ impl Attributes {
                 Some(literal(&self.encrypted.verifier(role, &text)?))
             }
             None | Some((Value::Str(_), _)) => None,
-            Some(_) => fail!("'rolepassword' must be a string, or false"),
+            Some(_) => fail!("a role's password must be a string, or false"),
         })
     }
 
     /// One transaction, so that a missing group leaves no half-made role.
-    fn statements(&self, verb: &str, role: &str) -> Result<String> {
-        let flags = [
-            ("CREATEDB", self.createdb),
-            ("CREATEROLE", self.createroles),
-            ("INHERIT", self.inherit),
-            ("LOGIN", self.login),
-            ("SUPERUSER", self.superuser),
-            ("REPLICATION", self.replication),
-        ];
-        let flags = flags.map(|(flag, is_on)| Some(format!(" {}{flag}", if is_on? { "" } else { "NO" })));
+    pub fn statements(&self, verb: &str, role: &str) -> Result<String> {
+        let flags = self.flags().map(|(flag, _, is_on)| Some(format!(" {}{flag}", if is_on? { "" } else { "NO" })));
         let values = [
             self.connlimit.map(|limit| format!(" CONNECTION LIMIT {limit}")),
             self.password(role)?.map(|password| format!(" PASSWORD {password}")),
@@ -99,6 +107,10 @@ impl Attributes {
     }
 }
 
+fn alter(cx: &Scope, server: &Server, role: String, sql: &str) -> Result<bool> {
+    server.find(cx, Object::Role(role))?.alter(cx.writer()?, sql).map(|_| true)
+}
+
 /// Creates a role, which by default may sign in.
 #[function("postgres.user_create")]
 fn user_create(
@@ -108,7 +120,35 @@ fn user_create(
     #[param(flatten)] attributes: Attributes,
 ) -> Result<bool> {
     let sql = Attributes { login: attributes.login.or(Some(true)), ..attributes }.statements("CREATE", &username)?;
-    server.change(cx, &format!("the new PostgreSQL role {username}"), &sql).map(|_| true)
+    alter(cx, &server, username, &sql)
+}
+
+/// Creates a role, which by default may not sign in.
+#[function("postgres.group_create")]
+fn group_create(
+    cx: &Scope,
+    groupname: String,
+    #[param(flatten)] server: Server,
+    #[param(flatten)] attributes: Attributes,
+) -> Result<bool> {
+    alter(cx, &server, groupname.clone(), &attributes.statements("CREATE", &groupname)?)
+}
+
+/// Changes a role.
+#[function("postgres.group_update")]
+fn group_update(
+    cx: &Scope,
+    groupname: String,
+    #[param(flatten)] server: Server,
+    #[param(flatten)] attributes: Attributes,
+) -> Result<bool> {
+    user_update(cx, groupname, server, attributes)
+}
+
+/// Removes a role. The server refuses while the role owns anything.
+#[function("postgres.group_remove")]
+fn group_remove(cx: &Scope, groupname: String, #[param(flatten)] server: Server) -> Result<bool> {
+    user_remove(cx, groupname, server)
 }
 
 /// Changes a role.
@@ -120,12 +160,12 @@ fn user_update(
     #[param(flatten)] attributes: Attributes,
 ) -> Result<bool> {
     let sql = attributes.statements("ALTER", &username)?;
-    server.change(cx, &format!("the change to the PostgreSQL role {username}"), &sql).map(|_| true)
+    alter(cx, &server, username, &sql)
 }
 
 /// Removes a role. The server refuses while the role owns anything.
 #[function("postgres.user_remove")]
 fn user_remove(cx: &Scope, username: String, #[param(flatten)] server: Server) -> Result<bool> {
     let sql = format!("DROP ROLE {};", identifier(&username));
-    server.change(cx, &format!("the removal of the PostgreSQL role {username}"), &sql).map(|_| true)
+    alter(cx, &server, username, &sql)
 }
