@@ -137,3 +137,10 @@ fn persist_home_moves_the_home_even_while_renumbering() {
         });
     }
 }
+
+#[test]
+fn a_new_user_gets_its_namesake_among_the_optional_groups_as_the_primary_one() {
+    let host = host("salt", "groupadd -g 2345 ana");
+    host.apply(&user("ana", "optional_groups: [ana, daemon, missing]")).expect_changed();
+    assert_eq!(host.sh("id -g ana; id -Gn ana"), "2345\nana daemon");
+}

@@ -2,13 +2,8 @@ use crate::support::host_with;
 
 const SITE: &str = "
 /etc/apache2/sites-available/shop.conf:
-  apache.configfile:
-    - config:
-      - VirtualHost:
-          this: '*:8080'
-          ServerName: shop.example.test
-          ServerAlias: [a.example.test, b.example.test]
-          Directory: {this: /srv/shop, Require: all granted}
+  file.managed:
+    - contents: ['<VirtualHost *:8080>', ServerName shop.example.test, </VirtualHost>]
 shop: apache_site.enabled
 000-default.conf: apache_site.disabled
 proxy_http: apache_module.enabled

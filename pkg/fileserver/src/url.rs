@@ -1,4 +1,4 @@
-/// `salt://path`, with an optional `?saltenv=name`.
+/// `salt://path`, with an optional `?saltenv=name`. A `|` before the path says that it is to be taken literally.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SaltUrl<'a> {
     pub path: &'a str,
@@ -12,6 +12,6 @@ impl<'a> SaltUrl<'a> {
             Some((path, saltenv)) => (path, Some(saltenv)),
             None => (rest, None),
         };
-        Some(Self { path: path.trim_start_matches('/'), saltenv })
+        Some(Self { path: path.strip_prefix('|').unwrap_or(path).trim_start_matches('/'), saltenv })
     }
 }

@@ -11,6 +11,7 @@ mod cmd;
 mod config;
 mod cp;
 mod cron;
+mod data;
 mod debconf;
 mod defaults;
 mod file;
@@ -59,6 +60,7 @@ pub const FAMILIES: &[&Family] = &[
     &config::FAMILY,
     &cp::FAMILY,
     &cron::FAMILY,
+    &data::FAMILY,
     &debconf::FAMILY,
     &defaults::FAMILY,
     &file::FAMILY,

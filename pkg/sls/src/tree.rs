@@ -84,40 +84,51 @@ impl Tree<'_> {
     ) -> Result<Option<Place>, Error> {
         for path in paths {
             let name = if sls.is_empty() { &path } else { sls };
-            let heading = |cause: &dyn Display| format!("Rendering SLS '{saltenv}:{name}' failed: {cause}");
-            let failed = |cause: &dyn Display| Error::new(heading(cause)).included_at(included_at);
-            let Some(bytes) = self.files.read(&path, saltenv).map_err(|error| failed(&error))? else { continue };
-            let text = text::decode(&bytes).map_err(|error| {
-                let at = |cause: &dyn Display| format!("{path}:{}: {cause}", error.line());
-                failed(&at(&error)).or_discreetly(heading(&at(&error.discreet())))
-            })?;
-            let text = &*with_plain_newlines(text);
-            let all = sls_variables(sls, &path);
-            all.insert("saltenv", saltenv);
-            all.extend(variables.iter());
-            let pipe = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".to_owned());
-            let render = |text: &str| {
-                self.renderer.document(Source { name: &path, saltenv, text }, &pipe, &all, self.environment)
-            };
-            let stateconf = Stateconf::parse(sls, text).map_err(|cause| failed(&format!("{path}:1: {cause}")))?;
-            let document = match &stateconf {
-                Some(stateconf) => stateconf.render(&all, render),
-                None => render(text),
-            };
-            let document = document.map_err(|error| failed(&error).or_discreetly(heading(&error.discreet())))?;
-            let (sls, saltenv, path) = (Arc::from(sls), Arc::from(saltenv), Arc::from(path));
-            let file = File {
-                sls,
-                saltenv,
-                path,
-                document,
-                is_stateconf: stateconf.is_some(),
-                included_at: included_at.cloned(),
-            };
-            return Ok(Some(Place::root(Rc::new(file))));
+            let failed = |error| Error::new(heading(saltenv, name, &error)).included_at(included_at);
+            if let Some(bytes) = self.files.read(&path, saltenv).map_err(failed)? {
+                return self.open(&path, &bytes, sls, saltenv, variables, included_at).map(Some);
+            }
         }
         Ok(None)
     }
+
+    pub(crate) fn open(
+        &self,
+        path: &str,
+        bytes: &[u8],
+        sls: &str,
+        saltenv: &str,
+        variables: &Dict,
+        included_at: Option<&Place>,
+    ) -> Result<Place, Error> {
+        let heading = |cause: &dyn Display| heading(saltenv, if sls.is_empty() { path } else { sls }, cause);
+        let failed = |cause: &dyn Display| Error::new(heading(cause)).included_at(included_at);
+        let text = text::decode(bytes).map_err(|error| {
+            let at = |cause: &dyn Display| format!("{path}:{}: {cause}", error.line());
+            failed(&at(&error)).or_discreetly(heading(&at(&error.discreet())))
+        })?;
+        let text = &*with_plain_newlines(text);
+        let all = sls_variables(sls, path);
+        all.insert("saltenv", saltenv);
+        all.extend(variables.iter());
+        let pipe = self.setting("renderer").unwrap_or_else(|| "jinja|yaml".to_owned());
+        let render =
+            |text: &str| self.renderer.document(Source { name: path, saltenv, text }, &pipe, &all, self.environment);
+        let stateconf = Stateconf::parse(sls, text).map_err(|cause| failed(&format!("{path}:1: {cause}")))?;
+        let document = match &stateconf {
+            Some(stateconf) => stateconf.render(&all, render),
+            None => render(text),
+        };
+        let document = document.map_err(|error| failed(&error).or_discreetly(heading(&error.discreet())))?;
+        let (sls, saltenv, path) = (Arc::from(sls), Arc::from(saltenv), Arc::from(path));
+        let file =
+            File { sls, saltenv, path, document, is_stateconf: stateconf.is_some(), included_at: included_at.cloned() };
+        Ok(Place::root(Rc::new(file)))
+    }
+}
+
+fn heading(saltenv: &str, name: &str, cause: &dyn Display) -> String {
+    format!("Rendering SLS '{saltenv}:{name}' failed: {cause}")
 }
 
 fn with_plain_newlines(text: &str) -> Cow<'_, str> {

@@ -1,6 +1,5 @@
 //! Apache's modules, sites and configuration.
 
-mod configfile;
 mod switches;
 
 use zester_host::process::which;
@@ -10,7 +9,6 @@ use switches::{Disabled, Enabled};
 
 pub const FAMILY: Family = Family {
     states: &[
-        state::<configfile::ConfigFile>("apache.configfile"),
         state::<Disabled<{ switches::CONF }>>("apache_conf.disabled"),
         state::<Enabled<{ switches::CONF }>>("apache_conf.enabled"),
         state::<Disabled<{ switches::MODULE }>>("apache_module.disabled"),

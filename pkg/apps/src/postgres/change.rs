@@ -214,7 +214,7 @@ impl Undo for Altered {
                     pending.iter().filter(|it| !is_implied(it.0)).partition(|it| sql(it).is_empty());
                 let done = match whole {
                     Some(_) => format!("Restored {subject}"),
-                    None => format!("Restored {} of {subject}", listed(undone.iter().map(|it| it.0))),
+                    None => format!("Restored {subject}: {}", listed(undone.iter().map(|it| it.0))),
                 };
                 let stays = lost.iter().map(|(key, ..)| format!("the {key} of {subject}")).collect();
                 let statements: String = undone.iter().map(|it| sql(it) + ";\n").collect();

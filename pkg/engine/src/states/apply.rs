@@ -82,7 +82,7 @@ fn sls_id(
 
 /// Runs one state function. `zester-call user.present deploy` is short for `state.single user.present deploy`.
 #[function("state.single", out = "highstate")]
-fn single(
+pub(super) fn single(
     cx: &Scope,
     /// The state function.
     fun: String,
@@ -94,8 +94,9 @@ fn single(
     kwargs: Dict,
 ) -> Result<Value> {
     execute(cx, &manner, |cx| {
+        let saltenv = kwargs.remove("__env__").map_or_else(|| cx.saltenv(), |name| name.to_string().into());
         let mut plan = zester_sls::single(&fun, name, &kwargs).map_err(|errors| errors.messages())?;
-        plan.steps.iter_mut().for_each(|step| step.saltenv = cx.saltenv());
+        plan.steps.iter_mut().for_each(|step| step.saltenv = saltenv.clone());
         Ok(plan)
     })
 }

@@ -3,6 +3,7 @@
 mod apply;
 mod disable;
 mod execute;
+mod given;
 mod graph;
 mod journal;
 mod master;
@@ -19,6 +20,7 @@ pub(crate) use request::previewing;
 pub const FAMILIES: &[&Family] = &[
     &apply::FAMILY,
     &disable::FAMILY,
+    &given::FAMILY,
     &graph::FAMILY,
     &journal::FAMILY,
     &recipe::FAMILY,

@@ -5,6 +5,7 @@
 mod check;
 mod digest;
 mod download;
+mod signature;
 mod template;
 
 use std::cell::RefCell;
@@ -21,6 +22,7 @@ use zester_state::prelude::*;
 
 pub use check::template_faults;
 pub use digest::{Algorithm, Digest, fingerprint};
+use signature::{Signature, Signers};
 pub use template::{Language, Template};
 
 /// How a source is downloaded and verified.
@@ -42,6 +44,12 @@ pub struct Fetching {
     /// Keep a download in the cache.
     #[param(default = true, alias = "keep")]
     pub keep_source: bool,
+    /// The source's OpenPGP signature: `true` if it is inline, or else its path or URL.
+    pub signature: Option<Signature>,
+    /// The same, for the checksum file that `source_hash` names.
+    pub source_hash_sig: Option<Signature>,
+    #[param(flatten)]
+    pub signers: Signers,
 }
 
 impl Fetching {
@@ -53,7 +61,25 @@ impl Fetching {
         verify_ssl: true,
         use_etag: false,
         keep_source: true,
+        signature: None,
+        source_hash_sig: None,
+        signers: Signers::ANYONE,
     };
+
+    pub fn checks_signatures(&self) -> bool {
+        [&self.signature, &self.source_hash_sig].iter().any(|it| !matches!(it, None | Some(Signature::None)))
+    }
+
+    /// Nothing that asks for a check may go unheeded.
+    fn validate(&self, hash: Option<&String>) -> Result<()> {
+        let is_listed = !self.skip_verify && hash.is_some_and(|hash| hash.starts_with('/') || hash.contains("://"));
+        if !matches!(self.source_hash_sig, None | Some(Signature::None)) && !is_listed {
+            fail!("'source_hash_sig' needs a checksum file in 'source_hash', and no 'skip_verify'");
+        } else if self.signers.are_named() && !self.checks_signatures() {
+            fail!("'signed_by_any' and 'signed_by_all' need 'signature' or 'source_hash_sig'");
+        }
+        Ok(())
+    }
 }
 
 /// A local file with a source's content. Only read it.
@@ -149,6 +175,12 @@ impl Source {
         })
     }
 
+    /// Whether it is a local path to this very file.
+    pub fn is_file(&self, cx: &Context, file: &Path) -> Result<bool> {
+        let Place::Local(path) = self.place()? else { return Ok(false) };
+        Ok(cx.host.stat(path)?.zip(cx.host.stat(file)?).is_some_and(|(one, other)| one.is_same_inode(&other)))
+    }
+
     pub fn is_download(&self) -> bool {
         matches!(self.place(), Ok(Place::Web))
     }
@@ -162,6 +194,7 @@ impl Source {
     /// The hash that the content must have, if one is asked for. A checksum file may list it under `target`.
     pub fn digest(&self, cx: &Context, how: &Fetching, target: &str) -> Result<Option<Digest>> {
         let given = self.hash.as_ref().or(how.source_hash.as_ref()).filter(|hash| !hash.is_empty());
+        how.validate(given)?;
         let Some(given) = given.filter(|_| !how.skip_verify) else {
             if self.is_download() && !how.skip_verify && !how.use_etag {
                 fail!(
@@ -173,8 +206,12 @@ impl Source {
         };
         let listing = Self::new(given);
         let digest = if given.starts_with('/') || given.contains("://") {
-            let bytes =
-                listing.fetch_whole(cx, &Fetching { verify_ssl: how.verify_ssl, ..Fetching::UNVERIFIED }, None)?;
+            let (signature, signers) = (how.source_hash_sig.clone(), how.signers.clone());
+            let fetching = Fetching { verify_ssl: how.verify_ssl, signature, signers, ..Fetching::UNVERIFIED };
+            let mut bytes = listing.fetch_whole(cx, &fetching, None)?;
+            if matches!(how.source_hash_sig, Some(Signature::Inline)) {
+                bytes = signature::signed_part(&bytes)?;
+            }
             let names = [how.source_hash_name.as_deref().unwrap_or_default(), target, self.file_name()];
             Digest::listed(&String::from_utf8_lossy(&bytes), &names)
         } else {
@@ -204,6 +241,11 @@ impl Source {
     }
 
     fn fetch_up_to(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>, most: u64) -> Result<Fetched> {
+        let fetched = self.obtain(cx, how, expected, most)?;
+        how.signers.verify(cx, how, fetched.path()).map(|()| fetched)
+    }
+
+    fn obtain(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>, most: u64) -> Result<Fetched> {
         let path = match self.place()? {
             Place::Web => return download::fetch(cx, &self.url, expected, how, most),
             Place::Local(path) if path.is_file() => path.to_owned(),
@@ -225,7 +267,7 @@ impl Source {
 
     /// The whole of a small file, such as a template.
     pub fn read(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>) -> Result<Arc<[u8]>> {
-        let (Place::Roots(url), None) = (self.place()?, expected) else {
+        let (Place::Roots(url), None, None) = (self.place()?, expected, &how.signature) else {
             return Ok(self.fetch_whole(cx, how, expected)?.into());
         };
         let remembered = cx.host.cached(|| Ok(Remembered::default()))?;

@@ -17,11 +17,7 @@ use zester_kit::source::{Digest, Fetched, Fetching, Source, fingerprint};
 
 /// Unpacks a tar or zip archive, unless all its members are there. No member can leave the target.
 #[derive(Params)]
-#[params(
-    lenient,
-    unsupported = "signature source_hash_sig signed_by_any signed_by_all keyring gnupghome sig_backend excludes",
-    no_effect = "list_options use_cmd_unzip makedirs"
-)]
+#[params(lenient, unsupported = "excludes", no_effect = "list_options use_cmd_unzip makedirs")]
 pub struct Extracted {
     /// The directory to unpack into. It is made if it is missing.
     name: String,
@@ -120,7 +116,8 @@ impl Extracted {
             fail!("The 'password' argument is only supported for zip archives");
         }
         let options = Options::parse(&self.options, format, source.file_name())?;
-        let earlier = source.cached(cx).filter(|_| self.fetching.skip_verify && !self.fetching.use_etag);
+        let is_trusted = self.fetching.skip_verify && !self.fetching.use_etag && !self.fetching.checks_signatures();
+        let earlier = source.cached(cx).filter(|_| is_trusted);
         let file = earlier.map_or_else(|| source.fetch_expecting(cx, &self.fetching, digest), Ok)?;
         Ok(Package { file, format, options })
     }

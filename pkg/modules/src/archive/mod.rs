@@ -6,9 +6,10 @@ mod layout;
 mod list;
 mod options;
 mod stamp;
+mod tools;
 mod transform;
 
 use zester_state::prelude::*;
 
 pub const FAMILY: Family =
-    Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: &[list::LIST], ..Family::EMPTY };
+    Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: tools::ALL, ..Family::EMPTY };

@@ -16,7 +16,7 @@ use zester_kit::source::{Fetching, Source, Template};
 #[derive(Params)]
 #[params(
     lenient,
-    unsupported = "attrs selinux signature source_hash_sig signed_by_any signed_by_all keyring gnupghome sig_backend",
+    unsupported = "attrs selinux",
     no_effect = "env win_owner win_perms win_deny_perms win_inheritance win_perms_reset"
 )]
 pub struct Managed {
@@ -90,10 +90,12 @@ impl Sourcing<'_> {
     /// `None` if the file has the source's hash already, which spares the download.
     pub fn body(&self, cx: &Context, file: &Regular, source: &Source, access: &mut Access) -> Result<Option<Body>> {
         // As in Salt, a list of sources can end in a download whose hash does not bind the files from the roots.
-        let is_hashed = !source.url.starts_with("salt://");
+        let is_hashed = !source.url.starts_with("salt://") || self.fetching.source_hash_sig.is_some();
         let target = || file.path.file_name().unwrap_or_default().to_string_lossy();
         let digest = if is_hashed { source.digest(cx, self.fetching, &target())? } else { None };
         let body = match (self.template.language(), &digest) {
+            // Each run would render what the last one wrote.
+            (Some(_), _) if source.is_file(cx, file.path)? => fail!("Source file cannot be the same as destination"),
             (Some(language), _) => {
                 let variables = self.variables(cx, file.path, Some(source), access);
                 Some(Body::from(self.template.render(

@@ -53,8 +53,10 @@ impl Planner<'_> {
             let has_namesake = wanted.usergroup == Some(true) && self.cx.host.group_named(name)?.is_some();
             return Ok(namesake.filter(|_| has_namesake));
         }
+        let namesake_exists = self.cx.host.group_named(name)?.is_some();
         // A new user that lists its namesake among its groups gets it as the primary one, as in Salt.
-        let lists_namesake = wanted.groups.0.iter().flatten().any(|group| group == name);
+        let optional = wanted.optional_groups.0.iter().filter(|_| self.policy.joins_optional_groups && namesake_exists);
+        let lists_namesake = wanted.groups.0.iter().chain(optional).flatten().any(|group| group == name);
         Ok(namesake.filter(|_| lists_namesake && !self.policy.narrow_arguments && makes_private_groups()))
     }
 

@@ -19,15 +19,35 @@ use crate::{Error, Selection, Tree};
 const FIRST_ORDER: i64 = 10_000;
 
 impl Tree<'_> {
-    pub fn load(&self, selection: &Selection) -> High {
-        let mut loader = Loader {
+    fn loader(&self, high: High) -> Loader<'_> {
+        Loader {
             tree: self,
             catalog: Catalog::new(self),
             variables: self.variables(),
             loaded: HashSet::default(),
             next_order: self.flag("state_auto_order", true).then_some(FIRST_ORDER),
-            high: High { findings: selection.findings.clone(), ..High::default() },
-        };
+            high,
+        }
+    }
+
+    /// The states of one file that is not in the tree, and so stands alone.
+    pub fn load_alone(&self, name: &str, bytes: &[u8], saltenv: &str) -> High {
+        let mut loader = self.loader(High::default());
+        let outcome = self.open(name, bytes, name, saltenv, &loader.variables, None).and_then(|root| {
+            let content = content(&root)?;
+            match ["include", "exclude", "extends"].into_iter().find(|key| content.contains(key)) {
+                Some(key) => Err(Error::new(format!(
+                    "The '{key}' declaration found on '{name}' is invalid when rendering single templates"
+                ))),
+                None => loader.declarations(&root),
+            }
+        });
+        loader.report(outcome);
+        loader.high
+    }
+
+    pub fn load(&self, selection: &Selection) -> High {
+        let mut loader = self.loader(High { findings: selection.findings.clone(), ..High::default() });
         for (saltenv, chosen) in &selection.environments {
             for chosen in chosen {
                 let outcome = loader.chosen(chosen, saltenv);

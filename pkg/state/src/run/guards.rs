@@ -17,7 +17,7 @@ pub(super) fn held(cx: &Scope, frame: &Frame) -> Result<Option<Outcome>> {
     {
         reasons.push("onlyif condition is false".to_owned());
     }
-    if let Some(conditions) = globals.unless.as_ref().filter(|conditions| !conditions.is_empty())
+    if let Some(conditions) = globals.unless.as_ref().filter(|conditions| !conditions.iter().all(is_blank))
         && all_succeed(cx, frame, conditions)?
     {
         reasons.push("unless condition is true".to_owned());
@@ -33,8 +33,13 @@ pub(super) fn held(cx: &Scope, frame: &Frame) -> Result<Option<Outcome>> {
     Ok((!reasons.is_empty()).then(outcome))
 }
 
+/// What a template leaves where it has no condition.
+fn is_blank(condition: &Value) -> bool {
+    condition.as_dict().is_some_and(Dict::is_empty)
+}
+
 fn all_succeed(cx: &Scope, frame: &Frame, conditions: &[Value]) -> Result<bool> {
-    for condition in conditions {
+    for condition in conditions.iter().filter(|condition| !is_blank(condition)) {
         let succeeded = match condition {
             Value::Dict(call) => call_succeeds(cx, call)?,
             Value::Str(_) => command_succeeds(cx, condition, command_options(frame)),

@@ -7,6 +7,7 @@ mod paths;
 mod status;
 mod write;
 
+pub use find::expand_glob;
 use zester_state::Function;
 
 use zester_kit::files::path::{absolute, expand_home as expanded};

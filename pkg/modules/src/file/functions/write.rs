@@ -133,14 +133,33 @@ fn remove(cx: &Scope, path: String) -> Result<bool> {
 
 /// Removes a directory that is empty.
 #[function("file.rmdir")]
-fn rmdir(cx: &Scope, path: String) -> Result<bool> {
+fn rmdir(
+    cx: &Scope,
+    path: String,
+    /// First remove the empty directories below it.
+    #[param(default)]
+    recurse: bool,
+    /// Give what was removed and what was not.
+    #[param(default)]
+    verbose: bool,
+    /// Take only those that were last modified more than this many days ago.
+    older_than: Option<u32>,
+) -> Result<Value> {
     let folder = absolute(cx, &path)?;
     if !cx.host.lstat(&folder)?.is_some_and(|found| found.is_dir()) {
         fail!("A valid directory was not specified: {path}");
-    } else if !cx.host.walk(&folder)?.is_empty() {
+    }
+    let pruning = crate::file::pruned::Pruning::of(cx, &folder, recurse, older_than)?;
+    if !recurse && !verbose && !pruning.occupied.is_empty() {
         fail!("Directory not empty: {path}");
     }
-    Ok(cx.writer()?.remove(folder).map(|()| true)?)
+    pruning.work().perform(cx.writer()?)?;
+    let result = pruning.occupied.is_empty() && (recurse || !pruning.empty.is_empty());
+    Ok(if verbose {
+        dict! { "errors" => pruning.errors(), "deleted" => pruning.empty, "result" => result }.into()
+    } else {
+        result.into()
+    })
 }
 
 /// Makes `path` a hard link to `src`.

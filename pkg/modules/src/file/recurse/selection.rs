@@ -95,8 +95,16 @@ impl Selection {
 
     fn add(&self, listing: &Listing, prefix: &str, saltenv: &str, root: &Path, into: &mut Selected) -> Result<()> {
         let links = listing.links.iter().filter(|(link, _)| self.keep_symlinks && link.starts_with(prefix));
-        let links: BTreeMap<_, _> = links.map(|(link, target)| (Path::new(link), Path::new(target))).collect();
-        let is_linked = |entry: &Path| entry.ancestors().any(|above| links.contains_key(above));
+        let mut links: BTreeMap<_, _> = links.map(|(link, target)| (Path::new(link), Path::new(target))).collect();
+        let spanned: BTreeSet<_> = links.keys().copied().collect();
+        // An earlier source may have put a file where this one has the directory that a link leads to, or the reverse.
+        links.retain(|link, target| {
+            let aim = path::normalised(&path::parent(link).join(target));
+            let Ok(place) = aim.strip_prefix(prefix).map(|relative| root.join(relative)) else { return true };
+            let is_directory = listing.dirs.binary_search(&aim.to_string_lossy().into_owned()).is_ok();
+            if is_directory { !into.files.contains_key(&place) } else { !into.ways.contains(&place) }
+        });
+        let is_linked = |entry: &Path| entry.ancestors().any(|above| spanned.contains(above));
         let below = |entries: &'_ [String]| {
             let rest = entries.iter().skip(entries.partition_point(|entry| entry.as_str() < prefix));
             rest.take_while(|entry| entry.starts_with(prefix))
@@ -110,7 +118,7 @@ impl Selection {
         for file in below(&listing.files).into_iter().chain(below(&unserved)) {
             if let Some(path) = self.destination(&file, prefix, root)?.filter(|path| into.claim(path, false)) {
                 into.directories.insert(path::parent(&path).to_owned());
-                into.files.insert(path, Source::new(format!("salt://{file}?saltenv={saltenv}")));
+                into.files.insert(path, Source::new(format!("salt:///{file}?saltenv={saltenv}")));
             }
         }
         for folder in below(if self.include_empty { &listing.dirs } else { &[] }) {

@@ -1,0 +1,40 @@
+//! States that are not in the tree, and the store of values.
+
+use zester_testhost::{TestHost, json};
+
+#[test]
+fn states_are_run_from_a_text_a_file_or_data_and_reverted() {
+    let host = TestHost::new();
+    let text = "{% set n = 6 * 7 %}\n/srv/n: {file.managed: [contents: '{{ n }}', unless: [{}]]}";
+    host.write("/srv/salt/alone.sls", text);
+    let (before, high) = (host.snapshot(), host.call(&["state.show_sls", "alone"]).local().to_string());
+    let low = "{state: file, fun: managed, name: /srv/n, contents: 42}";
+    for words in [
+        ["state.template_str", text],
+        ["state.template", "/srv/salt/alone.sls"],
+        ["state.high", &high],
+        ["state.low", low],
+    ] {
+        host.call(&[&words[..], &["test=True"]].concat()).expect_success();
+        assert!(!host.exists("/srv/n"));
+        host.call(&words).expect_success();
+        assert_eq!(host.read("/srv/n"), "42\n");
+        host.revert().expect_changed();
+        host.assert_is(&before);
+    }
+    host.call(&["state.template_str", "include: [alone]"]).expect_failure("invalid when rendering single templates");
+    assert_eq!(host.call(&["state.running"]).local(), json!([]));
+}
+
+#[test]
+fn values_are_stored_in_salts_format() {
+    let host = TestHost::new();
+    let call = |words: &[&str]| host.call(words).local();
+    call(&["data.update", "a", "[1]"]);
+    assert_eq!(host.read_bytes("/var/cache/zester/minion/datastore"), b"\x81\xa1a\x91\x01");
+    assert_eq!(json!([call(&["data.cas", "a", "2", "0"]), call(&["data.cas", "a", "2", "[1]"])]), json!([false, true]));
+    assert_eq!(
+        json!([call(&["data.get", "[a, b]"]), call(&["data.pop", "a"]), call(&["data.items"])]),
+        json!([[2], 2, {}])
+    );
+}

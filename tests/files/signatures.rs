@@ -1,0 +1,47 @@
+use zester_testhost::TestHost;
+
+use crate::{assert_refused, host_with, sls};
+
+/// `/t/keys` has the keys `ana` and `bo`. Ana has signed `/t/app`, `/t/app.tar` and, inline, their hashes.
+fn host() -> (TestHost, [String; 2]) {
+    let host = host_with(
+        "mkdir -m 700 keys; export GNUPGHOME=/t/keys; echo app >app; tar cf app.tar app; sha256sum app >sums
+        for name in ana bo; do gpg -q --batch --passphrase '' --quick-gen-key $name@example.test ed25519; done
+        for file in app app.tar; do gpg -u ana@ -ab $file; done; gpg -u ana@ --clearsign sums; gpgconf --kill all
+        echo evil >evil; { sha256sum evil; cat sums.asc; } >padded.asc",
+    );
+    let keys = ["ana", "bo"].map(|name| {
+        host.sh(&format!("gpg --homedir /t/keys --with-colons -k {name}@ | awk -F: '$1 == \"fpr\" {{ print $10 }}'"))
+    });
+    (host, keys)
+}
+
+#[test]
+fn a_source_is_used_only_with_the_signatures_that_are_asked_for() {
+    let (host, [ana, bo]) = host();
+    let signed = "gnupghome: /t/keys, signature: /t/app.asc";
+    host.apply(&sls(&format!(
+        "/t/a file.managed source: /t/app, {signed}, signed_by_any: ['{bo}', '{ana}']
+        /t/b file.managed source: /t/app, source_hash: /t/sums.asc, source_hash_sig: true, gnupghome: /t/keys
+        /t/c archive.extracted source: /t/app.tar, signature: /t/app.tar.asc, gnupghome: /t/keys, enforce_toplevel: false"
+    )))
+    .expect_changed();
+    assert_eq!(host.sh("cat /t/a /t/b /t/c/app | xargs"), "app app app");
+    assert_refused(
+        &host,
+        &[
+            (&format!("/t/d file.managed source: /t/evil, {signed}"), "BAD signature"),
+            (
+                &format!("/t/e file.managed source: /t/app, {signed}, signed_by_all: ['{ana}', '{bo}']"),
+                "no good signature by",
+            ),
+            (&format!("/t/f archive.extracted source: /t/app.tar, {signed}"), "could not be verified"),
+            ("/t/g file.managed source: /t/app, signature: true, gnupghome: /t/keys", "could not be verified"),
+            (
+                "/t/h file.managed source: /t/evil, source_hash: /t/padded.asc, source_hash_sig: true, gnupghome: /t/keys",
+                "Unable to manage",
+            ),
+            (&format!("/t/i file.managed source: /t/app, signed_by_any: '{ana}'"), "need 'signature'"),
+        ],
+    );
+}
