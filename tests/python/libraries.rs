@@ -76,14 +76,14 @@ fn a_state_of_a_real_salt_extension_runs() {
 
 #[test]
 fn salts_own_modules_fill_gaps_only_when_they_are_named() {
-    let host = host_with_salt(&[("fix.patch", "--- a\n+++ a\n@@ -1 +1 @@\n-old\n+new\n")]);
-    let sls = "before: {test.succeed_with_changes: [prereq: [/srv/a]]}\n/srv/a: {file.patch: [source: 'salt://fix.patch']}\n\
+    let host = host_with_salt(&[("table", "@daily true\n")]);
+    let sls = "before: {test.succeed_with_changes: [prereq: [table]]}\ntable: {cron.file: [name: 'salt://table']}\n\
         /srv/b: {file.managed: [contents: ours]}";
-    host.write("/srv/a", "old\n").apply("/srv/a: file.patch").expect_failure("zester has no such state function");
-    host.configure("salt_modules: [file]").apply_with(sls, &["test=True"]).expect_pending();
-    assert_eq!(host.read("/srv/a"), "old\n");
+    host.apply("table: cron.file").expect_failure("zester has no such state function");
+    host.configure("salt_modules: [cron, file]").apply_with(sls, &["test=True"]).expect_pending();
+    assert!(!host.try_sh("crontab -l").says("@daily"));
     host.apply(sls).expect_changed();
-    assert!(host.revert().says("what file.patch did directly"));
-    assert!(host.read("/srv/a") == "new\n" && !host.exists("/srv/b"));
-    host.configure("python_salt: shim").apply("/srv/a: file.patch").expect_failure("`salt_modules` needs Salt");
+    assert!(host.revert().says("what cron.file did directly"));
+    assert!(host.sh("crontab -l").contains("@daily true") && !host.exists("/srv/b"));
+    host.configure("python_salt: shim").apply("table: cron.file").expect_failure("`salt_modules` needs Salt");
 }

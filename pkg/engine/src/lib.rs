@@ -23,7 +23,7 @@ pub use stack::{STACK_SIZE, on_large_stack};
 /// The families that the programs are assembled from.
 pub fn registry() -> &'static Registry {
     static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-        let families = zester_modules::FAMILIES.iter().chain(states::FAMILIES).copied();
+        let families = zester_modules::FAMILIES.iter().chain(zester_apps::FAMILIES).chain(states::FAMILIES).copied();
         Registry::new(families).with_extensions(&zester_python::Python)
     });
     &REGISTRY

@@ -83,7 +83,7 @@ impl Journal {
         let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(self.gone_path())?;
         match file.metadata()?.len() {
             0 => file.write_all([HEADER, line].concat().as_bytes()),
-            ..LARGEST => file.write_all(line.as_bytes()),
+            1..LARGEST => file.write_all(line.as_bytes()),
             _ => {
                 let text = fs::read(self.gone_path())?;
                 let later_half = text[text.len() / 2..].splitn(2, |byte| *byte == b'\n').nth(1).unwrap_or_default();

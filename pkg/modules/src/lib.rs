@@ -11,6 +11,7 @@ mod cmd;
 mod config;
 mod cp;
 mod cron;
+mod data;
 mod debconf;
 mod defaults;
 mod file;
@@ -21,6 +22,7 @@ mod group;
 mod hashutil;
 mod hosts;
 mod ini;
+mod iptables;
 mod known_hosts;
 mod locale;
 mod log;
@@ -32,7 +34,6 @@ mod network;
 mod pillar;
 mod pkg;
 mod pkgrepo;
-mod postgres;
 mod python;
 mod random;
 mod resource;
@@ -59,6 +60,7 @@ pub const FAMILIES: &[&Family] = &[
     &config::FAMILY,
     &cp::FAMILY,
     &cron::FAMILY,
+    &data::FAMILY,
     &debconf::FAMILY,
     &defaults::FAMILY,
     &file::FAMILY,
@@ -69,6 +71,7 @@ pub const FAMILIES: &[&Family] = &[
     &hashutil::FAMILY,
     &hosts::FAMILY,
     &ini::FAMILY,
+    &iptables::FAMILY,
     &known_hosts::FAMILY,
     &locale::FAMILY,
     &log::FAMILY,
@@ -79,7 +82,6 @@ pub const FAMILIES: &[&Family] = &[
     &pillar::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
-    &postgres::FAMILY,
     &python::FAMILY,
     &resource::FAMILY,
     &random::FAMILY,

@@ -3,6 +3,7 @@
 mod apply;
 mod disable;
 mod execute;
+mod given;
 mod graph;
 mod journal;
 mod master;
@@ -20,6 +21,7 @@ pub(crate) use request::previewing;
 pub const FAMILIES: &[&Family] = &[
     &apply::FAMILY,
     &disable::FAMILY,
+    &given::FAMILY,
     &graph::FAMILY,
     &journal::FAMILY,
     &recipe::FAMILY,
