@@ -1,4 +1,5 @@
 //! A run's log: the bytes as they are, and each line as a record with a good checksum.
+#![expect(clippy::disallowed_methods, reason = "it writes only its own temporary journal")]
 
 use zester_host::undo::{History, Journal, Retention, RevertOptions};
 use zester_host::{Session, accounts, files, mounts, packages, process, services, sysctl};
