@@ -64,3 +64,8 @@ fn the_list_of_runs_says_who_ran_and_who_reverted_each() {
     let table = host.sh("zester-call --local state.runs");
     assert!(table.contains("TIME (UTC)") && table.contains("reverted by sudo_night (local) at 20"), "{table}");
 }
+
+#[test]
+fn a_relative_path_is_refused_and_not_taken_for_a_name() {
+    TestHost::new().call(&["state.history", "etc/hosts"]).expect_failure("needs an absolute path");
+}

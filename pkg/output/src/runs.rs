@@ -63,7 +63,11 @@ fn step(screen: &mut Screen, step: &Value) {
     let status = text(step, "status");
     let color = if status == "not revertible" { Color::LightRed } else { Color::Blue };
     let one_line = |text: String| text.replace('\n', "\\n");
-    screen.indent(4).line(color, &one_line(format!("{} {} ({status})", text(step, "function"), text(step, "id"))));
+    // An execution function's ID is its call.
+    let (function, id) = (text(step, "function") + " ", text(step, "id"));
+    screen
+        .indent(4)
+        .line(color, &one_line(format!("{function}{} ({status})", id.strip_prefix(&function).unwrap_or(&id))));
     for change in items(step, "changes") {
         let kind = Some(text(&change, "kind") + " ").filter(|kind| !matches!(&**kind, "path " | "other "));
         let (name, what) = (text(&change, "name"), text(&change, "change"));

@@ -180,13 +180,17 @@ mod tests {
     #[test]
     fn a_secret_is_masked_in_each_form_that_output_gives_it() {
         let mut texts = Texts::default();
-        ["first \"line\" of it\nsecond line of it\n", "overlap", "lapping", "ab"]
+        ["first \"line\" of it\nsecond line of it\n", "overlap", "lapping", "ab", "it's a/b"]
             .iter()
             .for_each(|text| texts.add(text));
         for (text, wanted) in [
             ("+first \"line\" of it\n+second line of it", "+<redacted>\n+<redacted>"),
             (r#"{"k": "first \"line\" of it\nsecond line of it"}"#, r#"{"k": "<redacted>"}"#),
             ("é overlapping b3ZlcmxhcA==", "é <redacted> <redacted>=="),
+            (
+                r#"it%27s%20a/b it%27s+a%2Fb 'it'"'"'s a/b' 'it''s a/b'"#,
+                "<redacted> <redacted> '<redacted>' '<redacted>'",
+            ),
             ("ab", MASK),
             ("ab about", "ab about"),
             (

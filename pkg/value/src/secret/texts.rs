@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use base64::Engine;
 use foldhash::{HashMap, HashSet};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Value, json};
 
@@ -11,6 +12,15 @@ use crate::{Value, json};
 pub(super) const SHORTEST: usize = 6;
 /// Shorter lines of a secret, such as `[main]`, are taken to give nothing away on their own.
 const SHORTEST_LINE: usize = 12;
+
+const IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'.').remove(b'-').remove(b'~');
+
+/// As it stands in a URL, in a shell's single quotes, and in those of SQL or YAML.
+fn escaped(text: &str) -> [String; 6] {
+    let in_url = utf8_percent_encode(text, IN_URL).to_string();
+    let [by_python, by_hand, doubled] = [r#"'"'"'"#, r"'\''", "''"].map(|quote| text.replace('\'', quote));
+    [in_url.replace("%2F", "/"), in_url.replace("%20", "+"), in_url, by_python, by_hand, doubled]
+}
 
 #[derive(Clone, Default)]
 pub struct Texts {
@@ -24,7 +34,7 @@ impl Texts {
         self.long.is_empty() && self.short.is_empty()
     }
 
-    /// With the forms in which output repeats a text: line by line as in a diff, quoted, and in base64.
+    /// With the forms in which output repeats a text: line by line as in a diff, escaped, and in base64.
     pub fn add(&mut self, text: &str) {
         let bare = text.trim();
         self.add_exactly(bare);
@@ -34,6 +44,7 @@ impl Texts {
         bare.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE).for_each(|line| self.add_exactly(line));
         let quoted = [json::dump(&bare.into(), &Default::default()).unwrap_or_default(), crate::string_repr(bare)];
         quoted.iter().filter_map(|it| it.get(1..it.len().checked_sub(1)?)).for_each(|form| self.add_exactly(form));
+        escaped(bare).iter().for_each(|form| self.add_exactly(form));
         self.add_exactly(base64::prelude::BASE64_STANDARD.encode(text).trim_end_matches('='));
     }
 

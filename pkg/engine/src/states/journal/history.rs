@@ -43,7 +43,8 @@ fn history(
     #[param(alias = "path")]
     name: String,
 ) -> Result<Value> {
-    if name.is_empty() {
+    let is_relative_path = name.contains('/') && !name.starts_with('/') && !name.contains(' ');
+    if name.is_empty() || is_relative_path {
         fail!("state.history needs an absolute path, or the name of an account, a package or a service");
     }
     let topic = cx.host.topic(&name);
