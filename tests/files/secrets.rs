@@ -81,6 +81,15 @@ fn a_pillar_that_cannot_be_decrypted_stops_the_run() {
 }
 
 #[test]
+fn a_pipe_below_the_first_line_does_not_leave_the_secrets_encrypted() {
+    let host = host_with_sealed_pillar();
+    host.sh("sed -i '1i ---' /srv/pillar/db.sls");
+    host.apply(&sls("/t/key file.managed contents_pillar: key"))
+        .expect_failure("db.sls:2: a renderer pipe counts only");
+    assert!(!host.exists("/t/key"));
+}
+
+#[test]
 fn encrypt_gives_text_that_a_pillar_file_can_hold() {
     let host = host_with(SEAL);
     let sealed = host.sh("printf sesame | zester-call --local --out=newline_values_only secrets.encrypt /dev/stdin -");

@@ -33,8 +33,19 @@ pub fn shebang(text: &str) -> Option<&str> {
     text.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
 }
 
+/// The line of a pipe with `age` that comments or `---` have pushed off the first, which would leave secrets encrypted.
+fn misplaced_age(text: &str) -> Option<u32> {
+    let is_heading = |line: &&str| line.trim().is_empty() || line.starts_with('#') || line.starts_with("---");
+    let has_age = |line| shebang(line).is_some_and(|pipe| pipe.split('|').any(|stage| stage.trim() == "age"));
+    text.lines().take_while(is_heading).zip(1..).find_map(|(line, number)| has_age(line).then_some(number))
+}
+
 pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
     let own = shebang(source.text);
+    if let (None, Some(line)) = (own, misplaced_age(source.text)) {
+        let place = Place::new(source.name, source.text, Some(line));
+        return Err(Error::new(place, Wording::public("a renderer pipe counts only on the first line".to_owned())));
+    }
     let place = || Place::new(source.name, source.text, own.map(|_| 1));
     let pipe = match own.unwrap_or(default_pipe).trim() {
         "yaml_jinja" => "jinja|yaml",
