@@ -27,6 +27,14 @@ fn states_are_run_from_a_text_a_file_or_data_and_reverted() {
 }
 
 #[test]
+fn a_single_state_takes_its_sources_from_the_environment_that_it_names() {
+    let host = TestHost::new();
+    host.configure("file_roots: {base: [/srv/salt], prod: [/srv/prod]}").write("/srv/prod/motd", "prod");
+    host.call(&["file.managed", "/srv/motd", "source=salt://motd", "__env__=prod"]).expect_changed();
+    assert_eq!(host.read("/srv/motd"), "prod");
+}
+
+#[test]
 fn values_are_stored_in_salts_format() {
     let host = TestHost::new();
     let call = |words: &[&str]| host.call(words).local();

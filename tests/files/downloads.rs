@@ -24,6 +24,21 @@ fn a_download_is_verified_and_not_repeated() {
 }
 
 #[test]
+fn the_cache_gets_what_is_asked_for_and_nothing_whose_signature_fails() {
+    let (host, url) = (serving(), "http://localhost:8080/file");
+    let cached = |more: &str| format!("'{url}': {{file.cached: [source_hash: 'http://localhost:8080/sums', {more}]}}");
+    let path = || host.call(&["cp.is_cached", url]).local().as_str().unwrap().to_owned();
+    host.apply(&cached("signature: true")).expect_failure("could not be verified");
+    host.preview(&cached("")).expect_pending();
+    assert_eq!(path(), "");
+    host.apply(&cached("")).expect_changed();
+    host.apply(&cached("")).expect_unchanged();
+    assert_eq!(host.read(&path()), "served\n");
+    host.apply(&format!("'{url}': file.not_cached")).expect_changed();
+    assert_eq!(path(), "");
+}
+
+#[test]
 fn a_source_list_skips_what_is_missing_and_a_checksum_file_gives_the_hash() {
     let states = sls("/t/f file.managed source: ['http://localhost:8080/none', 'http://localhost:8080/file'], \
         source_hash: 'http://localhost:8080/sums'");

@@ -89,12 +89,15 @@ pub(super) fn single(
     /// The state's name.
     name: Value,
     #[param(flatten)] manner: Manner,
+    /// The environment of its `salt://` sources, as a compiled state has it.
+    #[param(name = "__env__")]
+    own_env: Option<String>,
     /// The state's other arguments.
     #[param(rest)]
     kwargs: Dict,
 ) -> Result<Value> {
     execute(cx, &manner, |cx| {
-        let saltenv = kwargs.remove("__env__").map_or_else(|| cx.saltenv(), |name| name.to_string().into());
+        let saltenv = own_env.map_or_else(|| cx.saltenv(), Into::into);
         let mut plan = zester_sls::single(&fun, name, &kwargs).map_err(|errors| errors.messages())?;
         plan.steps.iter_mut().for_each(|step| step.saltenv = saltenv.clone());
         Ok(plan)

@@ -51,7 +51,8 @@ fn low(cx: &Scope, data: Dict, #[param(flatten)] manner: Manner) -> Result<Value
     let [Some(state), Some(fun), Some(name)] = ["state", "fun", "name"].map(|key| arguments.remove(key)) else {
         fail!("state.low needs a mapping with 'state', 'fun' and 'name'")
     };
-    let results = super::apply::single(cx, format!("{state}.{fun}"), name, manner, arguments)?;
+    let own_env = arguments.remove("__env__").map(|name| name.to_string());
+    let results = super::apply::single(cx, format!("{state}.{fun}"), name, manner, own_env, arguments)?;
     Ok(results.as_dict().and_then(|all| all.values().next()).unwrap_or(results))
 }
 

@@ -53,6 +53,8 @@ pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fe
     if !how.keep_source {
         return Ok(Fetched::Temporary(download.close()));
     }
+    // `cp.is_cached` would hand out whatever is kept.
+    how.signers.verify(cx, how, download.path())?;
     cache.keep(download, &name)?;
     cache.store(&tag, etag.unwrap_or_default().as_bytes())?;
     Ok(Fetched::Kept(cached))
