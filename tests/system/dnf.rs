@@ -37,6 +37,12 @@ fn an_install_and_its_repository_are_reverted() {
     assert_eq!(changes, json!({"zapp": {"old": "", "new": "1.0-1"}, LIBRARY: {"old": "", "new": "2:1.0-1"}}));
     let repo = "[local]\nbaseurl=file:///srv/repo\ngpgcheck=0\nname=Local\nenabled=1\n";
     assert_eq!(host.read("/etc/yum.repos.d/local.repo"), repo);
+    let described =
+        host.call(&["pkg.info_installed", "zapp", "nothing", LIBRARY, "attr=epoch,version,source_rpm"]).local();
+    assert_eq!(described["zapp"], json!({"version": "1.0", "source": "zapp-1.0-1.src.rpm"}));
+    assert_eq!(described[LIBRARY]["epoch"], "2");
+    let files = json!({"errors": ["package nothing is not installed"], "packages": {"zapp": ["/etc/zapp.conf"]}});
+    assert_eq!(host.call(&["pkg.file_dict", "zapp", "nothing"]).local(), files);
     host.apply(&sls).expect_unchanged();
     host.revert().expect_changed();
     assert_eq!(packages(&host), "");

@@ -172,3 +172,17 @@ fn an_indirect_unit_is_switched_through_its_socket() {
     host.sh("systemctl enable door");
     host.round_trip("door: service.disabled", |host| assert_eq!(socket(host), "disabled\n"));
 }
+
+#[test]
+fn services_are_listed_by_how_they_stand_and_described() {
+    let host = with_app();
+    let lists = |function: &str| host.call(&[function]).local().as_array().unwrap().contains(&json!("app"));
+    let all =
+        || ["service.get_running", "service.get_enabled", "service.get_disabled", "service.get_static"].map(lists);
+    assert_eq!(all(), [false, false, true, false]);
+    host.sh("systemctl enable --now app");
+    assert_eq!(all(), [true, true, false, false]);
+    let shown = host.call(&["service.show", "app"]).local();
+    assert_eq!([&shown["ActiveState"], &shown["ExecStart"]["argv[]"]], ["active", "sleep infinity"]);
+    assert_eq!(host.call(&["service.execs"]).local()["app"], shown["ExecStart"]["path"]);
+}

@@ -111,7 +111,8 @@ case $1 in
     install_salt
     install_extension
     install_oldest_python
-    download_servers apache2 iptables nginx openssh-server postgresql
+    download_servers apache2 iptables nginx openssh-server postgresql \
+      bind9-dnsutils dnsmasq-base iputils-ping traceroute
     ;;
   *)
     echo "usage: $0 build|lint|deny|fuzz|demo|bench|test" >&2

@@ -2,6 +2,7 @@
 #![forbid(clippy::disallowed_methods)]
 
 pub mod arguments;
+pub mod by_state;
 pub mod edit;
 pub mod files;
 pub mod pending;

@@ -14,6 +14,7 @@ mod cron;
 mod data;
 mod debconf;
 mod defaults;
+mod disk;
 mod file;
 mod fleet;
 mod git;
@@ -34,6 +35,7 @@ mod network;
 mod pillar;
 mod pkg;
 mod pkgrepo;
+mod ps;
 mod python;
 mod random;
 mod resource;
@@ -63,6 +65,7 @@ pub const FAMILIES: &[&Family] = &[
     &data::FAMILY,
     &debconf::FAMILY,
     &defaults::FAMILY,
+    &disk::FAMILY,
     &file::FAMILY,
     &fleet::FAMILY,
     &git::FAMILY,
@@ -79,9 +82,11 @@ pub const FAMILIES: &[&Family] = &[
     &module::FAMILY,
     &mount::FAMILY,
     &network::FAMILY,
+    &network::records::FAMILY,
     &pillar::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
+    &ps::FAMILY,
     &python::FAMILY,
     &resource::FAMILY,
     &random::FAMILY,

@@ -5,6 +5,7 @@ mod command;
 mod helper;
 mod identity;
 mod login;
+mod table;
 mod undo;
 mod words;
 
@@ -15,6 +16,7 @@ use std::{env, fmt};
 
 pub use command::{Command, Query};
 pub use helper::Helper;
+pub use table::{Figure, Running};
 pub use undo::Effect;
 pub use words::split_words;
 

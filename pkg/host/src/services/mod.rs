@@ -1,6 +1,7 @@
 //! Services: through systemd, or through Debian's init scripts where systemd is not running.
 
 mod change;
+mod listing;
 mod scripts;
 mod systemd;
 
@@ -9,6 +10,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 pub use change::UNDO;
+pub use listing::Listed;
 pub(crate) use systemd::outside_our_unit;
 
 use crate::process::{Command, which};
@@ -142,12 +144,7 @@ impl Host {
 
     /// Whether the command line of any process but ours has this text.
     pub fn has_process_with(&self, text: &str) -> bool {
-        let own = std::process::id().to_string();
-        let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-        let mut others = processes.filter(|entry| entry.file_name() != *own && !entry.path().is_symlink());
-        others.any(|process| {
-            let line = std::fs::read(process.path().join("cmdline")).unwrap_or_default();
-            String::from_utf8_lossy(&line).replace('\0', " ").contains(text)
-        })
+        let mut others = self.processes().into_iter().flatten().filter(|process| process.pid != std::process::id());
+        others.any(|process| process.command_line().join(" ").contains(text))
     }
 }

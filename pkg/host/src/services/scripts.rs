@@ -20,7 +20,7 @@ pub(super) fn installed() -> BTreeSet<String> {
 }
 
 /// Whether there is a link such as `S01name`, which starts it, or `K01name`, which stops it.
-fn has_link(letter: char, name: &str) -> bool {
+pub(super) fn has_link(letter: char, name: &str) -> bool {
     let mut links = RUN_LEVELS.into_iter().flat_map(names_in);
     links.any(|link| link.starts_with(letter) && link.get(3..) == Some(name))
 }

@@ -30,11 +30,11 @@ pub(crate) fn outside_our_unit(command: Command) -> Command {
     Command { args: scope.into_iter().chain(command.args).collect(), program: "systemd-run".into(), ..command }
 }
 
-fn has_type(name: &str) -> bool {
+pub(super) fn has_type(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, ending)| UNIT_TYPES.contains(&ending))
 }
 
-fn unit(name: &str) -> String {
+pub(super) fn unit(name: &str) -> String {
     if has_type(name) { name.to_owned() } else { format!("{name}.service") }
 }
 

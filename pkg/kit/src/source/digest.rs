@@ -35,6 +35,10 @@ impl Algorithm {
         }
     }
 
+    pub fn of_bytes(self, bytes: &[u8]) -> Result<String> {
+        Ok(hex(&openssl::hash::hash(self.digest(), bytes)?))
+    }
+
     pub fn of_file(self, path: &Path) -> Result<String> {
         let mut hasher = Hasher::new(self.digest())?;
         zester_value::file::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).on("read", path)?;
@@ -47,7 +51,7 @@ pub fn fingerprint(text: &str) -> String {
     hex(&openssl::sha::sha256(text.as_bytes()))
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 

@@ -21,7 +21,7 @@ use zester_host::{IoContext, http};
 use zester_state::prelude::*;
 
 pub use check::source_faults;
-pub use digest::{Algorithm, Digest, fingerprint};
+pub use digest::{Algorithm, Digest, fingerprint, hex};
 use signature::{Signature, Signers};
 pub use template::{Language, Template};
 

@@ -6,11 +6,12 @@ use zester_host::process::{Command, which};
 use zester_state::prelude::*;
 
 use table::Aliases;
+use zester_kit::by_state::enforce;
 use zester_kit::edit::Rewrite;
 
 pub const FAMILY: Family = Family {
     states: &[state::<Absent>("alias.absent"), state::<Present>("alias.present")],
-    functions: &[GET_TARGET, HAS_TARGET, LIST_ALIASES],
+    functions: &[GET_TARGET, HAS_TARGET, LIST_ALIASES, RM_ALIAS, SET_TARGET],
     ..Family::EMPTY
 };
 
@@ -104,4 +105,16 @@ fn has_target(cx: &Context, alias: String, target: Vec<String>) -> Result<bool> 
 #[function("aliases.list_aliases")]
 fn list_aliases(cx: &Context) -> Result<Dict> {
     Ok(Aliases::read(cx)?.all())
+}
+
+/// Sets where a mail alias leads.
+#[function("aliases.set_target")]
+fn set_target(cx: &Scope, alias: String, target: Vec<String>) -> Result<bool> {
+    enforce(cx, &Present { name: alias, target }).map(|_| true)
+}
+
+/// Removes a mail alias.
+#[function("aliases.rm_alias")]
+fn rm_alias(cx: &Scope, alias: String) -> Result<bool> {
+    enforce(cx, &Absent { name: alias }).map(|_| true)
 }

@@ -128,3 +128,10 @@ fn has_exec(
 ) -> Result<bool> {
     Ok(process::which(&cmd).is_some())
 }
+
+/// The login shells in `/etc/shells`.
+#[function("cmd.shells")]
+fn shells(cx: &Context) -> Result<Value> {
+    let listing = zester_kit::edit::TextFile::read(&cx.host, "/etc/shells")?.text;
+    Ok(listing.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).collect())
+}

@@ -1,5 +1,6 @@
 //! Commands and scripts.
 
+mod code;
 mod finished;
 mod functions;
 mod options;
@@ -18,6 +19,8 @@ pub const FAMILY: Family = Family {
         state::<run::Wait>("cmd.watch"),
     ],
     functions: &[
+        code::EXEC_CODE,
+        code::EXEC_CODE_ALL,
         functions::HAS_EXEC,
         functions::RETCODE,
         functions::RUN,
@@ -28,6 +31,7 @@ pub const FAMILY: Family = Family {
         script::SCRIPT,
         script::SCRIPT_RETCODE,
         functions::SHELL,
+        functions::SHELLS,
         functions::WHICH,
         functions::WHICH_BIN,
     ],

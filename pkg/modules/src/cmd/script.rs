@@ -13,9 +13,32 @@ use zester_kit::source::{Fetching, Source, Template};
 const THEN_DELETE: &str = r#""$@"; rm -f -- "$0""#;
 
 /// A private copy of a script, with the command that runs it. The copy goes when this is dropped.
-struct Prepared {
+pub(super) struct Prepared {
     _copy: Option<Temporary>,
-    line: Line,
+    pub line: Line,
+}
+
+impl Prepared {
+    /// The copy's path goes between `interpreter` and `args`.
+    pub fn new(
+        cx: &Context,
+        content: &[u8],
+        ending: &str,
+        options: &Options,
+        [interpreter, args]: [Vec<String>; 2],
+    ) -> Result<Self> {
+        // It is not put in `cwd`, whose owner could swap it for a script of their own.
+        let owner = options.user(cx).map(|name| cx.host.user_named(&name)).transpose()?.flatten();
+        let copy = cx.host.stage(Content::Bytes(content), None, ending)?.into_program(owner.map(|owner| owner.uid))?;
+        let path = copy.path().to_string_lossy().into_owned();
+        let words = [interpreter, vec![path.clone()], args].concat();
+        if !options.bg {
+            return Ok(Self { _copy: Some(copy), line: Line::Words(words) });
+        }
+        copy.abandon()?;
+        let wrapper = vec!["/bin/sh".into(), "-c".into(), THEN_DELETE.into(), path];
+        Ok(Self { _copy: None, line: Line::Words([wrapper, words].concat()) })
+    }
 }
 
 #[derive(Params)]
@@ -52,28 +75,13 @@ impl Text {
         variables: &Dict,
     ) -> Result<Prepared> {
         let content = self.content(cx, source, variables)?;
-        let copy = private_copy(cx, source, &content, options)?;
-        let path = copy.path().to_string_lossy().into_owned();
         let mut args = self.args.as_ref().map(Line::words).transpose()?.unwrap_or_default();
         if args.is_empty() {
             args = Line::Text(default_args.to_owned()).words()?;
         }
-        let words = [interpreter(&content, options)?, vec![path.clone()], args].concat();
-        if !options.bg {
-            return Ok(Prepared { _copy: Some(copy), line: Line::Words(words) });
-        }
-        copy.abandon()?;
-        let wrapper = vec!["/bin/sh".into(), "-c".into(), THEN_DELETE.into(), path];
-        Ok(Prepared { _copy: None, line: Line::Words([wrapper, words].concat()) })
+        let ending = Path::new(source.file_name()).extension().map(|ending| format!(".{}", ending.display()));
+        Prepared::new(cx, &content, &ending.unwrap_or_default(), options, [interpreter(&content, options)?, args])
     }
-}
-
-/// It is not put in `cwd`, whose owner could swap it for a script of their own.
-fn private_copy(cx: &Context, source: &Source, content: &[u8], options: &Options) -> Result<Temporary> {
-    let ending = Path::new(source.file_name()).extension().map(|ending| format!(".{}", ending.display()));
-    let owner = options.user(cx).map(|name| cx.host.user_named(&name)).transpose()?.flatten();
-    let copy = cx.host.stage(Content::Bytes(content), None, &ending.unwrap_or_default())?;
-    Ok(copy.into_program(owner.map(|owner| owner.uid))?)
 }
 
 /// Reading the `#!` line here makes a script work where the temporary folder is mounted `noexec`.

@@ -1,5 +1,6 @@
 //! Users' crontabs, in the layout that Salt gives them.
 
+mod edits;
 mod job;
 mod table;
 mod variable;
@@ -15,7 +16,19 @@ pub const FAMILY: Family = Family {
         state::<variable::Present>("cron.env_present"),
         state::<job::Present>("cron.present"),
     ],
-    functions: &[LIST_TAB, RAW_CRON],
+    functions: &[
+        LIST_TAB,
+        RAW_CRON,
+        edits::GET_ENTRY,
+        edits::RM_ENV,
+        edits::RM_JOB,
+        edits::RM_SPECIAL,
+        edits::SET_ENV,
+        edits::SET_JOB,
+        edits::SET_SPECIAL,
+        zester_state::Function { name: "cron.ls", ..LIST_TAB },
+        zester_state::Function { name: "cron.rm", ..edits::RM_JOB },
+    ],
     ..Family::EMPTY
 };
 

@@ -45,8 +45,7 @@ impl State for Decode {
             .map_err(|_| Error::new("The content is not base64"))?;
         let path = path::absolute(cx, &self.name)?;
         let old = cx.host.stat(&path)?.map(|_| self.checksum.of_file(&path)).transpose()?;
-        let new: String =
-            openssl::hash::hash(self.checksum.digest(), &bytes)?.iter().map(|byte| format!("{byte:02x}")).collect();
+        let new = self.checksum.of_bytes(&bytes)?;
         if !cx.differs("checksum", old.as_ref(), Some(&new)) {
             return Ok(Check::holds("File is in the correct state."));
         }

@@ -1,7 +1,13 @@
 //! Encodings, digests and random text.
 
+mod signatures;
+
+use std::path::PathBuf;
+
 use openssl::base64::{decode_block, encode_block};
 use openssl::hash::{MessageDigest, hash};
+use zester_host::files::{Attributes, Content};
+use zester_kit::source::{Algorithm, hex};
 use zester_state::Function;
 use zester_state::prelude::*;
 
@@ -10,14 +16,20 @@ pub const FAMILY: Family = Family {
         Function { name: "hashutil.base64_decodestring", ..BASE64_B64DECODE },
         BASE64_B64DECODE,
         BASE64_B64ENCODE,
+        BASE64_DECODEFILE,
+        BASE64_ENCODEFILE,
         BASE64_ENCODESTRING,
         DIGEST,
+        DIGEST_FILE,
         GET_STR,
         MD5_DIGEST,
         RANDOM_HASH,
         SHA256_DIGEST,
         SHA512_DIGEST,
         STR_ENCODE,
+        signatures::GITHUB_SIGNATURE,
+        signatures::HMAC_COMPUTE,
+        signatures::HMAC_SIGNATURE,
     ],
     ..Family::EMPTY
 };
@@ -31,7 +43,38 @@ fn base64_b64encode(_: &Context, instr: String) -> Result<String> {
 /// Text in base64, in lines of 76 characters.
 #[function("hashutil.base64_encodestring")]
 fn base64_encodestring(_: &Context, instr: String) -> Result<String> {
-    Ok(instr.as_bytes().chunks(57).map(|line| encode_block(line) + "\n").collect())
+    Ok(encoded_in_lines(instr.as_bytes()))
+}
+
+fn encoded_in_lines(bytes: &[u8]) -> String {
+    bytes.chunks(57).map(|line| encode_block(line) + "\n").collect()
+}
+
+fn decoded(text: &str) -> Result<Vec<u8>> {
+    decode_block(&text.split_whitespace().collect::<String>()).map_err(|_| Error::new("the text is not base64"))
+}
+
+/// A file in base64, in lines of 76 characters.
+#[function("hashutil.base64_encodefile")]
+fn base64_encodefile(cx: &Context, fname: PathBuf) -> Result<String> {
+    Ok(encoded_in_lines(&cx.host.read(fname)?))
+}
+
+/// Writes what is given in base64 to a file.
+#[function("hashutil.base64_decodefile")]
+fn base64_decodefile(cx: &Scope, #[param(secret)] instr: String, outfile: PathBuf) -> Result<bool> {
+    let (bytes, host) = (decoded(&instr)?, cx.writer()?);
+    host.hide_diffs();
+    Ok(host.write(outfile, Content::Bytes(&bytes), Attributes::default()).map(|()| true)?)
+}
+
+/// A file's digest, in hexadecimal.
+#[function("hashutil.digest_file")]
+fn digest_file(_: &Context, infile: PathBuf, #[param(default = "md5")] checksum: Algorithm) -> Result<String> {
+    if !infile.is_file() {
+        fail!("File path '{}' not found.", infile.display());
+    }
+    checksum.of_file(&infile)
 }
 
 /// Text in base64.
@@ -46,17 +89,14 @@ fn str_encode(cx: &Context, value: String, #[param(default = "base64")] encoder:
 /// Base64 as text, or as bytes if it is not text.
 #[function("hashutil.base64_b64decode")]
 fn base64_b64decode(_: &Context, instr: String) -> Result<Value> {
-    let Ok(bytes) = decode_block(&instr.split_whitespace().collect::<String>()) else {
-        fail!("the text is not base64")
-    };
-    Ok(String::from_utf8(bytes).map_or_else(|error| Value::bytes(error.into_bytes()), Into::into))
+    Ok(String::from_utf8(decoded(&instr)?).map_or_else(|error| Value::bytes(error.into_bytes()), Into::into))
 }
 
 /// A text's digest, in hexadecimal.
 #[function("hashutil.digest")]
 fn digest(_: &Context, instr: String, #[param(default = "md5")] checksum: String) -> Result<String> {
     let Some(kind) = MessageDigest::from_name(&checksum) else { fail!("Hash func '{checksum}' is not supported.") };
-    Ok(hash(kind, instr.as_bytes())?.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex(&hash(kind, instr.as_bytes())?))
 }
 
 /// A text's MD5.

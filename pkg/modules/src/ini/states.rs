@@ -9,54 +9,54 @@ use zester_kit::edit::{Rewrite, TextFile, require_one_line};
 #[derive(Params)]
 pub struct OptionsPresent {
     /// The file.
-    name: String,
+    pub(super) name: String,
     /// Each section with its options. A plain value is an option before the first section.
     #[param(default)]
-    sections: Dict,
+    pub(super) sections: Dict,
     /// Remove all other sections and options.
     #[param(default)]
-    strict: bool,
+    pub(super) strict: bool,
     /// Write no spaces around the separator.
     #[param(default)]
-    no_spaces: bool,
+    pub(super) no_spaces: bool,
     #[param(flatten)]
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
 }
 
 /// Removes options from an INI file.
 #[derive(Params)]
 pub struct OptionsAbsent {
     /// The file.
-    name: String,
+    pub(super) name: String,
     /// Each section with a list of keys. A name with no list is an option before the first section.
     #[param(default)]
-    sections: Dict,
+    pub(super) sections: Dict,
     #[param(flatten)]
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
 }
 
 /// Adds empty sections to an INI file, where they are missing.
 #[derive(Params)]
 pub struct SectionsPresent {
     #[param(flatten)]
-    given: Sections,
+    pub(super) given: Sections,
 }
 
 /// Removes sections from an INI file.
 #[derive(Params)]
 pub struct SectionsAbsent {
     #[param(flatten)]
-    given: Sections,
+    pub(super) given: Sections,
 }
 
 #[derive(Params)]
-struct Sections {
+pub(super) struct Sections {
     /// The file.
-    name: String,
+    pub(super) name: String,
     /// The sections' names.
-    sections: Option<Value>,
+    pub(super) sections: Option<Value>,
     #[param(flatten)]
-    dialect: Dialect,
+    pub(super) dialect: Dialect,
 }
 
 /// A list of names, or a mapping's keys.

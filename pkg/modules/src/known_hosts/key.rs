@@ -9,6 +9,15 @@ pub struct Key {
     pub base64: String,
 }
 
+fn digest(base64: &str, kind: MessageDigest) -> Vec<u8> {
+    decode_block(base64).and_then(|bytes| hash(kind, &bytes)).map(|digest| digest.to_vec()).unwrap_or_default()
+}
+
+/// Pairs of hex digits, with colons between them.
+pub fn fingerprint(base64: &str, kind: MessageDigest) -> String {
+    digest(base64, kind).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
+}
+
 impl Key {
     /// The hosts and the key of a line. A line with a marker such as `@cert-authority` is no host's key.
     pub fn parse(line: &str) -> Option<(&str, Self)> {
@@ -17,33 +26,23 @@ impl Key {
         Some((hosts, Self { enc: words.next()?.to_owned(), base64: words.next()?.to_owned() }))
     }
 
-    fn digest(&self, kind: MessageDigest) -> Vec<u8> {
-        decode_block(&self.base64)
-            .and_then(|bytes| hash(kind, &bytes))
-            .map(|digest| digest.to_vec())
-            .unwrap_or_default()
-    }
-
-    fn fingerprint(&self, kind: MessageDigest) -> String {
-        self.digest(kind).iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(":")
-    }
-
     /// Pairs of hex digits, whose number tells the hash, or OpenSSH's `SHA256:...`.
     pub fn has_fingerprint(&self, wanted: &str) -> bool {
         let kinds = [MessageDigest::md5(), MessageDigest::sha1(), MessageDigest::sha256(), MessageDigest::sha512()];
         match wanted.strip_prefix("SHA256:") {
             _ if wanted.len() < 32 => false,
             Some(text) => {
-                encode_block(&self.digest(MessageDigest::sha256())).trim_end_matches('=') == text.trim_end_matches('=')
+                encode_block(&digest(&self.base64, MessageDigest::sha256())).trim_end_matches('=')
+                    == text.trim_end_matches('=')
             }
             None => kinds
                 .into_iter()
-                .any(|kind| self.fingerprint(kind).eq_ignore_ascii_case(wanted.trim_start_matches("MD5:"))),
+                .any(|kind| fingerprint(&self.base64, kind).eq_ignore_ascii_case(wanted.trim_start_matches("MD5:"))),
         }
     }
 
     pub fn described(&self, host: &str) -> Dict {
-        dict! { "hostname" => host, "enc" => &self.enc, "key" => &self.base64, "fingerprint" => self.fingerprint(MessageDigest::sha256()) }
+        dict! { "hostname" => host, "enc" => &self.enc, "key" => &self.base64, "fingerprint" => fingerprint(&self.base64, MessageDigest::sha256()) }
     }
 }
 
@@ -53,17 +52,4 @@ pub fn scan(cx: &Context, host: &str, port: Option<u16>, enc: Option<&str>, time
     let output =
         cx.host.ask(&command.args(enc.iter().flat_map(|enc| ["-t", enc])).args(["--", host]).only_reading())?;
     Ok(output.stdout.text().lines().filter_map(Key::parse).map(|(_, key)| key).collect())
-}
-
-/// The keys that a server offers.
-#[function("ssh.recv_known_host_entries", no_effect = "hash_known_hosts", unsupported = "fingerprint_hash_type")]
-fn recv_known_host_entries(
-    cx: &Context,
-    hostname: String,
-    enc: Option<String>,
-    port: Option<u16>,
-    #[param(default = 5)] timeout: u32,
-) -> Result<Option<Vec<Dict>>> {
-    let keys = scan(cx, &hostname, port, enc.as_deref(), timeout)?;
-    Ok(Some(keys.iter().map(|key| key.described(&hostname)).collect()).filter(|_| !keys.is_empty()))
 }

@@ -2,19 +2,33 @@
 
 use std::net::IpAddr;
 
-use zester_host::facts;
 use zester_state::prelude::*;
 
-/// The IPv4 addresses of a name, from the system's resolver.
-#[function("dnsutil.A", unsupported = "nameserver")]
-fn a(_: &Context, host: String) -> Result<Value> {
-    Ok(facts::addresses_of(&host).iter().filter(|ip| ip.is_ipv4()).map(ToString::to_string).collect())
+/// The names that this host's addresses resolve to, as `fqdns`.
+#[function("network.fqdns")]
+fn fqdns(cx: &Context) -> Result<Dict> {
+    Ok(dict! { "fqdns" => cx.grains().get("fqdns") })
 }
 
-/// The IPv6 addresses of a name, from the system's resolver.
-#[function("dnsutil.AAAA", unsupported = "nameserver")]
-fn aaaa(_: &Context, host: String) -> Result<Value> {
-    Ok(facts::addresses_of(&host).iter().filter(|ip| ip.is_ipv6()).map(ToString::to_string).collect())
+/// A hosts file, as each address with its names.
+#[function("dnsutil.parse_hosts")]
+fn parse_hosts(
+    cx: &Context,
+    #[param(default = "/etc/hosts")] hostsfile: String,
+    /// The text, in place of a file.
+    hosts: Option<String>,
+) -> Result<Dict> {
+    let text = match hosts {
+        Some(text) => text,
+        None => zester_kit::edit::TextFile::read(&cx.host, hostsfile)?.text,
+    };
+    let mut by_address = std::collections::BTreeMap::<_, Vec<_>>::new();
+    for mut words in text.lines().filter_map(|line| line.split('#').next()).map(str::split_whitespace) {
+        if let Some(address) = words.next() {
+            by_address.entry(address).or_default().extend(words);
+        }
+    }
+    Ok(by_address.into_iter().collect())
 }
 
 /// The name under which an address has its reverse record.

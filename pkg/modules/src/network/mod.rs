@@ -1,6 +1,9 @@
 //! Questions about interfaces and addresses.
 
 mod dns;
+mod probes;
+pub mod records;
+mod tables;
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -14,10 +17,20 @@ pub const FAMILY: Family = Family {
         Function { name: "network.hwaddr", ..HW_ADDR },
         Function { name: "network.ipaddrs", ..IP_ADDRS },
         Function { name: "network.ipaddrs6", ..IP_ADDRS6 },
-        Function { name: "dig.A", ..dns::A },
-        Function { name: "dig.AAAA", ..dns::AAAA },
-        dns::A,
-        dns::AAAA,
+        Function { name: "network.ip_neighs", ..tables::ARP },
+        probes::CONNECT,
+        probes::DIG,
+        probes::PING,
+        probes::TRACEROUTE,
+        tables::ACTIVE_TCP,
+        tables::ARP,
+        tables::DEFAULT_ROUTE,
+        tables::GET_ROUTE,
+        tables::IP_NEIGHS6,
+        tables::NETSTAT,
+        tables::ROUTES,
+        dns::FQDNS,
+        dns::PARSE_HOSTS,
         dns::REVERSE_IP,
         dns::SERIAL,
         CALC_NET,
@@ -25,10 +38,12 @@ pub const FAMILY: Family = Family {
         GET_FQDN,
         GET_HOSTNAME,
         HW_ADDR,
+        IFACESTARTSWITH,
         INTERFACE,
         INTERFACES,
         INTERFACE_IP,
         IN_SUBNET,
+        IPHEXVAL,
         IP_ADDRS,
         IP_ADDRS6,
         IP_IN_SUBNET,
@@ -132,6 +147,19 @@ fn interface_ip(cx: &Context, iface: String) -> Result<Value> {
         let first = found.addresses.iter().find(|address| address.ip.is_ipv4());
         first.map(|address| address.ip.to_string()).unwrap_or_default()
     }))
+}
+
+/// The interfaces with an IPv4 address that starts with this text.
+#[function("network.ifacestartswith")]
+fn ifacestartswith(_: &Context, cidr: String) -> Result<Value> {
+    let addresses = facts::network::interfaces().into_iter().flat_map(|interface| interface.addresses);
+    Ok(addresses.filter(|it| it.ip.is_ipv4() && it.ip.to_string().starts_with(&cidr)).map(|it| it.label).collect())
+}
+
+/// An IPv4 address in hexadecimal, as PXE names its files.
+#[function("network.iphexval")]
+fn iphexval(_: &Context, ip: String) -> Result<String> {
+    Ok(format!("{:08X}", ip.parse::<Ipv4Addr>()?.to_bits()))
 }
 
 /// The hardware address of one interface.

@@ -1,5 +1,6 @@
 //! Packages, through apt or dnf.
 
+mod details;
 mod functions;
 mod held;
 pub(crate) mod installed;
@@ -25,6 +26,12 @@ pub const FAMILY: Family = Family {
         state::<latest::UpToDate>("pkg.uptodate"),
     ],
     functions: &[
+        details::FILE_DICT,
+        details::FILE_LIST,
+        details::GET_SELECTIONS,
+        details::INFO_INSTALLED,
+        details::SHOW,
+        details::WHICH,
         queries::AVAILABLE_VERSION,
         functions::AUTOREMOVE,
         functions::HOLD,

@@ -3,6 +3,7 @@
 pub(crate) mod control;
 mod enabled;
 mod functions;
+mod listings;
 mod masked;
 mod running;
 
@@ -36,6 +37,12 @@ pub const FAMILY: Family = Family {
         functions::STOP,
         functions::SYSTEMCTL_RELOAD,
         functions::UNMASK,
+        listings::EXECS,
+        listings::GET_DISABLED,
+        listings::GET_ENABLED,
+        listings::GET_RUNNING,
+        listings::GET_STATIC,
+        listings::SHOW,
     ],
     undo: zester_host::services::UNDO,
     ..Family::EMPTY

@@ -2,6 +2,8 @@
 
 mod absent;
 mod declaration;
+mod functions;
+mod identities;
 mod key;
 mod keyring;
 mod manage;
@@ -14,6 +16,17 @@ pub const FAMILY: Family = Family {
         state::<absent::Absent>("ssh_auth.absent"),
         state::<manage::Manage>("ssh_auth.manage"),
         state::<present::Present>("ssh_auth.present"),
+    ],
+    functions: &[
+        functions::AUTH_KEYS,
+        functions::CHECK_KEY,
+        functions::CHECK_KEY_FILE,
+        functions::RM_AUTH_KEY,
+        functions::RM_AUTH_KEY_FROM_FILE,
+        functions::SET_AUTH_KEY,
+        functions::SET_AUTH_KEY_FROM_FILE,
+        identities::HOST_KEYS,
+        identities::USER_KEYS,
     ],
     ..Family::EMPTY
 };

@@ -1,19 +1,66 @@
 //! How the host is doing, and its environment.
 
+mod activity;
+mod counters;
+pub(crate) mod kernel;
+
 use std::time::Duration;
 
-use jiff::fmt::strtime::{BrokenDownTime, Config, PosixCustom};
 use zester_state::prelude::*;
 
-pub const FAMILY: Family =
-    Family { functions: &[GET, HAS_VALUE, ITEM, ITEMS, LOADAVG, MEMINFO, TIME, UPTIME, USAGE], ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    functions: &[
+        GET,
+        HAS_VALUE,
+        ITEM,
+        ITEMS,
+        ALL_STATUS,
+        CUSTOM,
+        LOADAVG,
+        MEMINFO,
+        TIME,
+        UPTIME,
+        VERSION,
+        activity::NPROC,
+        activity::PID,
+        activity::PROCS,
+        activity::W,
+        counters::CPUINFO,
+        counters::CPUSTATS,
+        counters::DISKSTATS,
+        counters::DISKUSAGE,
+        counters::NETDEV,
+        counters::NETSTATS,
+        counters::VMSTATS,
+    ],
+    ..Family::EMPTY
+};
 
-/// The size of a record of `/run/utmp`, and the type of one for a login.
-const UTMP_RECORD: usize = 384;
-const USER_PROCESS: i16 = 7;
+/// What most of the other `status` functions give, each under its name.
+#[function("status.all_status")]
+fn all_status(cx: &Context) -> Result<Dict> {
+    let names = "cpuinfo cpustats diskstats diskusage loadavg meminfo netdev netstats uptime vmstats w";
+    names.split(' ').map(|name| Ok((name, cx.query(&format!("status.{name}"), Vec::new(), &Dict::new())?))).collect()
+}
 
-fn kernel_file(cx: &Context, name: &str) -> Result<String> {
-    Ok(String::from_utf8_lossy(&cx.host.read(format!("/proc/{name}"))?).into_owned())
+/// The figures that settings such as `status.meminfo.custom: [MemFree]` pick from other functions.
+#[function("status.custom")]
+fn custom(cx: &Scope) -> Result<Dict> {
+    let (picked, settings) = (Dict::new(), cx.query("config.dot_vals", vec!["status".into()], &Dict::new())?);
+    for (setting, keys) in settings.as_dict().into_iter().flat_map(Dict::iter) {
+        let setting = setting.to_string();
+        let Some(function) = setting.strip_suffix(".custom").filter(|function| *function != "status") else { continue };
+        let all = cx.call(function, Vec::new(), &Dict::new())?;
+        let keys: Vec<String> = zester_state::convert(&setting, &keys)?;
+        picked.extend(keys.iter().map(|key| (key.into(), all.get(key).unwrap_or("UNKNOWN".into()))));
+    }
+    Ok(picked)
+}
+
+/// The kernel's version, and how it was built.
+#[function("status.version")]
+fn version(cx: &Context) -> Result<String> {
+    Ok(kernel::file(cx, "version")?.trim().to_owned())
 }
 
 /// The host's local time.
@@ -24,30 +71,28 @@ fn time(
     #[param(default = "%A, %d. %B %Y %I:%M%p")]
     format: String,
 ) -> Result<String> {
-    let config = Config::new().custom(PosixCustom::new()).lenient(true);
-    Ok(BrokenDownTime::from(&jiff::Zoned::now()).to_string_with_config(&config, format.replace("%f", "%6f"))?)
+    kernel::local_time(jiff::Timestamp::now(), &format)
 }
 
 /// How long the host has been running, and how many people are logged in.
 #[function("status.uptime")]
 fn uptime(cx: &Context) -> Result<Dict> {
-    let seconds: u64 = kernel_file(cx, "uptime")?.split('.').next().unwrap_or_default().parse()?;
+    let seconds: u64 = kernel::file(cx, "uptime")?.split('.').next().unwrap_or_default().parse()?;
     let since = jiff::Timestamp::now().checked_sub(Duration::from_secs(seconds))?;
-    let logins = cx.host.read_if_present("/run/utmp")?.unwrap_or_default();
     Ok(dict! {
         "seconds" => seconds,
         "since_iso" => since.strftime("%Y-%m-%dT%H:%M:%S.%6f").to_string(),
         "since_t" => since.as_second(),
         "days" => seconds / 86_400,
         "time" => format!("{}:{}", seconds % 86_400 / 3600, seconds % 3600 / 60),
-        "users" => logins.chunks(UTMP_RECORD).filter(|record| record.starts_with(&USER_PROCESS.to_ne_bytes())).count(),
+        "users" => kernel::logins(cx)?.len(),
     })
 }
 
 /// The load over 1, 5 and 15 minutes.
 #[function("status.loadavg")]
 fn loadavg(cx: &Context) -> Result<Dict> {
-    let loads = kernel_file(cx, "loadavg")?;
+    let loads = kernel::file(cx, "loadavg")?;
     ["1-min", "5-min", "15-min"]
         .into_iter()
         .zip(loads.split(' '))
@@ -59,31 +104,11 @@ fn loadavg(cx: &Context) -> Result<Dict> {
 #[function("status.meminfo")]
 fn meminfo(cx: &Context) -> Result<Dict> {
     let figure = |text: &str| ["value", "unit"].into_iter().zip(text.split_whitespace()).collect::<Dict>();
-    Ok(kernel_file(cx, "meminfo")?
+    Ok(kernel::file(cx, "meminfo")?
         .lines()
         .filter_map(|line| line.split_once(':'))
         .map(|(name, text)| (name, figure(text)))
         .collect())
-}
-
-/// The space on each mounted file system, in KiB.
-#[function("disk.usage", unsupported = "args")]
-fn usage(cx: &Context) -> Result<Dict> {
-    let describe = |mount: zester_host::mounts::Mount| {
-        // As df does, leave out what has no space or cannot be asked.
-        let space = cx.host.usage(&mount.point).ok().filter(|space| space.total_bytes > 0)?;
-        let (used, available) =
-            (space.total_bytes.saturating_sub(space.free_bytes) / 1024, space.available_bytes / 1024);
-        let entry = dict! {
-            "filesystem" => mount.device,
-            "1K-blocks" => (space.total_bytes / 1024).to_string(),
-            "used" => used.to_string(),
-            "available" => available.to_string(),
-            "capacity" => format!("{}%", (100 * used).div_ceil((used + available).max(1))),
-        };
-        Some((mount.point, entry))
-    };
-    Ok(cx.host.mounts()?.into_iter().filter_map(describe).collect())
 }
 
 /// A variable of the minion's environment.

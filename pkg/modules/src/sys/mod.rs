@@ -9,7 +9,17 @@ use zester_state::prelude::*;
 use zester_state::{Callable, Signature};
 
 pub const FAMILY: Family = Family {
-    functions: &[DOC, LIST_FUNCTIONS, LIST_MODULES, LIST_STATE_FUNCTIONS, LIST_STATE_MODULES, STATE_DOC],
+    functions: &[
+        ARGSPEC,
+        DOC,
+        LIST_FUNCTIONS,
+        LIST_MODULES,
+        LIST_STATE_FUNCTIONS,
+        LIST_STATE_MODULES,
+        RELOAD_MODULES,
+        STATE_ARGSPEC,
+        STATE_DOC,
+    ],
     ..Family::EMPTY
 };
 
@@ -82,4 +92,46 @@ fn list_modules(cx: &Context, #[param(variadic)] names: Vec<String>) -> Result<V
 #[function("sys.list_state_modules")]
 fn list_state_modules(cx: &Context, #[param(variadic)] names: Vec<String>) -> Result<Vec<String>> {
     Ok(modules(all(cx, Callable::State), &names))
+}
+
+/// As Python describes a function: `defaults` belong to the last of the `args`.
+fn argument_spec(signature: &Signature) -> Dict {
+    let plain: Vec<_> = signature.parameters.iter().filter(|it| !it.is_variadic() && !it.is_rest()).collect();
+    let optional = plain.iter().rposition(|it| it.required).map_or(&plain[..], |last| &plain[last + 1..]);
+    let defaults = optional.iter().map(|it| it.default.map(zester_value::argument::parse));
+    let or_none = |list: Value| Some(list).filter(Value::is_true);
+    dict! {
+        "args" => or_none(plain.iter().map(|it| it.names.first().copied()).collect()),
+        "defaults" => or_none(defaults.collect()),
+        "varargs" => signature.parameters.iter().any(|it| it.is_variadic()).then_some(true),
+        "kwargs" => (signature.lenient || signature.parameters.iter().any(|it| it.is_rest())).then_some(true),
+    }
+}
+
+fn argument_specs(
+    cx: &Context,
+    kind: Callable,
+    module: Option<String>,
+    signature: impl Fn(&str) -> Option<Signature>,
+) -> Dict {
+    let names = selected(all(cx, kind), module.filter(|it| !it.is_empty()).as_slice());
+    names.iter().filter_map(|name| Some((name, argument_spec(&signature(name)?)))).collect()
+}
+
+/// The arguments and defaults of the built-in execution functions.
+#[function("sys.argspec")]
+fn argspec(cx: &Context, module: Option<String>) -> Result<Dict> {
+    Ok(argument_specs(cx, Callable::Function, module, |name| Some((cx.registry.function(name)?.signature)())))
+}
+
+/// The arguments and defaults of the built-in state functions.
+#[function("sys.state_argspec")]
+fn state_argspec(cx: &Context, module: Option<String>) -> Result<Dict> {
+    Ok(argument_specs(cx, Callable::State, module, |name| Some((cx.registry.state(name)?.signature)())))
+}
+
+/// The same as `saltutil.refresh_modules`.
+#[function("sys.reload_modules")]
+fn reload_modules(cx: &Scope) -> Result<Value> {
+    cx.call("saltutil.refresh_modules", Vec::new(), &Dict::new())
 }

@@ -10,7 +10,7 @@ use zester_kit::edit::{Edit, TextFile, close_last_line};
 
 pub const FAMILY: Family = Family {
     states: &[state::<Present>("sysctl.present")],
-    functions: &[ASSIGN, GET],
+    functions: &[ASSIGN, GET, PERSIST, SHOW],
     undo: zester_host::sysctl::UNDO,
     ..Family::EMPTY
 };
@@ -26,6 +26,24 @@ fn get(cx: &Context, name: String) -> Result<String> {
 fn assign(cx: &Scope, name: String, value: String) -> Result<Dict> {
     cx.writer()?.set_sysctl(&name, &value)?;
     Ok(dict! { &name => cx.host.sysctl(&name)? })
+}
+
+/// Every parameter of the running kernel, or those that a file sets.
+#[function("sysctl.show")]
+fn show(cx: &Context, #[param(default)] config_file: Value) -> Result<Dict> {
+    let listing = match config_file.is_true() {
+        true => TextFile::read(&cx.host, config_file.to_string())?.text,
+        // It fails over parameters that cannot be read, and lists the rest.
+        false => cx.host.ask(&zester_host::process::Command::new("sysctl").arg("-a").only_reading())?.stdout.text(),
+    };
+    let settings = listing.lines().filter(|line| !line.trim_start().starts_with(['#', ';']));
+    Ok(settings.filter_map(|line| line.split_once('=')).map(|(name, value)| (name.trim(), value.trim())).collect())
+}
+
+/// Sets a parameter now and for the next boot: `Updated` or `Already set`.
+#[function("sysctl.persist")]
+fn persist(cx: &Scope, #[param(flatten)] parameter: Present) -> Result<&'static str> {
+    Ok(zester_kit::by_state::enforce(cx, &parameter)?.map_or("Already set", |_| "Updated"))
 }
 
 /// Sets a kernel parameter, now and for the next boot.

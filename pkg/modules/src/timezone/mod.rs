@@ -5,8 +5,13 @@ use std::path::Path;
 use zester_host::files::{Attributes, Content};
 use zester_state::prelude::*;
 
-pub const FAMILY: Family =
-    Family { states: &[state::<System>("timezone.system")], functions: &[GET_ZONE], ..Family::EMPTY };
+use crate::status::kernel::local_time;
+
+pub const FAMILY: Family = Family {
+    states: &[state::<System>("timezone.system")],
+    functions: &[GET_HWCLOCK, GET_OFFSET, GET_ZONE, GET_ZONECODE, SET_ZONE, ZONE_COMPARE],
+    ..Family::EMPTY
+};
 
 const ZONES: &str = "/usr/share/zoneinfo";
 const LOCALTIME: &str = "/etc/localtime";
@@ -27,6 +32,36 @@ fn get_zone(cx: &Context) -> Result<String> {
         return Ok(zone.to_owned());
     }
     Ok(text_of(cx, NAME_FILE)?.map_or("UTC".to_owned(), |name| name.trim().to_owned()))
+}
+
+/// Whether the system's time zone is this one.
+#[function("timezone.zone_compare")]
+fn zone_compare(cx: &Context, timezone: String) -> Result<bool> {
+    Ok(get_zone(cx)? == timezone)
+}
+
+/// The zone's abbreviation at present, such as `CEST`.
+#[function("timezone.get_zonecode")]
+fn get_zonecode(_: &Context) -> Result<String> {
+    local_time(jiff::Timestamp::now(), "%Z")
+}
+
+/// The zone's offset at present, such as `+0200`.
+#[function("timezone.get_offset")]
+fn get_offset(_: &Context) -> Result<String> {
+    local_time(jiff::Timestamp::now(), "%z")
+}
+
+/// What the hardware clock keeps: `UTC` or `localtime`.
+#[function("timezone.get_hwclock")]
+fn get_hwclock(cx: &Context) -> Result<&'static str> {
+    Ok(if text_of(cx, ADJTIME)?.unwrap_or_default().lines().nth(2) == Some("LOCAL") { "localtime" } else { "UTC" })
+}
+
+/// Sets the system's time zone.
+#[function("timezone.set_zone")]
+fn set_zone(cx: &Scope, timezone: String) -> Result<bool> {
+    zester_kit::by_state::enforce(cx, &System { name: timezone, utc: false }).map(|_| true)
 }
 
 /// Sets the system's time zone.

@@ -27,6 +27,11 @@ impl Parameter {
     pub fn is_variadic(&self) -> bool {
         self.expected == "any number of values"
     }
+
+    /// Whether it takes all remaining named arguments.
+    pub fn is_rest(&self) -> bool {
+        self.expected == "any other named arguments"
+    }
 }
 
 impl Signature {

@@ -7,8 +7,7 @@ use zester_kit::files::work::Work;
 
 /// Makes the edit, and returns its diff, which is empty if there was nothing to do.
 fn diff_of(cx: &Scope, edit: &impl State<Change = Work>) -> Result<Value> {
-    let Check::Differs(work, _) = edit.check(cx)? else { return Ok("".into()) };
-    Ok(work.perform(cx.writer()?)?.changes.get("diff").unwrap_or("".into()))
+    Ok(zester_kit::by_state::enforce(cx, edit)?.and_then(|report| report.changes.get("diff")).unwrap_or("".into()))
 }
 
 /// Sets the lines between two markers, as the state does, and returns the diff.
