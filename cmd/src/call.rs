@@ -69,12 +69,12 @@ pub struct Cli {
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     if cli.worker {
         let worker = Worker::from_daemon()?;
-        cli.common.start_logging(&worker.settings().log_level, &worker.settings().warnings)?;
+        cli.common.start_logging(&worker.settings().log, &worker.settings().warnings)?;
         worker.run()?;
         return Ok(ExitCode::SUCCESS);
     }
     let settings = cli.settings()?;
-    cli.common.start_logging(&settings.log_level, &settings.warnings)?;
+    cli.common.start_logging(&settings.log, &settings.warnings)?;
     let printer = cli.output.printer(&settings.raw)?;
     let call = cli.call();
     let function = call.function.clone();

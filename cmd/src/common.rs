@@ -4,8 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use tracing::level_filters::LevelFilter;
-use zester_value::secret::Audience;
+use zester_config::LogSettings;
 
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -44,19 +43,6 @@ pub fn complain(message: &str) {
     let _ = writeln!(io::stderr(), "{}", zester_output::escape(message));
 }
 
-/// Standard error, without secrets. Each write is one whole entry.
-struct MaskedLog;
-
-impl Write for MaskedLog {
-    fn write(&mut self, entry: &[u8]) -> io::Result<usize> {
-        io::stderr().write_all(Audience::Record.mask(&String::from_utf8_lossy(entry)).as_bytes()).map(|()| entry.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 #[derive(Debug, Clone, clap::Args)]
 pub struct CommonFlags {
     /// The folder with the settings [default: /etc/zester, else /etc/salt]
@@ -65,29 +51,26 @@ pub struct CommonFlags {
     /// What to log to standard error: quiet, error, warning, info, debug or trace
     #[arg(short, long, value_name = "LEVEL")]
     pub log_level: Option<String>,
+    /// Also log to this file
+    #[arg(long, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+    /// What to log to the file
+    #[arg(long, value_name = "LEVEL")]
+    pub log_file_level: Option<String>,
     /// Log one JSON object on each line
     #[arg(long)]
     pub log_json: bool,
 }
 
 impl CommonFlags {
-    /// Starts logging, at the settings' level unless a flag gives one, and logs the settings' warnings.
-    pub fn start_logging(&self, configured: &str, warnings: &[String]) -> Result<(), Failure> {
-        let level = match self.log_level.as_deref().unwrap_or(configured) {
-            "quiet" => LevelFilter::OFF,
-            "critical" | "error" => LevelFilter::ERROR,
-            "warn" | "warning" => LevelFilter::WARN,
-            "info" | "profile" => LevelFilter::INFO,
-            "debug" => LevelFilter::DEBUG,
-            "trace" | "garbage" | "all" => LevelFilter::TRACE,
-            other => {
-                return Err(
-                    format!("the log level `{other}` is not one of quiet, error, warning, info, debug, trace").into()
-                );
-            }
+    /// Starts logging, as the settings say unless a flag does, and logs the settings' warnings.
+    pub fn start_logging(&self, configured: &LogSettings, warnings: &[String]) -> Result<(), Failure> {
+        let chosen = LogSettings {
+            level: self.log_level.as_ref().unwrap_or(&configured.level).clone(),
+            file: self.log_file.as_ref().or(configured.file.as_ref()).cloned(),
+            file_level: self.log_file_level.as_ref().unwrap_or(&configured.file_level).clone(),
         };
-        let logger = tracing_subscriber::fmt().with_max_level(level).with_target(false).with_writer(|| MaskedLog);
-        if self.log_json { logger.json().try_init() } else { logger.try_init() }?;
+        crate::logging::start(&chosen, self.log_json)?;
         warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         Ok(())
     }

@@ -4,6 +4,7 @@ pub mod allocator;
 pub mod call;
 pub mod common;
 pub mod key;
+mod logging;
 pub mod master;
 pub mod minion;
 pub mod run;

@@ -18,7 +18,7 @@ pub struct Cli {
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MasterSettings::load(cli.common.config_dir.as_deref())?;
-    cli.common.start_logging(&settings.log_level, &settings.warnings)?;
+    cli.common.start_logging(&settings.log, &settings.warnings)?;
     if settings.uses_salt_config {
         tracing::warn!("using Salt's configuration in {}, with its keys and roots", settings.config_dir.display());
     }

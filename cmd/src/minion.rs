@@ -16,7 +16,7 @@ pub struct Cli {
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MinionSettings::load(cli.common.config_dir.as_deref())?;
-    cli.common.start_logging(&settings.log_level, &settings.warnings)?;
+    cli.common.start_logging(&settings.log, &settings.warnings)?;
     if settings.uses_salt_config {
         tracing::warn!("using Salt's configuration and keys in {}", settings.config_dir.display());
     }

@@ -5,3 +5,4 @@ mod command_line;
 mod functions;
 mod given;
 mod operators;
+mod settings;

@@ -4,6 +4,7 @@
 
 mod command;
 mod compound;
+mod events;
 mod failures;
 mod minion;
 mod revert;

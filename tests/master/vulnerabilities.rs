@@ -163,12 +163,36 @@ fn cve_2024_38823_a_replayed_request_changes_nothing() {
 }
 
 #[test]
-fn cve_2024_38824_a_minion_cannot_write_files() {
-    let master = Master::start("file_recv: true");
+fn cve_2024_38824_a_pushed_file_stays_in_its_minions_folder_and_within_the_size() {
+    let piece = |path: Vec<&str>, offset: i64, size: i64| dict! { "path" => path, "loc" => offset, "data" => "xy", "size" => size };
+    let closed = Master::start("");
+    assert_eq!(closed.minion("web1").ask("_file_recv", piece(vec!["planted"], 0, 2)), Value::from(false));
+    assert_has_no_file(&closed, "planted");
+
+    let master = Master::start("file_recv: true\nfile_recv_max_size: 1\ncachedir: /cache");
     let mut minion = master.minion("web1");
-    for path in [vec!["planted"], vec!["..", "..", "planted"]] {
-        assert!(!minion.ask("_file_recv", dict! { "path" => path, "loc" => 0, "data" => "x", "size" => 1 }).is_true());
+    let mut takes = |piece| minion.ask("_file_recv", piece).is_true();
+    let outside = master.path("planted");
+    for path in [
+        vec!["..", "..", "planted"],
+        vec!["a/../../../db1/files/planted"],
+        vec![outside.to_str().unwrap()],
+        vec!["", "planted"],
+        vec!["planted\0"],
+        vec!["planted"; 101],
+        vec![],
+    ] {
+        assert!(!takes(piece(path, 0, 2)));
     }
+    for (offset, size) in [(0, (1 << 20) + 1), (1 << 20, 2), (-1, 2), (i64::MAX, 2), (2, 4)] {
+        assert!(!takes(piece(vec!["planted"], offset, size)), "{offset} {size}");
+    }
+    assert!(master.log().contains("larger than `file_recv_max_size`, 1 MiB"));
+    assert!(takes(piece(vec!["etc", "motd"], 0, 4)) && takes(piece(vec!["etc", "motd"], 2, 4)));
+    assert!(!takes(piece(vec!["etc", "motd"], 100, 4)));
+    assert_eq!(std::fs::read(master.path("cache/minions/web1/files/etc/motd")).unwrap(), b"xyxy");
+    std::os::unix::fs::symlink(&outside, master.path("cache/minions/web1/files/link")).unwrap();
+    assert!(!takes(piece(vec!["link"], 0, 2)));
     assert_has_no_file(&master, "planted");
 }
 

@@ -91,7 +91,6 @@ fn settings() {
     let report = |text: &str| {
         format!("# a.conf\n{text}\n{}", Site::new(&[("etc/minion.d/a.conf", text)]).call("--out=txt test.ping"))
     };
-    let texts =
-        ["master_port: many", "account_mode: loose", "disable_modules: [cmd]", "grains: [", "state_output: tiny"];
+    let texts = ["master_port: many", "account_mode: loose", "sudo_user: ana", "grains: [", "state_output: tiny"];
     assert_snapshot!(texts.map(report).join("\n"));
 }

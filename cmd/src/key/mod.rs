@@ -2,6 +2,7 @@
 
 mod change;
 mod show;
+mod sign;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -48,9 +49,11 @@ pub struct Cli {
     /// Where --gen-keys writes
     #[arg(long, value_name = "DIR", default_value = ".")]
     gen_keys_dir: PathBuf,
-    /// The size in bits for --gen-keys
+    /// The size in bits for --gen-keys and --auto-create
     #[arg(long, value_name = "BITS", default_value_t = 2048)]
     keysize: u32,
+    #[command(flatten)]
+    signing: sign::Flags,
     #[command(flatten)]
     common: CommonFlags,
     #[command(flatten)]
@@ -99,6 +102,9 @@ struct Action {
     /// Make the key pair NAME.pem and NAME.pub, to give to a minion in advance
     #[arg(long, value_name = "NAME")]
     gen_keys: Option<String>,
+    /// Sign the master's public key, for master_use_pubkey_signature
+    #[arg(long)]
+    gen_signature: bool,
 }
 
 /// The keys, and where to print about them.
@@ -115,7 +121,10 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
         return generate(name, &cli);
     }
     let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
-    cli.common.start_logging("warning", &[])?;
+    cli.common.start_logging(&settings.key_log, &[])?;
+    if action.gen_signature {
+        return cli.signing.sign(&settings, cli.keysize);
+    }
     // Keys that this user cannot see must not pass for no keys.
     if !settings.pki_dir.is_dir()
         && let Err(denied @ OperatorError::NotPermitted(_)) = Operator::connect(&settings.sock_dir)

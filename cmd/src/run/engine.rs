@@ -43,7 +43,7 @@ pub fn take_over() -> Option<Result<ExitCode, Failure>> {
 
 fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
-    cli.common.start_logging("warning", &[])?;
+    cli.common.start_logging(&settings.log.with_only_warnings_shown(), &[])?;
     let (printer, function) = (cli.output.printer(&settings.raw)?, cli.function.unwrap_or_default());
     let (args, kwargs) = argument::split(cli.arguments.iter().map(Into::into).collect());
     let call = Call { function: function.clone(), args, kwargs };

@@ -59,7 +59,7 @@ struct Runner {
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
-    cli.common.start_logging("warning", &[])?;
+    cli.common.start_logging(&settings.log.with_only_warnings_shown(), &[])?;
     let (printer, name) = (cli.output.printer(&settings.raw)?, cli.function.unwrap_or_default());
     let mut functions = FUNCTIONS.into_iter().flatten();
     if cli.doc {

@@ -71,7 +71,7 @@ impl Error {
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
     // The settings' warnings are the master's to log, once.
-    cli.common.start_logging(&settings.log_level, &[])?;
+    cli.common.start_logging(&settings.log, &[])?;
     let status = command(&cli.arguments, &settings).unwrap_or_else(|error| {
         complain(&error.to_string());
         error.exit_status()

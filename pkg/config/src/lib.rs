@@ -1,10 +1,13 @@
 //! Settings, under Salt's names, from `/etc/zester` or from an existing `/etc/salt`.
 
+mod admission;
 mod files;
 mod identity;
+mod log;
 mod master;
 mod minion;
 mod misspelt;
+mod modules;
 mod paths;
 mod python;
 mod reader;
@@ -13,9 +16,12 @@ mod unsupported;
 
 use std::path::PathBuf;
 
+pub use admission::{Admission, SignedMasters};
 pub use files::MAX_FILE;
+pub use log::LogSettings;
 pub use master::MasterSettings;
 pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
+pub use modules::ModuleRules;
 pub use python::{PythonSettings, SaltLibrary};
 pub use reader::{Roots, Setting};
 

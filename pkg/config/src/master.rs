@@ -7,7 +7,7 @@ use crate::files::Files;
 use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Error, PythonSettings, Role, Roots, unsupported};
+use crate::{Admission, Error, LogSettings, PythonSettings, Role, Roots, unsupported};
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
 #[derive(Clone)]
@@ -20,7 +20,12 @@ pub struct MasterSettings {
     pub cache_dir: PathBuf,
     pub sock_dir: PathBuf,
     pub state_dir: PathBuf,
-    pub log_level: String,
+    pub log: LogSettings,
+    /// For `zester-key`.
+    pub key_log: LogSettings,
+    pub admission: Admission,
+    /// The most bytes in a file that a minion pushes. `None` if it may push none.
+    pub file_recv: Option<u64>,
 
     pub interface: String,
     pub publish_port: u16,
@@ -95,12 +100,16 @@ impl MasterSettings {
         let settings = Self {
             config_dir: config_dir.clone(),
             uses_salt_config: reader.files.is_salts(),
+            log: LogSettings::read(&mut reader, &paths.root, "log_file"),
+            key_log: LogSettings::read(&mut reader, &paths.root, "key_logfile").with_only_warnings_shown(),
+            admission: Admission::read(&mut reader, &paths),
+            file_recv: Some(reader.get::<u64>("file_recv_max_size", 100).saturating_mul(1 << 20))
+                .filter(|_| reader.get("file_recv", false)),
             root_dir: paths.root,
             pki_dir: paths.pki,
             cache_dir: paths.cache,
             sock_dir: paths.sockets,
             state_dir: paths.state,
-            log_level: reader.get("log_level", "warning"),
             interface: reader.get("interface", "0.0.0.0"),
             publish_port: reader.get("publish_port", 4505),
             ret_port: reader.get("ret_port", 4506),

@@ -8,7 +8,7 @@ use crate::files::Files;
 use crate::paths::{self, Paths};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Error, PythonSettings, Role, Roots, Setting, identity, unsupported};
+use crate::{Error, LogSettings, PythonSettings, Role, Roots, Setting, SignedMasters, identity, unsupported};
 
 /// Whose rules the user and group states follow.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -103,7 +103,7 @@ pub struct MinionSettings {
     pub state_dir: PathBuf,
     pub journal_dir: PathBuf,
     pub journal: JournalLimits,
-    pub log_level: String,
+    pub log: LogSettings,
 
     pub file_client: FileClient,
     pub file_roots: Roots,
@@ -127,6 +127,9 @@ pub struct MinionSettings {
     pub masters: Vec<MasterAddress>,
     pub random_master: bool,
     pub master_finger: Option<String>,
+    pub signed_masters: Option<SignedMasters>,
+    /// The grains that a master may accept this minion's key by.
+    pub autosign_grains: Vec<String>,
     pub keysize: u32,
     pub encryption_algorithm: String,
     pub signing_algorithm: String,
@@ -195,7 +198,7 @@ impl MinionSettings {
                 max_age: Duration::from_secs(u64::from(reader.get::<u32>("journal_max_days", 90)) * 86_400),
                 max_bytes: reader.get::<u64>("journal_max_mib", 1024).saturating_mul(1 << 20),
             },
-            log_level: reader.get("log_level", "warning"),
+            log: LogSettings::read(reader, &paths.root, "log_file"),
             file_client: reader.get("file_client", "remote"),
             file_roots: trees.file_roots,
             pillar_roots: trees.pillar_roots,
@@ -212,6 +215,8 @@ impl MinionSettings {
             masters: masters(reader),
             random_master: reader.get::<bool>("random_master", false) | reader.get::<bool>("master_shuffle", false),
             master_finger: reader.get("master_finger", ""),
+            signed_masters: SignedMasters::read(reader, &paths),
+            autosign_grains: reader.given("autosign_grains").unwrap_or_default(),
             keysize: reader.get("keysize", 2048),
             encryption_algorithm: reader.get("encryption_algorithm", "OAEP-SHA1"),
             signing_algorithm: reader.get("signing_algorithm", "PKCS1v15-SHA1"),

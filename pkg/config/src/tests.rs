@@ -55,7 +55,7 @@ fn a_bad_setting_names_its_file_and_line() {
     for (text, wanted) in [
         ("id: a\nmaster_port: many", "minion, line 2: the setting `master_port` must be a whole number"),
         ("account_mode: loose", "must be zester, salt or strict"),
-        ("disable_modules: [cmd]", "would weaken security"),
+        ("sudo_user: ana", "would weaken security"),
         ("transport: tcp", "supports only zeromq"),
         ("include: minion", "circle"),
         ("a: 1\nb: [", "line"),

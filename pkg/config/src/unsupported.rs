@@ -6,24 +6,23 @@ use crate::Role;
 use crate::reader::Reader;
 
 /// Going on without one of these would give more access than the configuration means to.
-const PROTECTIVE: &str = "disable_modules whitelist_modules whitelist_state_modules renderer_whitelist \
-    renderer_blacklist ssl fips_mode";
-const PROTECTIVE_ON_MINION: &str = "verify_master_pubkey_sign always_verify_signature sudo_user cmd_blacklist_glob \
+const PROTECTIVE: &str = "renderer_whitelist renderer_blacklist ssl fips_mode";
+const PROTECTIVE_ON_MINION: &str = "sudo_user cmd_blacklist_glob \
     cmd_whitelist_glob lock_saltenv grains_blacklist";
 const PROTECTIVE_ON_MASTER: &str = "publisher_acl publisher_acl_blacklist client_acl client_acl_blacklist \
-    require_minion_sign_messages drop_messages_signature_fail autoreject_file file_ignore_regex file_ignore_glob \
+    require_minion_sign_messages drop_messages_signature_fail signing_key_pass file_ignore_regex file_ignore_glob \
     fileserver_ignoresymlinks key_pass";
 
 const IGNORED: &str = "engines reactor gitfs_remotes hgfs_remotes svnfs_remotes \
     returner_dirs outputter_dirs ext_job_cache event_return open_mode \
-    discovery state_aggregate state_events state_compress_ids state_tabular state_output_pct color_theme log_file \
+    discovery state_aggregate state_compress_ids state_tabular state_output_pct color_theme \
     log_granular_levels pillar_cache pillar_opts";
 const IGNORED_ON_MINION: &str = "beacons return providers id_function use_master_when_local source_address \
     source_interface_name source_ret_port source_publish_port master_failback minion_sign_messages cache_jobs \
     mine_return_job snapper_states global_state_conditions disabled_requisites proxy_host backup_mode \
-    append_minionid_config_dirs autosign_grains multifunc_ordered";
-const IGNORED_ON_MASTER: &str = "external_auth peer peer_run file_recv order_masters syndic_master cluster_id schedule \
-    master_sign_pubkey autosign_file autosign_grains_dir rest_cherrypy rest_tornado archive_jobs \
+    append_minionid_config_dirs multifunc_ordered";
+const IGNORED_ON_MASTER: &str = "external_auth peer peer_run order_masters syndic_master cluster_id schedule \
+    rest_cherrypy rest_tornado archive_jobs \
     presence_events";
 
 /// Settings for which only these values work, and whether another stops the start.
@@ -69,6 +68,7 @@ pub(crate) fn check(reader: &mut Reader, role: Role) {
         if is_fatal { reader.refuse(name, problem) } else { reader.warn(name, &problem) }
     }
     check_user(reader, role);
+    crate::ModuleRules::check(reader);
 }
 
 /// Salt drops to `user` by itself. A minion that stayed root instead would give its master more than was meant.

@@ -83,9 +83,14 @@ impl Engine {
         returns
     }
 
+    /// A scope that previews, outside any run.
+    pub fn observer(&self) -> zester_state::Scope {
+        self.job(Ticket::default(), None).scope().nested(crate::states::previewing())
+    }
+
     /// What a target is matched against.
     pub fn grains_and_pillar(&self) -> (Dict, Result<Dict>) {
-        let scope = self.job(Ticket::default(), None).scope().nested(crate::states::previewing());
+        let scope = self.observer();
         (scope.grains(), scope.pillar())
     }
 

@@ -8,8 +8,7 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use zester_config::MasterSettings;
 use zester_fileserver::Roots;
-use zester_wire::server::MasterKey;
-use zester_wire::{Jid, crypto};
+use zester_wire::Jid;
 
 use crate::jobs::Jobs;
 use crate::keys::{KeyStore, create_private_folder};
@@ -73,7 +72,7 @@ impl Master {
         let folder = settings.state_dir.join("master");
         create_private_folder(&folder)?;
         let store = Store::open(&folder.join("cache.redb"))?;
-        let key = MasterKey::new(crypto::load_or_create_keys(&settings.pki_dir, "master", settings.keysize)?)?;
+        let key = crate::sign_in::master_key(&settings)?;
         let keys = KeyStore::new(&settings.pki_dir);
         keys.create_folders()?;
         let snapshot = store.snapshot()?;

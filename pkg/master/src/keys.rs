@@ -33,9 +33,10 @@ impl KeyState {
 }
 
 /// What to do with a key that the operator has not seen yet.
-#[derive(Clone, Copy)]
-pub(crate) struct Policy {
-    pub auto_accept: bool,
+pub(crate) struct Policy<'a> {
+    /// Asked at most once, and only about a key that is new or pending.
+    pub judge: &'a dyn Fn() -> KeyState,
+    /// Also bounds the keys that are rejected unattended.
     pub max_pending: usize,
 }
 
@@ -120,17 +121,15 @@ impl KeyStore {
     pub(crate) fn offer(&self, id: &MinionId, key: &PublicKey, policy: Policy) -> Result<Option<KeyState>> {
         let (_lock, pem) = (self.lock(File::lock_shared)?, key.to_pem()?);
         let is_filed = |state| self.path(state, id).exists();
-        let state = match [KeyState::Rejected, KeyState::Accepted, KeyState::Pending]
-            .into_iter()
-            .find(|state| is_filed(*state))
-        {
+        let earlier = [KeyState::Rejected, KeyState::Accepted, KeyState::Pending].into_iter().find(|it| is_filed(*it));
+        let state = match earlier {
             Some(KeyState::Rejected) => return Ok(Some(KeyState::Rejected)),
             Some(state) => state,
-            None if !policy.auto_accept && self.list(KeyState::Pending)?.len() >= policy.max_pending => {
-                return Ok(None);
-            }
             None => {
-                let state = if policy.auto_accept { KeyState::Accepted } else { KeyState::Pending };
+                let state = (policy.judge)();
+                if state != KeyState::Accepted && self.list(state)?.len() >= policy.max_pending {
+                    return Ok(Some(state).filter(|state| *state == KeyState::Rejected));
+                }
                 crypto::write_unless_present(&self.path(state, id), pem.as_bytes(), 0o644)?;
                 state
             }
@@ -142,12 +141,12 @@ impl KeyStore {
             }
             return Ok(Some(KeyState::Denied));
         }
-        if state == KeyState::Pending && policy.auto_accept {
+        let judged = if earlier == Some(KeyState::Pending) { (policy.judge)() } else { state };
+        if judged != state {
             let path = self.path(state, id);
-            fs::rename(&path, self.path(KeyState::Accepted, id)).map_err(Error::file(&path))?;
-            return Ok(Some(KeyState::Accepted));
+            fs::rename(&path, self.path(judged, id)).map_err(Error::file(&path))?;
         }
-        Ok(Some(state))
+        Ok(Some(judged))
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
 
+mod autosign;
 mod bus;
 mod daemon;
 mod error;

@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
-use zester_wire::server::{Refusal, SignInRequest};
+use zester_config::MasterSettings;
+use zester_wire::crypto;
+use zester_wire::server::{MasterKey, Refusal, SignInRequest, Voucher};
 
 use crate::event::{Event, Verdict};
 use crate::keys::{KeyState, Policy};
 use crate::metrics::Counter;
-use crate::{Master, Result, lock};
+use crate::{Error, Master, Result, autosign, lock};
 
 /// Holds the sign-ins of keys that are not accepted to 100 a second.
 const STRANGER_PAUSE: Duration = Duration::from_millis(10);
@@ -27,6 +29,24 @@ impl Default for Lanes {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self { accepted: Semaphore::new(cores), strangers: Semaphore::new(1) }
     }
+}
+
+/// The master's key, with what vouches for it. Keys that are missing are made.
+pub fn master_key(settings: &MasterSettings) -> Result<MasterKey> {
+    let (rules, folder) = (&settings.admission, &settings.pki_dir);
+    let key = MasterKey::new(crypto::load_or_create_keys(folder, "master", settings.keysize)?)?;
+    let voucher = match (rules.signs_key, rules.uses_signature_file) {
+        (false, _) => None,
+        (true, false) => {
+            Some(Voucher::Key(crypto::load_or_create_keys(folder, &rules.signing_key_name, settings.keysize)?))
+        }
+        (true, true) => {
+            let path = rules.signature_file(folder);
+            let missing = || Error::file(&path)("there is no such file; `zester-key --gen-signature` makes it");
+            Some(Voucher::Signature(crypto::read_pem(&path)?.ok_or_else(missing)?))
+        }
+    };
+    Ok(key.vouched_for_by(voucher))
 }
 
 impl Master {
@@ -47,7 +67,8 @@ impl Master {
     fn answer_sign_in(&self, request: &SignInRequest, address: IpAddr) -> Result<Vec<u8>> {
         // Taken before the key is checked, so that a minion deleted meanwhile cannot get the next one.
         let publish_key = self.publisher.sequence().key.clone();
-        let policy = Policy { auto_accept: self.settings.auto_accept, max_pending: self.settings.max_pending_keys };
+        let judge = || autosign::judge(&self.settings, &request.id, &request.autosign_grains);
+        let policy = Policy { judge: &judge, max_pending: self.settings.max_pending_keys };
         let state = self.roster.keys.offer(&request.id, &request.key, policy)?;
         let member = self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
         let (verdict, admitted) = match (state, member) {

@@ -17,6 +17,8 @@ pub enum Task {
     Run { job: Job, is_recorded: bool },
     /// Report grains and pillar.
     Survey,
+    /// Report the values of `autosign_grains`.
+    Introduce,
     /// Deliver the returns that were left behind.
     Deliver,
 }
@@ -39,6 +41,7 @@ impl Order {
         let task = match task {
             Task::Run { job, is_recorded } => dict! { "job" => job.to_fields(), "is_recorded" => *is_recorded }.into(),
             Task::Survey => Value::from("survey"),
+            Task::Introduce => "introduce".into(),
             Task::Deliver => "deliver".into(),
         };
         let contact = contact.map(|Contact { address, session }| {
@@ -55,6 +58,7 @@ impl Order {
         let order = Fields::of(msgpack::unpack(bytes).map_err(zester_wire::Error::from)?)?;
         let task = match order.value("task") {
             name if name == "survey" => Task::Survey,
+            name if name == "introduce" => Task::Introduce,
             name if name == "deliver" => Task::Deliver,
             run => {
                 let run = Fields::of(run)?;

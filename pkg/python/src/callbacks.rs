@@ -83,7 +83,7 @@ fn state(cx: &Scope, details: &Details) -> Value {
 
 fn provider(cx: &Scope, details: &Details) -> Option<&'static str> {
     let (kind, name) = (details.callable(), details.text("name"));
-    match cx.provider(kind, &name) {
+    match cx.provider_for_modules(kind, &name) {
         Provider::BuiltIn if kind == Callable::State || cx.registry.is_usable(cx, &name) => Some("zester"),
         Provider::Extension => Some("python"),
         _ => None,

@@ -72,7 +72,25 @@ impl Context {
         Scope::of(self.nested(Nesting { mode: Mode::Test, pillar, ..Nesting::default() }))
     }
 
+    /// Why the settings keep a job, a template or an SLS from naming this.
+    pub fn refusal(&self, kind: Callable, name: &str) -> Option<String> {
+        match kind {
+            Callable::Function => self.job.modules.refusing(name),
+            Callable::State => self.job.modules.refusing_state(name),
+            Callable::Renderer => None,
+        }
+    }
+
     pub fn provider(&self, kind: Callable, name: &str) -> Provider {
+        self.refusal(kind, name)
+            .map_or_else(|| self.provider_for_modules(kind, name), |why| Provider::Nobody(Some(why)))
+    }
+
+    /// For a module's own code, which the whitelists do not bind.
+    pub fn provider_for_modules(&self, kind: Callable, name: &str) -> Provider {
+        if let Some(why) = self.job.modules.disabling(name).filter(|_| kind == Callable::Function) {
+            return Provider::Nobody(Some(why));
+        }
         let is_built_in = match kind {
             Callable::Function => self.registry.function(name).is_some(),
             Callable::State => self.registry.state(name).is_some(),
@@ -82,6 +100,9 @@ impl Context {
     }
 
     pub(crate) fn provider_given(&self, kind: Callable, name: &str, is_built_in: bool) -> Provider {
+        if let Some(why) = self.job.modules.refusing_state(name).filter(|_| kind == Callable::State) {
+            return Provider::Nobody(Some(why));
+        }
         match self.registry.extensions {
             Some(extensions) => extensions.provider(self, &|| self.previewing(), kind, name, is_built_in),
             None if is_built_in => Provider::BuiltIn,

@@ -149,6 +149,12 @@ impl Scope {
         self.call_at(self.call.depth + 1, Caller::Other, name, args, kwargs)
     }
 
+    /// Calls a function that our own code names, and that `whitelist_modules` therefore need not.
+    pub fn call_as_module(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Result<Value> {
+        let provider = self.provider_for_modules(Callable::Function, name);
+        self.call_from(provider, self.call.depth + 1, Caller::Other, name, args, kwargs).value
+    }
+
     /// Passes over an extension that replaces the function.
     pub fn call_built_in(&self, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
         self.enter_built_in(self.call.depth.max(1) + 1, name, args, kwargs)
@@ -162,7 +168,19 @@ impl Scope {
         args: Vec<Value>,
         kwargs: &Dict,
     ) -> Returned {
-        match (self.provider(Callable::Function, name), self.registry.extensions) {
+        self.call_from(self.provider(Callable::Function, name), depth, caller, name, args, kwargs)
+    }
+
+    fn call_from(
+        &self,
+        provider: Provider,
+        depth: usize,
+        caller: Caller,
+        name: &str,
+        args: Vec<Value>,
+        kwargs: &Dict,
+    ) -> Returned {
+        match (provider, self.registry.extensions) {
             (Provider::Extension, Some(extensions)) => self.enter(depth, "a function of an extension", |callee| {
                 extensions.call(callee, caller, name, args, kwargs)
             }),

@@ -17,6 +17,8 @@ pub enum Message {
 pub struct SignInRequest {
     pub id: MinionId,
     pub key: PublicKey,
+    /// What the sender says of itself, for `autosign_grains_dir`.
+    pub autosign_grains: Dict,
     nonce: Nonce,
     token: Option<Vec<u8>>,
     algorithms: Algorithms,
@@ -67,6 +69,7 @@ impl Message {
             nonce: load.parse("nonce")?,
             algorithms: Algorithms::from_fields(&load)?,
             token: load.bytes("token").ok(),
+            autosign_grains: load.dict("autosign_grains"),
             key: PublicKey::from_pem(&load.text("pub")?)?,
         }))
     }
@@ -131,16 +134,28 @@ pub struct PublishKey {
     seal: Vec<u8>,
 }
 
+/// What vouches for the master's key to the minions that have `verify_master_pubkey_sign`.
+pub enum Voucher {
+    Key(PrivateKey),
+    /// In base64.
+    Signature(String),
+}
+
 /// Everything that takes the master's private key. Each method costs milliseconds.
 pub struct MasterKey {
     key: PrivateKey,
     /// Without a final newline: older minions compare it as text.
     public_pem: String,
+    voucher: Option<Voucher>,
 }
 
 impl MasterKey {
     pub fn new(key: PrivateKey) -> Result<Self> {
-        Ok(Self { public_pem: key.public()?.to_pem()?.trim_end().into(), key })
+        Ok(Self { public_pem: key.public()?.to_pem()?.trim_end().into(), key, voucher: None })
+    }
+
+    pub fn vouched_for_by(self, voucher: Option<Voucher>) -> Self {
+        Self { voucher, ..self }
     }
 
     pub fn check_can_sign(&self, signing: Signing) -> Result<()> {
@@ -173,6 +188,13 @@ impl MasterKey {
         let load = dict! {
             "enc" => "pub", "pub_key" => &self.public_pem, "publish_port" => port, "sig" => Value::bytes(&*publish.seal),
             "aes" => encrypt(publish.key.to_text().as_bytes())?, "session" => encrypt(session.to_text().as_bytes())?,
+        };
+        match &self.voucher {
+            Some(Voucher::Key(key)) => {
+                load.insert("pub_sig", key.vouch_for(&self.public_pem, request.algorithms.signing)?)
+            }
+            Some(Voucher::Signature(signature)) => load.insert("pub_sig", signature),
+            None => None,
         };
         // A token made for another master's key is left out, and the minion reports that the key has changed.
         if let Some(token) = request.token.as_ref().and_then(|token| self.key.decrypt(token, encryption).ok()) {

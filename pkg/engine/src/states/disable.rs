@@ -46,7 +46,7 @@ fn switch(cx: &Scope, Names(names): Names, disables: bool) -> Result<Dict> {
         }
     }
     if after != before {
-        cx.call("grains.setval", vec![DISABLED_GRAIN.into(), after.into()], &Dict::new())?;
+        cx.call_as_module("grains.setval", vec![DISABLED_GRAIN.into(), after.into()], &Dict::new())?;
     }
     Ok(dict! { "res" => true, "msg" => lines.join("\n") })
 }

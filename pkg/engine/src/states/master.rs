@@ -5,9 +5,10 @@ use zester_state::prelude::*;
 
 /// How a tree is compiled is the master's to say, as in Salt.
 const SET_BY_THE_MASTER: &str = "renderer failhard state_top state_top_saltenv top_file_merging_strategy env_order \
-    default_top nodegroups state_auto_order jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks";
+    default_top nodegroups state_auto_order jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks \
+    state_events";
 /// The rest of what Salt's minion obeys.
-const UNSUPPORTED: [&str; 2] = ["state_aggregate", "state_events"];
+const UNSUPPORTED: [&str; 1] = ["state_aggregate"];
 
 pub fn adopt_settings(cx: &Scope) -> Result<()> {
     let Some(master) = &cx.sources.master else { return Ok(()) };
@@ -17,8 +18,8 @@ pub fn adopt_settings(cx: &Scope) -> Result<()> {
             ("state_top", Some(path)) => {
                 cx.opts.insert(name, path.trim_start_matches("salt://").trim_start_matches('/'))
             }
-            // A minion that asks to stop at a failure keeps that.
-            ("failhard", _) if !value.is_true() => None,
+            // A minion that asks for one of these keeps it.
+            ("failhard" | "state_events", _) if !value.is_true() => None,
             _ => cx.opts.insert(name, value),
         };
     }

@@ -48,7 +48,7 @@ impl Inputs {
 
 /// How a plan is run.
 #[derive(Params)]
-#[params(unsupported = "state_events", no_effect = "concurrent")]
+#[params(no_effect = "concurrent")]
 pub struct Manner {
     /// Show what would change, and change nothing.
     pub test: Option<bool>,
@@ -70,6 +70,8 @@ pub struct Manner {
     /// `False` saves nothing for undoing this run.
     #[param(default = true)]
     pub journal: bool,
+    /// Send the master an event as each state ends.
+    pub state_events: Option<bool>,
 }
 
 impl Manner {
@@ -78,6 +80,7 @@ impl Manner {
         let cx = self.inputs.enter(outer, if self.mock { Mode::Test } else { mode }, self.strict);
         // A mock run changes nothing, but its templates see what a real run's would.
         cx.opts.insert("test", mode.max(outer.mode()) != Mode::Apply);
+        cx.opts.extend(self.state_events.map(|wanted| ("state_events".into(), wanted.into())));
         cx
     }
 }

@@ -87,7 +87,7 @@ impl Request {
             copied.insert(name, names);
         }
         if self.refresh && copied.contains(Kind::Grains.name()) {
-            cx.call("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
+            cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
         }
         Ok(copied)
     }
@@ -114,7 +114,7 @@ pub fn before_run(cx: &Scope, environments: &[String], syncs: bool) -> Result<bo
         NOT_LOADED.split_whitespace().try_for_each(|kind| warn_if_present(cx, kind, environments))?;
     }
     if has_new_grains {
-        cx.call("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
+        cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
     }
     Ok(has_new_grains)
 }

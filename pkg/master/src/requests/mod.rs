@@ -4,6 +4,7 @@ mod events;
 pub mod files;
 mod mine;
 pub mod pillar;
+mod pushed;
 pub mod tops;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ enum Command {
     MasterOpts,
     MasterTops,
     MineGet,
+    Push,
     Change(Change),
     /// Salt's minions ask these as a matter of course, and an empty answer is the true one.
     Nothing,
@@ -52,6 +54,7 @@ impl Command {
             "_mine_delete" => Self::Change(Change::MineDelete),
             "_mine_flush" => Self::Change(Change::MineFlush),
             "_mine_get" => Self::MineGet,
+            "_file_recv" => Self::Push,
             "_master_opts" => Self::MasterOpts,
             "_master_tops" | "_ext_nodes" => Self::MasterTops,
             "_register_resources" => Self::Nothing,
@@ -73,6 +76,7 @@ impl Master {
                 return self.on_thread(&minion, &request, reply).await;
             }
             Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
+            Some(Command::Push) => self.take_piece(&minion, &request).await?.into(),
             Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
             Some(Command::MasterOpts) => self.master_opts()?.into(),
@@ -131,7 +135,7 @@ impl Master {
     /// The few settings that shape a state run. The rest of the configuration can hold secrets.
     fn master_opts(&self) -> Result<Dict> {
         const SHARED: &str = "top_file_merging_strategy env_order default_top renderer failhard state_top \
-            state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
+            state_events state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
         let shared = SHARED.split_whitespace().filter_map(|name| Some((name, self.settings.raw.get(name)?)));
         let environments = self.files.environments()?.into_iter().map(|name| (name, Vec::<Value>::new()));
         Ok(shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect())

@@ -7,12 +7,13 @@ use std::time::Duration;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout};
 use zester_config::MasterAddress;
-use zester_value::{Dict, Value};
+use zester_value::{Dict, Value, msgpack};
 use zester_wire::client::{Client, JobReader, Session, Subscriber};
 use zester_wire::{Error, Job, Result};
 
 use super::Daemon;
 use crate::link;
+use crate::order::Task;
 use crate::schedule::MINE_UPDATE;
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
@@ -54,6 +55,12 @@ impl Daemon {
             self.refresh_facts().await;
             self.run_startup_states();
             return std::future::pending().await;
+        }
+        if !self.settings.autosign_grains.is_empty() {
+            match self.work(Task::Introduce).await.map(|report| msgpack::unpack(&report)) {
+                Ok(Ok(Value::Dict(grains))) => self.identity.offer_grains(grains),
+                _ => tracing::error!("cannot read the `autosign_grains`, so the master does not get them"),
+            }
         }
         let (mut reader, mut complaints) = (JobReader::default(), HashMap::new());
         let (mut wait, mut is_first) = (SHORTEST_WAIT, true);

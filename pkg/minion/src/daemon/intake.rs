@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tokio::task::spawn_local;
+use zester_config::ModuleRules;
 use zester_jobs::{Queued, Ticket};
 use zester_value::{Dict, Value, argument, dict};
 use zester_wire::Job;
@@ -51,7 +52,9 @@ impl Daemon {
         let call = job.only_call()?;
         let (args, kwargs) = argument::split_parsed(call.arguments.clone());
         match (call.function.as_str(), &args[..]) {
-            _ if !kwargs.is_empty() => None,
+            (function, _) if !kwargs.is_empty() || ModuleRules::of(&self.settings.raw).refusing(function).is_some() => {
+                None
+            }
             ("test.ping", []) if !self.facts.is_blacked_out("test.ping") => Some(true.into()),
             ("saltutil.find_job", [jid]) => Some(self.jobs.find(&jid.to_string()).unwrap_or_default().into()),
             _ => None,

@@ -37,7 +37,7 @@ impl Daemon {
             .args(std::env::args_os().skip(1))
             .process_group(0)
             .stdin(Stdio::piped())
-            .stdout(if matches!(task, Task::Survey) { Stdio::piped() } else { Stdio::null() })
+            .stdout(if matches!(task, Task::Survey | Task::Introduce) { Stdio::piped() } else { Stdio::null() })
             .spawn()?;
         if let Some(mut input) = child.stdin.take() {
             // A worker that does not read its order has died, which its status tells.

@@ -7,6 +7,7 @@ use std::cell::RefCell;
 use std::sync::Arc;
 
 use zester_config::{MasterAddress, MinionSettings};
+use zester_engine::Engine;
 use zester_state::MasterLink;
 use zester_value::secret::{self, Audience};
 use zester_value::{Dict, Value, dict};
@@ -27,6 +28,8 @@ pub(crate) fn identity(settings: &MinionSettings) -> Result<Arc<Identity>> {
     let options = IdentityOptions {
         key_size: settings.keysize,
         master_finger: settings.master_finger.clone(),
+        signing_key: settings.signed_masters.as_ref().map(|signed| signed.signing_key.clone()),
+        always_verifies: settings.signed_masters.as_ref().is_some_and(|signed| signed.always),
         hash_type: settings.raw.get("hash_type").unwrap_or_default().to_string().to_lowercase(),
         algorithms: Algorithms {
             encryption: settings.encryption_algorithm.parse()?,
@@ -54,11 +57,20 @@ pub(crate) fn masters(settings: &MinionSettings) -> Vec<MasterAddress> {
     masters
 }
 
+/// The values of `autosign_grains`.
+pub(crate) fn autosign_grains(settings: &MinionSettings) -> Dict {
+    let grains = Engine::new(settings.clone(), None).observer().grains();
+    settings.autosign_grains.iter().map(|name| (name, grains.get(name))).collect()
+}
+
 /// Signs in to the first master that answers, for a program other than the daemon.
 pub fn connect(settings: &MinionSettings) -> Result<Link> {
     let mut causes = Vec::new();
     for address in masters(settings) {
         let mut link = Link::new(settings, address, None)?;
+        if !settings.autosign_grains.is_empty() {
+            link.client.get_mut().identity().offer_grains(autosign_grains(settings));
+        }
         match link.client.get_mut().sign_in() {
             Ok(_) => return Ok(link),
             Err(error @ zester_wire::Error::Rejected) if !nix::unistd::geteuid().is_root() => causes.push(format!(

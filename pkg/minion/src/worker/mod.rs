@@ -13,7 +13,7 @@ use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Engine, on_large_stack};
 use zester_jobs::Jobs;
 use zester_state::MasterLink;
-use zester_value::msgpack;
+use zester_value::{Dict, msgpack};
 
 use crate::order::{Order, Task};
 use crate::{GrainWatch, Link, Result, outcome};
@@ -59,11 +59,14 @@ impl Worker {
             Task::Run { job, is_recorded: true } => job::run(&job, &jobs, perform, link),
             Task::Run { job, is_recorded: false } => delivery::send(&outcome::describe(&job), &perform(&job), link),
             Task::Deliver => delivery::deliver_abandoned(&jobs, link),
-            Task::Survey => {
-                let mut report = io::stdout();
-                report.write_all(&msgpack::pack(&survey::take(&settings, &engine, link).into()))?;
-                Ok(report.flush()?)
-            }
+            Task::Survey => report(survey::take(&settings, &engine, link)),
+            Task::Introduce => report(crate::link::autosign_grains(&settings)),
         }
     }
+}
+
+fn report(findings: Dict) -> Result<()> {
+    let mut daemon = io::stdout();
+    daemon.write_all(&msgpack::pack(&findings.into()))?;
+    Ok(daemon.flush()?)
 }

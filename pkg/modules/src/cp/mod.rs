@@ -2,6 +2,7 @@
 
 mod fetch;
 mod listing;
+mod push;
 mod receive;
 
 use zester_state::Family;
@@ -25,6 +26,8 @@ pub const FAMILY: Family = Family {
         listing::LIST_MASTER_DIRS,
         listing::LIST_MASTER_SYMLINKS,
         listing::LIST_STATES,
+        push::PUSH,
+        push::PUSH_DIR,
         receive::RECV,
         receive::RECV_CHUNKED,
     ],

@@ -4,12 +4,19 @@ mod event;
 mod jobs;
 mod keys;
 mod mine;
+mod publish;
 mod refresh;
 
 use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
+    states: &[
+        state::<event::Send>("event.fire_master"),
+        state::<event::Send>("event.send"),
+        state::<event::Wait>("event.wait"),
+    ],
     functions: &[
+        event::FIRE,
         event::FIRE_MASTER,
         event::SEND,
         jobs::FIND_JOB,
@@ -28,6 +35,9 @@ pub const FAMILY: Family = Family {
         mine::GET,
         mine::SEND,
         mine::UPDATE,
+        publish::FULL_DATA,
+        publish::PUBLISH,
+        publish::RUNNER,
         refresh::REFRESH_GRAINS,
         refresh::REFRESH_PILLAR,
     ],

@@ -46,7 +46,12 @@ impl State for Run {
         let (known, unknown): (Vec<_>, Vec<_>) =
             calls.iter().map(Call::function).partition(|name| cx.has_callable(name));
         if !unknown.is_empty() {
-            fail!("Unavailable function: {}.", unknown.join(", "));
+            let why = unknown.iter().find_map(|name| cx.refusal(zester_state::Callable::Function, name));
+            fail!(
+                "Unavailable function: {}.{}",
+                unknown.join(", "),
+                why.map(|why| format!(" {why}")).unwrap_or_default()
+            );
         }
         let names = known.join(", ");
         let comment = format!("Function {names} to be executed.");

@@ -35,7 +35,8 @@ fn selected(mut names: Vec<String>, patterns: &[String]) -> Vec<String> {
 fn all(cx: &Context, kind: Callable) -> Vec<String> {
     let built_in = if kind == Callable::State { cx.registry.state_names() } else { cx.registry.function_names() };
     let others = cx.extension_catalogue(kind).keys().map(|name| name.to_string());
-    built_in.into_iter().map(str::to_owned).chain(others).collect::<BTreeSet<_>>().into_iter().collect()
+    let allowed = built_in.into_iter().map(str::to_owned).chain(others).filter(|name| cx.refusal(kind, name).is_none());
+    allowed.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn module_of(name: &str) -> &str {

@@ -9,7 +9,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use zester_config::MinionSettings;
+use zester_config::{MinionSettings, ModuleRules};
 use zester_fileserver::FileSource;
 use zester_host::Session;
 use zester_host::undo::{Journal, Label, Tally};
@@ -64,6 +64,7 @@ pub struct Setup {
 
 pub struct Job {
     pub(crate) settings: Arc<MinionSettings>,
+    pub(crate) modules: ModuleRules,
     pub(crate) registry: &'static Registry,
     pub(crate) sources: Rc<Sources>,
     pub(crate) ticket: Ticket,
@@ -105,6 +106,7 @@ impl Job {
         let (scratch, grains, pillar_version, notices, run) = Default::default();
         let sources = sources.into();
         Rc::new(Self {
+            modules: ModuleRules::of(&settings.raw),
             settings,
             registry,
             sources,

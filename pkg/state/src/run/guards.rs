@@ -42,7 +42,10 @@ fn all_succeed(cx: &Scope, frame: &Frame, conditions: &[Value]) -> Result<bool> 
     for condition in conditions.iter().filter(|condition| !is_blank(condition)) {
         let succeeded = match condition {
             Value::Dict(call) => call_succeeds(cx, call)?,
-            Value::Str(_) => command_succeeds(cx, condition, command_options(frame)),
+            Value::Str(_) => match cx.job.modules.disabling("cmd") {
+                Some(why) => fail!("A command in onlyif or unless cannot run. {why}"),
+                None => command_succeeds(cx, condition, command_options(frame)),
+            },
             Value::Bool(flag) => *flag,
             other => fail!("onlyif and unless take commands or mappings with `fun`, not {}", other.kind()),
         };
@@ -69,7 +72,7 @@ fn command_options(frame: &Frame) -> Dict {
 /// A command that cannot start has not succeeded. Salt counts that as success for `unless`, and skips the state.
 fn command_succeeds(cx: &Scope, command: &Value, options: Dict) -> bool {
     options.extend(dict! { "python_shell" => true, "ignore_retcode" => true }.iter());
-    cx.call("cmd.retcode", vec![command.clone()], &options)
+    cx.call_as_module("cmd.retcode", vec![command.clone()], &options)
         .inspect_err(|error| cx.warn(format!("A condition could not be run: {error}")))
         .is_ok_and(|code| code == Value::Int(0))
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use zester_plan::{Plan, RequisiteKind, Step};
-use zester_value::{Value, dict};
+use zester_value::{Dict, Value, dict};
 
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
@@ -247,6 +247,7 @@ impl<'a> Runner<'a> {
             self.cx.registry.extensions.inspect(|extensions| extensions.after_step(self.cx, step, outcome.changed()));
             self.follow_up(step);
         }
+        self.send_event(step);
         outcome
     }
 
@@ -337,7 +338,7 @@ impl<'a> Runner<'a> {
         outcome
     }
 
-    /// `reload_grains`, `reload_pillar` and `fire_event`.
+    /// `reload_grains` and `reload_pillar`.
     fn follow_up(&self, step: &Step) {
         let asked = |name| step.args.get(name).filter(Value::is_true);
         if asked("reload_grains").is_some() {
@@ -346,16 +347,27 @@ impl<'a> Runner<'a> {
         if asked("reload_pillar").is_some() {
             self.cx.refresh_pillar();
         }
-        if let (Some(tag), Some(master), Some(result)) =
-            (asked("fire_event"), &self.cx.sources.master, self.results.last())
+    }
+
+    /// `fire_event`, or else `state_events`. A preview fires only the second, so that it sets off no reaction.
+    fn send_event(&self, step: &Step) {
+        let (Some(master), Some(result)) = (&self.cx.sources.master, self.results.last()) else { return };
+        let (jid, id, number) = (&self.cx.ticket().id, &self.cx.settings.id, self.results.len() - 1);
+        let (tag, data) = match step.args.get("fire_event").filter(|tag| tag.is_true() && self.cx.mode() == Mode::Apply)
         {
-            let end = if tag.as_str().is_some() { &tag } else { &result.step.name };
-            let tag = format!("salt/state_result/{}/{}/{end}", self.cx.ticket().id, self.cx.settings.id);
-            let data = dict! { "ret" => result.to_dict(self.results.len() - 1) };
-            if let Err(error) = master.request("_minion_event", dict! { "tag" => tag, "data" => data, "pretag" => () })
-            {
-                tracing::warn!("cannot send a state's event: {error}");
+            Some(tag) => {
+                let end = if tag.as_str().is_some() { &tag } else { &result.step.name };
+                (format!("salt/state_result/{jid}/{id}/{end}"), Dict::new())
             }
+            None if self.cx.opts.get("state_events").is_some_and(|wanted| wanted.is_true()) => {
+                (format!("salt/job/{jid}/prog/{id}/{number}"), dict! { "len" => self.run.plan.steps.len() })
+            }
+            None => return,
+        };
+        data.insert("ret", result.to_dict(number));
+        let event = dict! { "tag" => tag, "data" => data, "jid" => jid, "pretag" => () };
+        if let Err(error) = master.request("_minion_event", event) {
+            tracing::warn!("cannot send a state's event: {error}");
         }
     }
 }

@@ -19,6 +19,10 @@ impl BlockingClient {
         Self { account: Account::new(endpoint, identity, session), idle: Idle::none() }
     }
 
+    pub fn identity(&self) -> &Identity {
+        &self.account.identity
+    }
+
     pub fn sign_in(&mut self) -> Result<Session> {
         let sign_in = self.account.identity.sign_in()?;
         let reply = round_trip(&self.account.endpoint, &mut self.idle, sign_in.message.clone())?;

@@ -1,7 +1,7 @@
 //! Who a minion is, which master it trusts, and how it signs in.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use zester_value::{Dict, Value, dict, msgpack};
 
@@ -24,8 +24,10 @@ pub struct IdentityOptions {
     /// The hash that `master_finger` was made with.
     pub hash_type: String,
     pub algorithms: Algorithms,
-    /// The grains, with their values, that the master may accept the key by.
-    pub autosign_grains: Dict,
+    /// The file of a public key. With one, a master must show its signature, and may then replace the pinned key.
+    pub signing_key: Option<PathBuf>,
+    /// Check that signature for the pinned key too.
+    pub always_verifies: bool,
 }
 
 impl IdentityOptions {
@@ -37,7 +39,8 @@ impl IdentityOptions {
             master_finger: None,
             hash_type: "sha256".into(),
             algorithms: Algorithms::default(),
-            autosign_grains: Dict::new(),
+            signing_key: None,
+            always_verifies: false,
         }
     }
 }
@@ -46,7 +49,8 @@ impl IdentityOptions {
 pub struct Identity {
     pub options: IdentityOptions,
     key: OnceLock<PrivateKey>,
-    master: OnceLock<PublicKey>,
+    master: Mutex<Option<PublicKey>>,
+    autosign_grains: OnceLock<Dict>,
     proof: OnceLock<Vec<u8>>,
 }
 
@@ -66,7 +70,13 @@ fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
 
 impl Identity {
     pub fn new(options: IdentityOptions) -> Self {
-        Self { options, key: OnceLock::new(), master: OnceLock::new(), proof: OnceLock::new() }
+        let (key, master, autosign_grains, proof) = Default::default();
+        Self { options, key, master, autosign_grains, proof }
+    }
+
+    /// The grains, with their values, that a master may accept the key by. The first call counts.
+    pub fn offer_grains(&self, grains: Dict) {
+        self.autosign_grains.get_or_init(|| grains);
     }
 
     /// With a key that is not in `pki_dir`.
@@ -83,24 +93,33 @@ impl Identity {
         self.options.pki_dir.join("minion_master.pub")
     }
 
-    pub(super) fn master_key(&self) -> Result<&PublicKey> {
-        let missing = || Error::file(&self.pin_path(), "this minion has not signed in yet");
-        once(&self.master, || crypto::read_public_key(&self.pin_path())?.ok_or_else(missing))
+    pub(super) fn master_key(&self) -> Result<PublicKey> {
+        self.pinned_key()?.ok_or_else(|| Error::file(&self.pin_path(), "this minion has not signed in yet"))
     }
 
-    fn pinned_key(&self) -> Result<Option<&PublicKey>> {
-        (self.master.get().is_some() || self.pin_path().exists()).then(|| self.master_key()).transpose()
+    fn pinned_key(&self) -> Result<Option<PublicKey>> {
+        let mut known = self.master.lock().unwrap_or_else(PoisonError::into_inner);
+        if known.is_none() {
+            *known = crypto::read_public_key(&self.pin_path())?;
+        }
+        Ok(known.clone())
+    }
+
+    fn pin(&self, key: PublicKey) -> Result<()> {
+        crypto::write_atomically(&self.pin_path(), key.to_pem()?.trim_end().as_bytes(), 0o644)?;
+        *self.master.lock().unwrap_or_else(PoisonError::into_inner) = Some(key);
+        Ok(())
     }
 
     pub fn sign_in(&self) -> Result<SignIn> {
-        let IdentityOptions { id, algorithms, autosign_grains, .. } = &self.options;
+        let IdentityOptions { id, algorithms, .. } = &self.options;
         let nonce = Nonce::random()?;
         let load = dict! {
             "cmd" => "_auth", "id" => id, "nonce" => nonce.as_str(), "pub" => self.key()?.public()?.to_pem()?.trim_end(),
             "enc_algo" => algorithms.encryption.name(), "sig_algo" => algorithms.signing.name(),
         };
-        if !autosign_grains.is_empty() {
-            load.insert("autosign_grains", autosign_grains.clone());
+        if let Some(grains) = self.autosign_grains.get() {
+            load.insert("autosign_grains", grains.clone());
         }
         let mut token = None;
         if let Some(master) = self.pinned_key()? {
@@ -118,9 +137,10 @@ impl Identity {
         let outer = Fields::untrusted(reply).map_err(unusable)?;
         let (signed, signature) = (outer.bytes("load").map_err(unusable)?, outer.bytes("sig")?);
         let load = Fields::untrusted(&signed)?;
-        let offered = load.optional_text("pub_key").map(|pem| self.trusted(&pem)).transpose()?;
         let pinned = self.pinned_key()?;
-        if let Some(key) = pinned.or(offered.as_ref())
+        let offered =
+            load.optional_text("pub_key").map(|pem| self.trusted(&pem, &load, pinned.as_ref())).transpose()?;
+        if let Some(key) = offered.as_ref().or(pinned.as_ref())
             && !key.verifies(&signed, &signature, self.options.algorithms.signing)?
         {
             return Err(self.other_master("the reply is not signed with the pinned key"));
@@ -135,17 +155,34 @@ impl Identity {
                 _ => Error::Rejected,
             });
         };
-        let session = self.session(sign_in, &load, &master)?;
-        if pinned.is_none() {
-            crypto::write_atomically(&self.pin_path(), master.to_pem()?.trim_end().as_bytes(), 0o644)?;
+        // The token was sealed for the pinned key, so no other master can show it.
+        let is_pinned = pinned.as_ref() == Some(&master);
+        let session = self.session(sign_in.token.as_ref().filter(|_| is_pinned), &load, &master)?;
+        if !is_pinned {
+            self.pin(master)?;
         }
         Ok(session)
     }
 
-    fn trusted(&self, pem: &str) -> Result<PublicKey> {
+    fn trusted(&self, pem: &str, load: &Fields, pinned: Option<&PublicKey>) -> Result<PublicKey> {
         let key = PublicKey::from_pem(pem)?;
-        if self.pinned_key()?.is_some_and(|pinned| *pinned != key) {
-            return Err(self.other_master("it differs from the pinned key"));
+        let is_pinned = pinned == Some(&key);
+        match (&self.options.signing_key, load.optional_text("pub_sig")) {
+            (None, _) if pinned.is_some() && !is_pinned => {
+                return Err(self.other_master("it differs from the pinned key"));
+            }
+            (None, _) => {}
+            (Some(_), None) => {
+                return Err(Error::UnknownMaster("it is not signed; set `master_sign_pubkey` on the master".into()));
+            }
+            (Some(_), Some(_)) if is_pinned && !self.options.always_verifies => {}
+            (Some(path), Some(signature)) => {
+                let missing = || Error::file(path, "there is no such file; copy it from the master");
+                let signer = crypto::read_public_key(path)?.ok_or_else(missing)?;
+                if !signer.has_vouched_for(pem, &signature, self.options.algorithms.signing)? {
+                    return Err(Error::UnknownMaster(format!("it is not signed with {}", path.display())));
+                }
+            }
         }
         if let Some(expected) = &self.options.master_finger {
             let finger = crypto::fingerprint(&key.to_pem()?, &self.options.hash_type)?;
@@ -163,14 +200,14 @@ impl Identity {
         Error::UnknownMaster(format!("{cause}; if the master has a new key, remove {} and restart", path.display()))
     }
 
-    fn session(&self, sign_in: &SignIn, load: &Fields, master: &PublicKey) -> Result<Session> {
+    fn session(&self, token: Option<&Nonce>, load: &Fields, master: &PublicKey) -> Result<Session> {
         let key = self.key()?;
         let decrypt = |name| key.decrypt(&load.bytes(name)?, self.options.algorithms.encryption);
         let publish_key = SymmetricKey::from_text(&decrypt("aes")?)?;
         if !master.has_sealed(publish_key.digest().as_bytes(), &load.bytes("sig")?) {
             return Err(Error::Forged("the publish key"));
         }
-        if let Some(token) = &sign_in.token
+        if let Some(token) = token
             && !crypto::same_secret(token.as_str().as_bytes(), &decrypt("token")?)
         {
             return Err(Error::Forged("the sign-in reply's token"));

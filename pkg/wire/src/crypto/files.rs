@@ -27,12 +27,16 @@ pub fn load_or_create_keys(folder: &Path, name: &str, bits: u32) -> Result<Priva
         write_unless_present(&private, &pem, 0o400)?;
         File::open(folder).and_then(|folder| folder.sync_all()).map_err(|cause| Error::file(folder, cause))?;
     }
-    let pem = Zeroizing::new(file::read(&private, MAX_KEY_FILE).map_err(|cause| Error::file(&private, cause))?);
-    let key = PrivateKey::from_pem(&pem).map_err(|cause| Error::file(&private, cause))?;
+    let key = read_private_key(&private)?;
     if !public.exists() {
         write_atomically(&public, key.public()?.to_pem()?.as_bytes(), 0o644)?;
     }
     Ok(key)
+}
+
+pub fn read_private_key(path: &Path) -> Result<PrivateKey> {
+    let pem = Zeroizing::new(file::read(path, MAX_KEY_FILE).map_err(|cause| Error::file(path, cause))?);
+    PrivateKey::from_pem(&pem).map_err(|cause| Error::file(path, cause))
 }
 
 /// `None` if there is no such file.

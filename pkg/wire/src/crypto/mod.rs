@@ -4,7 +4,10 @@ mod files;
 mod rsa;
 mod symmetric;
 
-pub use files::{fingerprint, load_or_create_keys, read_pem, read_public_key, write_atomically, write_unless_present};
+pub use files::{
+    fingerprint, load_or_create_keys, read_pem, read_private_key, read_public_key, write_atomically,
+    write_unless_present,
+};
 pub use rsa::{Algorithms, Encryption, PrivateKey, PublicKey, Signing};
 pub use symmetric::{Nonce, SymmetricKey};
 

@@ -123,6 +123,12 @@ impl PublicKey {
         Ok(verifier.verify_oneshot(signature, data).unwrap_or(false))
     }
 
+    /// Whether `signature` is [`PrivateKey::vouch_for`] of `pem`.
+    pub fn has_vouched_for(&self, pem: &str, signature: &str, algorithm: Signing) -> Result<bool> {
+        let signature = openssl::base64::decode_block(&signature.split_whitespace().collect::<String>());
+        self.verifies(pem.as_bytes(), &signature.unwrap_or_default(), algorithm)
+    }
+
     /// Whether `seal` is [`PrivateKey::seal`] of `data`.
     pub fn has_sealed(&self, data: &[u8], seal: &[u8]) -> bool {
         let mut opened = vec![0; self.key.size()];
@@ -178,6 +184,11 @@ impl PrivateKey {
         let length = decrypter.decrypt(data, &mut plain).map_err(|_| Error::WrongKey)?;
         plain.truncate(length);
         Ok(plain)
+    }
+
+    /// Signs another key, in base64.
+    pub fn vouch_for(&self, pem: &str, algorithm: Signing) -> Result<String> {
+        Ok(openssl::base64::encode_block(&self.sign(pem.as_bytes(), algorithm)?))
     }
 
     pub fn sign(&self, data: &[u8], algorithm: Signing) -> Result<Vec<u8>> {
