@@ -121,3 +121,23 @@ fn a_crontab_is_listed() {
     });
     assert_eq!(host.call(&["cron.list_tab", "root"]).local(), listed);
 }
+
+#[test]
+fn a_whole_crontab_comes_from_a_file_however_that_was_saved() {
+    let host = TestHost::new();
+    host.sh("echo '1 2 * * * by hand' | crontab -u daemon -");
+    host.write("/srv/salt/table", "\u{feff}# caf\u{e9}\r\n@daily backup {{ what }} {{ user }}");
+    let file = |more: &str| format!("salt://table: {{cron.file: [user: daemon, {more}]}}");
+    host.round_trip(&file("template: jinja, context: {what: all}"), |host| {
+        assert_eq!(host.sh("crontab -u daemon -l"), "# caf\u{e9}\n@daily backup all daemon");
+    });
+    host.apply(&file("replace: false")).expect_unchanged();
+    host.round_trip("salt://table: {cron.file: [replace: false]}", |host| {
+        assert!(host.sh("crontab -l").contains("{{"))
+    });
+    host.write("/srv/salt/table", "61 * * * * never\n").apply(&file("backup: minion")).expect_failure("bad minute");
+    assert_eq!(host.sh("crontab -u daemon -l"), "1 2 * * * by hand");
+    host.apply("salt://table: {cron.file: [user: nobody-at-all]}").expect_failure("nobody-at-all");
+    assert_eq!(host.write("/srv/own", "@reboot true").call(&["cron.write_cron_file", "bin", "/srv/own"]).local(), true);
+    assert_eq!(host.sh("crontab -u bin -l"), "@reboot true");
+}

@@ -76,14 +76,15 @@ fn a_state_of_a_real_salt_extension_runs() {
 
 #[test]
 fn salts_own_modules_fill_gaps_only_when_they_are_named() {
-    let host = host_with_salt(&[("table", "@daily true\n")]);
-    let sls = "before: {test.succeed_with_changes: [prereq: [table]]}\ntable: {cron.file: [name: 'salt://table']}\n\
+    let host = host_with_salt(&[]);
+    host.write("/etc/logrotate.conf", "rotate 4\n");
+    let sls = "before: {test.succeed_with_changes: [prereq: [kept]]}\nkept: {logrotate.set: [key: rotate, value: 9]}\n\
         /srv/b: {file.managed: [contents: ours]}";
-    host.apply("table: cron.file").expect_failure("zester has no such state function");
-    host.configure("salt_modules: [cron, file]").apply_with(sls, &["test=True"]).expect_pending();
-    assert!(!host.try_sh("crontab -l").says("@daily"));
+    host.apply("kept: logrotate.set").expect_failure("zester has no such state function");
+    host.configure("salt_modules: [logrotate, file]").apply_with(sls, &["test=True"]).expect_pending();
+    assert_eq!(host.read("/etc/logrotate.conf"), "rotate 4\n");
     host.apply(sls).expect_changed();
-    assert!(host.revert().says("what cron.file did directly"));
-    assert!(host.sh("crontab -l").contains("@daily true") && !host.exists("/srv/b"));
-    host.configure("python_salt: shim").apply("table: cron.file").expect_failure("`salt_modules` needs Salt");
+    assert!(host.revert().says("what logrotate.set did directly"));
+    assert!(host.read("/etc/logrotate.conf").contains("rotate 9") && !host.exists("/srv/b"));
+    host.configure("python_salt: shim").apply("kept: logrotate.set").expect_failure("`salt_modules` needs Salt");
 }

@@ -15,7 +15,8 @@ fn a_run_recorded_in_format_1_is_undone() {
     let before = host.snapshot();
     host.apply_with(&read("run.sls"), &["journal=False"]).expect_changed();
     host.sh(&format!("rm -r {JOURNAL}/*; cp -r '{}'/journal/* {JOURNAL}", fixture.display()));
-    assert_eq!(statuses(&host), ["complete", "reverted", "reverted", "reverted", "reverted"]);
+    let reverted = vec!["reverted"; std::fs::read_dir(fixture.join("journal")).unwrap().count() - 1];
+    assert_eq!(statuses(&host), [vec!["complete"], reverted].concat());
     assert!(host.revert().expect_changed().says("not revertible"));
     host.assert_is(&before);
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::process::Command;
-use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
+use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{Host, IoContext, Result, Writer};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,10 +106,8 @@ impl Host {
 }
 
 /// What [`Writer::set_mount`] records.
-pub const UNDO: &[Kind] = &[kind::<MountChange>()];
-
 #[derive(Serialize, Deserialize)]
-struct MountChange {
+pub struct MountChange {
     point: PathBuf,
     before: Option<Mount>,
     after: Option<Mount>,
@@ -118,9 +116,19 @@ struct MountChange {
 impl Writer<'_> {
     /// Mounts, remounts with other options, or with `None` unmounts.
     pub fn set_mount(&self, point: &Path, wanted: Option<&Mount>) -> Result<()> {
+        self.changing_mount(point, |now| self.move_mount(point, now, wanted))
+    }
+
+    /// Unmounts even what is in use. Those who use it keep it until they are done.
+    pub fn detach_mount(&self, point: &Path) -> Result<()> {
+        let command = Command::new("umount").args(["--lazy", "--"]).arg(point);
+        self.changing_mount(point, |_| self.run(&command)?.checked().map(drop))
+    }
+
+    fn changing_mount(&self, point: &Path, tool: impl FnOnce(Option<&Mount>) -> Result<()>) -> Result<()> {
         let change = MountChange { point: point.to_owned(), before: self.mount_at(point)?, after: None };
         self.journalled(change, |change| {
-            self.move_mount(point, change.before.as_ref(), wanted)?;
+            tool(change.before.as_ref())?;
             change.after = self.mount_at(point)?;
             Ok(())
         })

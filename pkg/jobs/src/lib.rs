@@ -125,6 +125,11 @@ fn names(folder: &Path) -> Vec<String> {
     names
 }
 
+/// Where `environ.setenv` leaves variables for the minion's later jobs. The daemon removes it when it starts.
+pub fn environment_path(state_dir: &Path) -> PathBuf {
+    state_dir.join("minion/environment")
+}
+
 #[cfg(test)]
 mod tests {
     use zester_value::dict;

@@ -15,6 +15,7 @@ mod data;
 mod debconf;
 mod defaults;
 mod disk;
+mod environ;
 mod file;
 mod fleet;
 mod git;
@@ -66,6 +67,7 @@ pub const FAMILIES: &[&Family] = &[
     &debconf::FAMILY,
     &defaults::FAMILY,
     &disk::FAMILY,
+    &environ::FAMILY,
     &file::FAMILY,
     &fleet::FAMILY,
     &git::FAMILY,

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::time::Instant;
 
-use zester_host::process::{Command, Exit, Helper};
+use zester_host::process::{Command, Exit, Helper, environment};
 use zester_state::Scope;
 use zester_value::{Dict, Value, json};
 
@@ -41,6 +41,8 @@ pub struct Worker {
     /// Why it is gone.
     ended: RefCell<Option<Fault>>,
     heard: RefCell<Heard>,
+    /// The changes to the environment that it knows of.
+    variables: RefCell<environment::Changes>,
 }
 
 pub struct Message {
@@ -69,7 +71,8 @@ impl Worker {
         let mut command = Command::new(program.to_string_lossy()).args(["-B", "-c", BOOT]);
         (command.env, command.timeout) = (Vec::new(), cx.settings.python.timeout);
         let helper = cx.start_helper(&command).map_err(|error| Fault::NoWorker(error.message))?;
-        let worker = Self { helper: helper.into(), ended: None.into(), heard: RefCell::default() };
+        let variables = environment::changes().into();
+        let worker = Self { helper: helper.into(), ended: None.into(), heard: RefCell::default(), variables };
         let sources: Dict = SOURCES.iter().copied().chain([("zester_worker", "")]).collect();
         worker.write(&sources.into())?;
         Ok(worker)
@@ -81,6 +84,10 @@ impl Worker {
 
     /// `content` is already encoded.
     pub fn send(&self, kind: &str, content: Value) -> Result<(), Fault> {
+        let variables = environment::changes();
+        if self.variables.replace(variables.clone()) != variables {
+            self.write(&vec![Value::from("environ"), variables.into_iter().collect::<Dict>().into()].into())?;
+        }
         self.write(&vec![kind.into(), content].into())
     }
 

@@ -57,8 +57,12 @@ class Channel:
             return _line("error", faults.describe(error))
 
     def _receive(self) -> Optional[List[Any]]:
-        line = self._incoming.readline()
-        return self._decode(line.decode()) if line else None
+        for line in iter(self._incoming.readline, b""):
+            message: List[Any] = self._decode(line.decode())
+            if message[0] != "environ":
+                return message
+            _set_variables(message[1])
+        return None
 
     def _send(self, line: bytes) -> None:
         # A forked child that returns into the worker must not answer for its parent.
@@ -70,6 +74,14 @@ class Channel:
 
 
 _encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+
+
+def _set_variables(variables: Dict[str, Optional[str]]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def _line(kind: str, content: Any) -> bytes:

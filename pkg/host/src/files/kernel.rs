@@ -10,11 +10,8 @@ use super::Content;
 use super::name::Name;
 use super::place::{INERT, NEVER_FOLLOW, Place};
 use super::resolve::resolve_again;
-use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
+use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{Error, IoContext, Result, Writer};
-
-/// What a write to one of these files records.
-pub const UNDO: &[Kind] = &[kind::<KernelValue>()];
 
 const FILE_SYSTEMS: [u32; 10] = [
     0x9fa0,      // proc
@@ -55,7 +52,7 @@ impl Place {
 }
 
 #[derive(Serialize, Deserialize)]
-struct KernelValue {
+pub(super) struct KernelValue {
     path: Name,
     before: String,
     after: Option<String>,

@@ -8,6 +8,7 @@ mod change;
 mod content;
 mod describe;
 mod disks;
+mod flags;
 mod fresh;
 mod guard;
 mod keep;
@@ -38,9 +39,9 @@ mod write;
 pub(crate) use change::Files;
 pub use content::Content;
 pub use describe::unified_diff;
+pub use flags::Flags;
 pub(crate) use fresh::Fresh;
 pub(crate) use keep::CreatedTree;
-pub use kernel::UNDO;
 pub(crate) use name::Name;
 pub use node::Attributes;
 pub use read::LARGEST_READ;
@@ -50,6 +51,11 @@ pub use staged::{Staged, Temporary, TemporaryFolder};
 pub use stat::{Kind, Stat, Time};
 pub(crate) use view::Pretended;
 pub(crate) use watched::{Care, Plan, Watched};
+
+use crate::undo::{self, Changed, kind};
+
+/// What the changes to files record, beyond their content, owners and modes.
+pub const UNDO: &[undo::Kind] = &[kind::<kernel::KernelValue>(), kind::<Changed<flags::FlagsOf>>()];
 
 /// What a run's changes to files know of its earlier changes.
 #[derive(Default)]

@@ -18,7 +18,8 @@ pub struct Proxying {
 
 /// The lower-case name comes first, and can switch the other off by being empty.
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).or_else(|_| std::env::var(name.to_uppercase())).ok().filter(|value| !value.trim().is_empty())
+    let [lower, upper] = [name, &name.to_uppercase()].map(crate::process::environment::variable);
+    lower.or(upper).filter(|value| !value.trim().is_empty())
 }
 
 fn percent_encoded(text: &str) -> String {

@@ -99,6 +99,12 @@ impl Command {
         let mut command = std::process::Command::new(found.unwrap_or_else(|| self.program.clone().into()));
         command.arg0(&self.program).args(&self.args).process_group(0);
         command.stdin(if self.stdin.is_some() { Stdio::piped() } else { Stdio::null() });
+        for (name, value) in super::environment::changes() {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
         // A child that inherits this could tell systemd that our own service is ready, or stopping.
         command.env_remove("NOTIFY_SOCKET");
         if self.clean_env {

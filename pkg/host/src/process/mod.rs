@@ -2,6 +2,7 @@
 
 mod capture;
 mod command;
+pub mod environment;
 mod helper;
 mod identity;
 mod login;
@@ -9,10 +10,10 @@ mod table;
 mod undo;
 mod words;
 
+use std::fmt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::{env, fmt};
 
 pub use command::{Command, Query};
 pub use helper::Helper;
@@ -124,7 +125,7 @@ pub fn which(program: &str) -> Option<PathBuf> {
     if program.contains('/') {
         return Some(PathBuf::from(program)).filter(is_executable);
     }
-    let path = env::var("PATH").unwrap_or_default();
+    let path = environment::variable("PATH").unwrap_or_default();
     let folders = path.split(':').chain(SYSTEM_PATH.split(':')).filter(|folder| !folder.is_empty());
     folders.map(|folder| Path::new(folder).join(program)).find(is_executable)
 }

@@ -13,6 +13,7 @@ mod recorder;
 mod request;
 mod revert;
 pub(crate) mod session;
+mod setting;
 mod touched;
 
 use std::cell::RefCell;
@@ -30,6 +31,7 @@ pub use record::{Label, Reverter, Tally};
 pub(crate) use recorder::Recorder;
 pub use request::{RunRequest, new_run_id, now};
 pub use revert::{Revert, RevertOptions, StepChanges, Undone};
+pub use setting::{Changed, Setting};
 pub use touched::{Part, Sort, Touched};
 
 use crate::files::Pretended;

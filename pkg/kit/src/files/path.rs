@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use zester_host::process::own_uid;
+use zester_host::process::{environment, own_uid};
 use zester_state::prelude::*;
 
 use super::work::Work;
@@ -11,9 +11,9 @@ use super::work::Work;
 pub fn expand_home(cx: &Context, given: &str) -> Result<PathBuf> {
     let Some(rest) = given.strip_prefix('~') else { return Ok(given.into()) };
     let (user, below) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
-    let home = match (user, std::env::var("HOME")) {
-        ("", Ok(home)) => Some(home),
-        ("", Err(_)) => cx.host.user_with_uid(own_uid())?.map(|user| user.home),
+    let home = match (user, environment::variable("HOME")) {
+        ("", Some(home)) => Some(home),
+        ("", None) => cx.host.user_with_uid(own_uid())?.map(|user| user.home),
         _ => cx.host.user_named(user)?.map(|user| user.home),
     };
     Ok(home.map_or_else(|| given.into(), |home| format!("{home}{below}").into()))

@@ -74,7 +74,7 @@ impl<'a> Regular<'a> {
         }
     }
 
-    fn links(&self) -> Links {
+    pub fn links(&self) -> Links {
         if self.how.follow_symlinks { Links::Follow } else { Links::NoFollow }
     }
 
@@ -102,9 +102,7 @@ impl<'a> Regular<'a> {
         let mut work = Work::default();
         work.changes.insert("diff", self.diff(cx, Some(found), &body)?);
         work.changes.extend(access.differences(found));
-        if let Some(to) = self.backup_path(cx).filter(|_| found.is_file()) {
-            work.push(Action::Backup { from: self.path.to_owned(), to });
-        }
+        work.actions.extend(backup(cx, self.path, self.how.backup.as_deref()).filter(|_| found.is_file()));
         Ok(Some(self.writing(work, body, access)))
     }
 
@@ -166,18 +164,6 @@ impl<'a> Regular<'a> {
         })
     }
 
-    fn backup_path(&self, cx: &Context) -> Option<PathBuf> {
-        let given = self.how.backup.clone().filter(|mode| !mode.is_empty() && mode != "False");
-        let mode = given.or_else(|| String::from_arg(&cx.opts.get("backup_mode").filter(Value::is_true)?))?;
-        if mode != "minion" && mode != "both" {
-            cx.warn(format!("'backup: {mode}' makes no backup. Use 'backup: minion'."));
-            return None;
-        }
-        let stamp = jiff::Zoned::now().strftime("%a_%b_%d_%H:%M:%S_%6f_%Y");
-        let path = super::path::normalised(self.path);
-        Some(format!("{}/file_backup{}_{stamp}", cx.settings.cache_dir.display(), path.display()).into())
-    }
-
     /// The outcome in the words of `file.managed`.
     pub fn conclude(&self, work: Option<Work>, checking: &Checking) -> Check<Work> {
         let name = self.path.display();
@@ -192,6 +178,20 @@ impl<'a> Regular<'a> {
         let done = if work.changes.contains("new") { "Empty file".to_owned() } else { format!("File {name} updated") };
         work.previewed_as(format!("The file {name} is set to be changed"), changes, done)
     }
+}
+
+/// The copy that a state's `backup` argument, or else the setting `backup_mode`, asks for.
+pub fn backup(cx: &Context, path: &Path, given: Option<&str>) -> Option<Action> {
+    let given = given.filter(|mode| !mode.is_empty() && *mode != "False").map(str::to_owned);
+    let mode = given.or_else(|| String::from_arg(&cx.opts.get("backup_mode").filter(Value::is_true)?))?;
+    if mode != "minion" && mode != "both" {
+        cx.warn(format!("'backup: {mode}' makes no backup. Use 'backup: minion'."));
+        return None;
+    }
+    let stamp = jiff::Zoned::now().strftime("%a_%b_%d_%H:%M:%S_%6f_%Y");
+    let (cache, original) = (cx.settings.cache_dir.display(), super::path::normalised(path));
+    let to = format!("{cache}/file_backup{}_{stamp}", original.display()).into();
+    Some(Action::Backup { from: path.to_owned(), to })
 }
 
 /// Arguments that a state does not know become variables of its template. Without one, or if they look like a slip,

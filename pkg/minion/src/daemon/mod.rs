@@ -96,6 +96,7 @@ async fn serve(daemon: Rc<Daemon>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let socket = refresh::socket_path(&daemon.settings.state_dir);
     _ = fs::remove_file(&socket);
+    _ = fs::remove_file(zester_jobs::environment_path(&daemon.settings.state_dir));
     spawn_local(daemon.clone().answer_refresh_requests(UnixListener::bind(&socket).map_err(at(&socket))?));
     spawn_local(daemon.clone().keep_schedule());
     spawn_local(daemon.clone().keep_house());

@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub use local::call_and_report;
 use zester_config::{FileClient, MinionSettings};
 use zester_engine::{Engine, on_large_stack};
-use zester_jobs::Jobs;
+use zester_jobs::{Jobs, environment_path};
 use zester_state::MasterLink;
 use zester_value::{Dict, msgpack};
 
@@ -44,6 +44,9 @@ impl Worker {
 
     fn perform(self) -> Result<()> {
         let Order { task, settings, contact } = self.0;
+        if let Err(error) = zester_host::process::environment::inherit(&environment_path(&settings.state_dir)) {
+            tracing::warn!("{error}");
+        }
         let link = contact.map(|contact| Link::new(&settings, contact.address, Some(contact.session)));
         let link = link.transpose()?.map(Rc::new);
         let source = link.clone().filter(|_| settings.file_client == FileClient::Remote);

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use zester_host::process::{Command, SYSTEM_PATH, split_words, which};
+use zester_host::process::{Command, SYSTEM_PATH, environment, split_words, which};
 use zester_kit::arguments::{Several, Variables};
 use zester_render::Source;
 use zester_state::prelude::*;
@@ -180,7 +180,7 @@ impl Options {
     }
 
     pub fn shell(&self) -> Result<String> {
-        let inherited = || std::env::var("SHELL").ok().filter(|shell| !shell.is_empty());
+        let inherited = || environment::variable("SHELL").filter(|shell| !shell.is_empty());
         let shell = given(&self.shell).map(str::to_owned).or_else(inherited).unwrap_or_else(|| "/bin/sh".into());
         match which(&shell) {
             Some(path) => Ok(path.to_string_lossy().into_owned()),
@@ -204,15 +204,17 @@ impl Options {
         if let Some(front) = given(&self.prepend_path) {
             let set = env.iter().rfind(|(name, _)| name == "PATH").map(|(_, path)| path.clone());
             let mut path = OsString::from(format!("{front}:"));
-            path.push(set.or_else(|| std::env::var_os("PATH")).unwrap_or_else(|| SYSTEM_PATH.into()));
+            path.push(
+                set.or_else(|| environment::variable("PATH").map(Into::into)).unwrap_or_else(|| SYSTEM_PATH.into()),
+            );
             env.push(("PATH".into(), path));
         }
     }
 }
 
 fn own_home(cx: &Context) -> Result<Option<String>> {
-    match std::env::var("HOME") {
-        Ok(home) => Ok(Some(home)),
-        Err(_) => Ok(cx.host.user_with_uid(zester_host::process::own_uid())?.map(|account| account.home)),
+    match environment::variable("HOME") {
+        Some(home) => Ok(Some(home)),
+        None => Ok(cx.host.user_with_uid(zester_host::process::own_uid())?.map(|account| account.home)),
     }
 }

@@ -1,6 +1,7 @@
 //! Users' crontabs, in the layout that Salt gives them.
 
 mod edits;
+mod file;
 mod job;
 mod table;
 mod variable;
@@ -14,6 +15,7 @@ pub const FAMILY: Family = Family {
         state::<job::Absent>("cron.absent"),
         state::<variable::Absent>("cron.env_absent"),
         state::<variable::Present>("cron.env_present"),
+        state::<file::File>("cron.file"),
         state::<job::Present>("cron.present"),
     ],
     functions: &[
@@ -26,6 +28,8 @@ pub const FAMILY: Family = Family {
         edits::SET_ENV,
         edits::SET_JOB,
         edits::SET_SPECIAL,
+        file::WRITE_CRON_FILE,
+        file::WRITE_CRON_FILE_VERBOSE,
         zester_state::Function { name: "cron.ls", ..LIST_TAB },
         zester_state::Function { name: "cron.rm", ..edits::RM_JOB },
     ],

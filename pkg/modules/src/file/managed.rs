@@ -6,17 +6,18 @@ use zester_state::prelude::*;
 use super::accumulated;
 use super::contents::Contents;
 use super::ignored::Ignored;
+use super::marks::{Marking, Marks};
 use zester_kit::files::access::{Access, FileMode, Owners, Permissions};
 use zester_kit::files::path;
 use zester_kit::files::regular::{Checking, Regular, Replacing, review_extras};
-use zester_kit::files::work::{Body, Work};
+use zester_kit::files::work::Body;
 use zester_kit::source::{Fetching, Source, Template};
 
 /// Keeps a file's content, owner and mode.
 #[derive(Params)]
 #[params(
     lenient,
-    unsupported = "attrs selinux",
+    unsupported = "selinux",
     no_effect = "env win_owner win_perms win_deny_perms win_inheritance win_perms_reset"
 )]
 pub struct Managed {
@@ -53,6 +54,8 @@ pub struct Managed {
     checking: Checking,
     #[param(flatten)]
     ignored: Ignored,
+    #[param(flatten)]
+    marks: Marks,
     /// Further variables for the template.
     #[param(rest)]
     variables: Dict,
@@ -139,7 +142,7 @@ impl Managed {
 }
 
 impl State for Managed {
-    type Change = Work;
+    type Change = Marking;
 
     const TAKES_CHECK_CMD: bool = true;
 
@@ -147,7 +150,7 @@ impl State for Managed {
         review_extras::<Self>(cx, "file.managed", &self.variables, self.template.language().is_some())
     }
 
-    fn check(&self, cx: &Context) -> Result<Check<Work>> {
+    fn check(&self, cx: &Context) -> Result<Check<Marking>> {
         let has_source = self.source.iter().any(|source| !source.url.is_empty());
         self.validate(cx, has_source)?;
         let path = path::absolute(cx, &self.name)?;
@@ -166,7 +169,7 @@ impl State for Managed {
             _ if !has_source => contents,
             [local] if local.url.starts_with('/') && cx.host.stat(&local.url)?.is_none() => {
                 let error = format_args!("Unable to manage file: Local file source {local} does not exist");
-                return path::lacking(cx, local.url.as_ref(), error);
+                return self.marks.added_to(cx, &path, file.links(), path::lacking(cx, local.url.as_ref(), error)?);
             }
             sources => Source::first_of(cx, sources, fetching)
                 .and_then(|source| sourcing.body(cx, &file, source, &mut access))
@@ -175,15 +178,16 @@ impl State for Managed {
         let is_cosmetic = self.is_cosmetic(cx, &file, body.as_ref(), &access)?;
         let mut work = file.plan(cx, body, &access, self.makedirs.then_some(self.dir_mode))?;
         work.iter_mut().for_each(|work| work.is_cosmetic = is_cosmetic);
-        match work {
+        let check = match work {
             None if keeps_content => {
-                Ok(Check::holds(format!("File {} exists with proper permissions. No changes made.", path.display())))
+                Check::holds(format!("File {} exists with proper permissions. No changes made.", path.display()))
             }
-            work => Ok(file.conclude(work, &self.checking)),
-        }
+            work => file.conclude(work, &self.checking),
+        };
+        self.marks.added_to(cx, &path, file.links(), check)
     }
 
-    fn apply(&self, work: Work, _: &Context, host: Writer) -> Result<Report> {
-        work.perform(host)
+    fn apply(&self, marking: Marking, _: &Context, host: Writer) -> Result<Report> {
+        marking.perform(host)
     }
 }

@@ -15,6 +15,7 @@ pub(crate) mod functions;
 mod hardlink;
 mod ignored;
 mod managed;
+mod marks;
 mod mknod;
 mod patch;
 mod presence;

@@ -31,9 +31,9 @@ fn expand_variables(text: &str) -> String {
         let bare =
             || piece.split_at(piece.find(|it: char| !it.is_ascii_alphanumeric() && it != '_').unwrap_or(piece.len()));
         let (name, rest) = piece.strip_prefix('{').and_then(|braced| braced.split_once('}')).unwrap_or_else(bare);
-        match std::env::var(name) {
-            Ok(value) => expanded.extend([&value, rest]),
-            Err(_) => expanded.extend(["$", piece]),
+        match zester_host::process::environment::variable(name) {
+            Some(value) => expanded.extend([&value, rest]),
+            None => expanded.extend(["$", piece]),
         }
     }
     expanded

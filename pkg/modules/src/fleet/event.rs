@@ -66,8 +66,7 @@ impl Content {
             event.insert(name, wanted.to_vec().map_or_else(|| all.clone(), chosen));
             Ok(())
         };
-        let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-        let environment = || Ok(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect());
+        let environment = || Ok(zester_host::process::environment::variables().into_iter().collect());
         add("environ", &self.with_env, &environment)?;
         add("grains", &self.with_grains, &|| Ok(cx.grains()))?;
         add("pillar", &self.with_pillar, &|| cx.pillar())?;

@@ -1,6 +1,7 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 
-use zester_host::mounts::unescaped;
+use zester_host::mounts::{Mount, unescaped};
 use zester_state::prelude::*;
 
 use zester_kit::edit::{Edit, TextFile, close_last_line};
@@ -10,6 +11,57 @@ pub type Entry = [String; 6];
 
 const FIELD_NAMES: [&str; 4] = ["device", "name", "fstype", "opts"];
 
+/// Those that many entries have the same device for, or none that tells them apart.
+const WITHOUT_OWN_DEVICE: &str =
+    "none tmpfs sysfs proc fusectl debugfs securityfs devtmpfs cgroup nfs nfs4 glusterfs btrfs ceph";
+
+choices!(
+    /// In the order of an entry's fields.
+    pub enum Field {
+        Device = "device",
+        Name = "name",
+        Fstype = "fstype",
+        Opts = "opts",
+        Dump = "dump",
+        Pass = "pass_num",
+        Auto = "auto",
+    }
+);
+
+impl Field {
+    /// What Salt takes `auto` for.
+    pub fn telling(fstype: &str) -> Self {
+        if WITHOUT_OWN_DEVICE.split(' ').any(|known| known == fstype) { Self::Name } else { Self::Device }
+    }
+
+    /// Neither the order of the options nor a final slash counts.
+    fn is_shared(self, left: &Entry, right: &Entry) -> bool {
+        let options = |entry: &Entry| entry[3].split(',').map(str::to_owned).collect::<BTreeSet<_>>();
+        match self {
+            Self::Name | Self::Auto => Path::new(&left[1]) == Path::new(&right[1]),
+            Self::Opts => options(left) == options(right),
+            other => left[other as usize] == right[other as usize],
+        }
+    }
+}
+
+/// Whether two entries have these fields in common.
+pub fn matches(fields: &[Field], auto: Field, left: &Entry, right: &Entry) -> bool {
+    fields.iter().all(|field| if *field == Field::Auto { auto } else { *field }.is_shared(left, right))
+}
+
+/// Each may be several, with commas between them.
+pub fn options(given: &[String]) -> Vec<String> {
+    let given = given.iter().flat_map(|options| options.split(',')).map(str::trim);
+    let options: Vec<_> = given.filter(|option| !option.is_empty()).map(str::to_owned).collect();
+    if options.is_empty() { vec!["defaults".to_owned()] } else { options }
+}
+
+pub fn entry(mount: &Mount, dump: u32, pass: u32) -> Entry {
+    let point = mount.point.components().as_path().to_string_lossy().into_owned();
+    [mount.device.clone(), point, mount.fstype.clone(), mount.options.join(","), dump.to_string(), pass.to_string()]
+}
+
 fn parse(line: &str) -> Option<Entry> {
     let mut fields = line.split_ascii_whitespace().take_while(|field| !field.starts_with('#')).map(unescaped);
     let mut or = |default: &str| fields.next().unwrap_or_else(|| default.to_owned());
@@ -17,7 +69,7 @@ fn parse(line: &str) -> Option<Entry> {
 }
 
 pub fn entries(cx: &Context, path: &Path) -> Result<Vec<Entry>> {
-    Ok(TextFile::read(&cx.host, path)?.text.lines().filter_map(parse).collect())
+    Ok(TextFile::foreseen(cx, path, None)?.text.lines().filter_map(parse).collect())
 }
 
 /// Refuses a field that would shift the others or hide them.
@@ -44,12 +96,9 @@ fn line_of(entry: &Entry, comment: &str) -> String {
     format!("{device}\t\t{point}\t{fstype}\t{options}\t{dump} {pass}{comment}\n")
 }
 
-/// Neither the order of the options nor a final slash counts.
 fn same(left: &Entry, right: &Entry) -> bool {
-    let options = |entry: &Entry| entry[3].split(',').map(str::to_owned).collect::<std::collections::BTreeSet<_>>();
-    Path::new(&left[1]) == Path::new(&right[1])
-        && options(left) == options(right)
-        && [0, 2, 4, 5].iter().all(|at| left[*at] == right[*at])
+    let all = [Field::Device, Field::Name, Field::Fstype, Field::Opts, Field::Dump, Field::Pass];
+    all.iter().all(|field| field.is_shared(left, right))
 }
 
 /// Replaces the entries that `is_ours` picks, or removes them. Also tells whether there was one.
@@ -60,7 +109,7 @@ pub fn edit(
     wanted: Option<&Entry>,
 ) -> Result<(Option<Edit>, bool)> {
     wanted.map_or(Ok(()), validate)?;
-    let file = TextFile::read(&cx.host, path)?;
+    let file = TextFile::foreseen(cx, path, None)?;
     let (mut text, mut found) = (String::new(), None);
     for line in file.text.split_inclusive('\n') {
         match (parse(line).filter(&is_ours), wanted) {

@@ -3,18 +3,20 @@ use std::path::{Path, PathBuf};
 
 use zester_host::files::Attributes;
 use zester_host::mounts::Mount;
+use zester_pattern::{Flags, Regex};
 use zester_state::Mode;
 use zester_state::prelude::*;
 
-use super::{fstab, options};
+use super::fstab::{self, Field};
+use super::{devices, options};
 use zester_kit::edit::Edit;
 
 /// Mounts a file system, and lists it in fstab.
 #[derive(Params)]
 #[params(
     lenient,
-    unsupported = "user device_name_regex extra_mount_translate_options extra_mount_ignore_fs_keys",
-    no_effect = "bind_mount_copy_active_opts"
+    unsupported = "user",
+    no_effect = "bind_mount_copy_active_opts extra_mount_translate_options extra_mount_ignore_fs_keys"
 )]
 pub struct Mounted {
     /// The mount point.
@@ -50,16 +52,10 @@ pub struct Mounted {
     /// Options, or their names, that the kernel does not show as they are given.
     #[param(default, alias = "extra_mount_invisible_options", alias = "extra_mount_invisible_keys")]
     hidden_opts: Vec<String>,
+    /// Patterns for other names under which the kernel may list the device.
+    #[param(default)]
+    device_name_regex: Vec<String>,
 }
-
-choices!(
-    enum Field {
-        Device = "device",
-        Name = "name",
-        Fstype = "fstype",
-        Auto = "auto",
-    }
-);
 
 pub struct Change {
     /// Another device is in the way.
@@ -79,12 +75,7 @@ pub fn is_device(cx: &Context, device: &str, mount: &Mount) -> Result<bool> {
 }
 
 fn shows(device: &str, mount: &Mount) -> bool {
-    let link = match device.split_once('=') {
-        Some((tag, value)) if tag.chars().all(|c| c.is_ascii_uppercase()) => {
-            format!("/dev/disk/by-{}/{value}", tag.to_lowercase())
-        }
-        _ => device.to_owned(),
-    };
+    let link = devices::link_of(device).to_string_lossy().into_owned();
     let real = |path: &str| Path::new(path).canonicalize().ok().filter(|_| path.starts_with('/'));
     let inode = |path: &Path| path.metadata().ok().map(|it| (it.dev(), it.ino()));
     let backing_file = mount
@@ -100,11 +91,7 @@ fn shows(device: &str, mount: &Mount) -> bool {
 
 impl Mounted {
     fn wanted(&self) -> Mount {
-        let given = self.opts.iter().flat_map(|options| options.split(',')).map(str::trim);
-        let mut options: Vec<_> = given.filter(|option| !option.is_empty()).map(str::to_owned).collect();
-        if options.is_empty() {
-            options.push("defaults".to_owned());
-        }
+        let options = fstab::options(&self.opts);
         Mount { point: self.name.clone(), device: self.device.clone(), fstype: self.fstype.clone(), options }
     }
 
@@ -112,7 +99,7 @@ impl Mounted {
         if self.device.trim().is_empty() {
             fail!("'device' cannot be empty");
         } else if self.is_swap() && self.mount {
-            fail!("zester does not switch swap on. With 'mount: False' it keeps the line in fstab");
+            fail!("mount.swap switches swap on. With 'mount: False' this state keeps the line in fstab");
         } else if !(self.name.is_absolute() || self.is_swap()) || self.match_on.is_empty() {
             fail!("mount.mounted needs an absolute mount point, and a field in match_on");
         }
@@ -135,27 +122,23 @@ impl Mounted {
         Ok(changed)
     }
 
-    fn is_ours(&self, [device, point, fstype, ..]: &fstab::Entry) -> bool {
-        self.match_on.iter().all(|field| match field {
-            Field::Device => *device == self.device,
-            // Every swap area has the same word in place of a mount point.
-            Field::Auto if self.is_swap() => *device == self.device,
-            Field::Name | Field::Auto => Path::new(point) == self.name,
-            Field::Fstype => *fstype == self.fstype,
-        })
+    fn entry(&self) -> fstab::Entry {
+        fstab::entry(&self.wanted(), self.dump, self.pass_num)
     }
 
-    fn fstab_edit(&self, cx: &Context, wanted: &Mount) -> Result<(Option<Edit>, bool)> {
-        let point = self.name.components().as_path().to_string_lossy().into_owned();
-        let entry = [
-            self.device.clone(),
-            point,
-            self.fstype.clone(),
-            wanted.options.join(","),
-            self.dump.to_string(),
-            self.pass_num.to_string(),
-        ];
-        fstab::edit(cx, &self.config, |found| self.is_ours(found), Some(&entry))
+    fn is_ours(&self, found: &fstab::Entry) -> bool {
+        // Every swap area has the same word in place of a mount point.
+        let auto = if self.is_swap() { Field::Device } else { Field::Name };
+        fstab::matches(&self.match_on, auto, found, &self.entry())
+    }
+
+    fn has_device(&self, cx: &Context, found: &Mount) -> Result<bool> {
+        for pattern in &self.device_name_regex {
+            if Regex::new(pattern, Flags::default())?.match_start(&found.device)?.is_some() {
+                return Ok(true);
+            }
+        }
+        is_device(cx, &self.device, found)
     }
 }
 
@@ -172,7 +155,7 @@ impl State for Mounted {
                 fail!("Mount directory is not present")
             }
             None => change.mounts = cx.differs("mounted", false, true),
-            Some(found) if !is_device(cx, &self.device, &found)? => {
+            Some(found) if !self.has_device(cx, &found)? => {
                 change.mounts = cx.differs("device", &found.device, &self.device);
                 changes.insert(
                     "umount",
@@ -196,7 +179,7 @@ impl State for Mounted {
             changes.insert("mount", true);
         }
         if self.persist
-            && let (Some(edit), was_listed) = self.fstab_edit(cx, &wanted)?
+            && let (Some(edit), was_listed) = fstab::edit(cx, &self.config, |it| self.is_ours(it), Some(&self.entry()))?
         {
             changes.insert("persist", if was_listed { "update" } else { "new" });
             change.edit = Some(edit);
@@ -208,8 +191,9 @@ impl State for Mounted {
                 "Entry already exists in the fstab."
             }));
         }
+        let effects = Vec::from_iter(change.edit.iter().map(Edit::effect).chain([Effect::Tree(self.name.clone())]));
         Ok(Check::differs(change, format!("{} would be mounted as declared", self.name.display()), changes)
-            .foreseeing([Effect::Tree(self.name.clone())]))
+            .foreseeing(effects))
     }
 
     fn apply(&self, change: Change, _: &Context, host: Writer) -> Result<Report> {

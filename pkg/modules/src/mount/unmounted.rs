@@ -47,6 +47,7 @@ impl State for Unmounted {
             Path::new(point) == self.name && self.device.as_ref().is_none_or(|ours| ours == device)
         };
         let edit = if self.persist { fstab::edit(cx, &self.config, is_ours, None)?.0 } else { None };
+        let effects = Vec::from_iter(edit.iter().map(Edit::effect).chain([Effect::Tree(self.name.clone())]));
         let change = Change { unmounts: cx.differs("mounted", is_mounted, false), edit };
         Ok(match change.changes() {
             changes if changes.is_empty() => Check::holds("Target was already unmounted"),
@@ -55,7 +56,7 @@ impl State for Unmounted {
                 format!("Mount point {} is mounted or listed but should not be", self.name.display()),
                 changes,
             )
-            .foreseeing([Effect::Tree(self.name.clone())]),
+            .foreseeing(effects),
         })
     }
 

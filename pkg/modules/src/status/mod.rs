@@ -1,4 +1,4 @@
-//! How the host is doing, and its environment.
+//! How the host is doing.
 
 mod activity;
 mod counters;
@@ -10,10 +10,6 @@ use zester_state::prelude::*;
 
 pub const FAMILY: Family = Family {
     functions: &[
-        GET,
-        HAS_VALUE,
-        ITEM,
-        ITEMS,
         ALL_STATUS,
         CUSTOM,
         LOADAVG,
@@ -109,29 +105,4 @@ fn meminfo(cx: &Context) -> Result<Dict> {
         .filter_map(|line| line.split_once(':'))
         .map(|(name, text)| (name, figure(text)))
         .collect())
-}
-
-/// A variable of the minion's environment.
-#[function("environ.get")]
-fn get(_: &Context, key: String, #[param(default = "")] default: Value) -> Result<Value> {
-    Ok(std::env::var(key).map_or(default, Into::into))
-}
-
-/// Whether the minion's environment has a variable, with this value if one is given.
-#[function("environ.has_value")]
-fn has_value(_: &Context, key: String, value: Option<String>) -> Result<bool> {
-    Ok(std::env::var(key).is_ok_and(|found| value.is_none_or(|value| value == found)))
-}
-
-/// Some variables of the minion's environment.
-#[function("environ.item")]
-fn item(cx: &Context, keys: Vec<String>, #[param(default = "")] default: Value) -> Result<Dict> {
-    keys.into_iter().map(|key| Ok((key.clone(), get(cx, key, default.clone())?))).collect()
-}
-
-/// The minion's environment.
-#[function("environ.items")]
-fn items(_: &Context) -> Result<Dict> {
-    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    Ok(std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect())
 }

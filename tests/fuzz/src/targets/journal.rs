@@ -1,7 +1,7 @@
 //! A run's log: the bytes as they are, and each line as a record with a good checksum.
 #![expect(clippy::disallowed_methods, reason = "it writes only its own temporary journal")]
 
-use zester_host::undo::{History, Journal, Retention, RevertOptions};
+use zester_host::undo::{History, Journal, Retention, RevertOptions, kind};
 use zester_host::{Session, accounts, files, mounts, packages, process, services, sysctl};
 
 pub fn run(input: &[u8]) {
@@ -18,8 +18,8 @@ pub fn run(input: &[u8]) {
     std::fs::write(folder.path().join("gone"), [b"zester gone 1\n", input].concat()).unwrap();
 
     let journal = Journal::new(folder.path(), Retention::default());
-    let kinds =
-        [accounts::UNDO, files::UNDO, mounts::UNDO, packages::UNDO, process::UNDO, services::UNDO, sysctl::UNDO];
+    let mounts = [kind::<mounts::MountChange>()];
+    let kinds = [accounts::UNDO, files::UNDO, &mounts, packages::UNDO, process::UNDO, services::UNDO, sysctl::UNDO];
     let session = Session::new(Some(journal.clone()), kinds.concat().into_iter().collect(), folder.path().into());
     let (host, topic) = (session.host(), session.host().topic("/"));
     journal.gone();

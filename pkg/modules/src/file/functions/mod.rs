@@ -3,6 +3,7 @@
 mod content;
 mod edit;
 mod find;
+mod flags;
 mod paths;
 mod status;
 mod write;
@@ -23,6 +24,8 @@ pub const ALL: &[Function] = &[
     edit::LINE,
     edit::UNCOMMENT,
     find::FIND,
+    flags::CHATTR,
+    flags::LSATTR,
     paths::BASENAME,
     paths::DIRNAME,
     paths::JOIN,
