@@ -13,4 +13,5 @@ mod peers;
 mod runners;
 mod salt_minions;
 mod services;
+mod sources;
 mod vulnerabilities;

@@ -75,7 +75,7 @@ fn a_source_that_cannot_be_honoured_fails_what_depends_on_it_by_name() {
     for (setting, named) in [
         ("ext_pillar: [vault: x]", "ext_pillar 'vault' is not supported"),
         ("ext_pillar: [bad: x]", "ext_pillar 'bad' failed: ValueError (/srv/salt/_pillar/bad.py:1)"),
-        ("decrypt_pillar: [secrets]", "decrypt_pillar"),
+        ("fileserver_backend: [s3fs, roots]", "fileserver_backend 's3fs' is not supported"),
         ("master_tops: {reclass: {}}", "master_tops 'reclass' is not supported"),
         ("metadata_server_grains: true", "metadata_server_grains"),
     ] {

@@ -45,7 +45,7 @@ static WITHOUT_KIND: LazyLock<Registry> =
     LazyLock::new(|| Registry::new([&Family { functions: &[TURN], ..Family::EMPTY }].into_iter()));
 
 fn job(registry: &'static Registry, journal: &Journal) -> Rc<Job> {
-    let files = Rc::new(zester_fileserver::Roots::new(Vec::new()));
+    let files = Rc::new(zester_fileserver::Files::of_roots(Vec::new()));
     let sources = Sources { files, master: None, grains: |_| Dict::new(), pillar: |_| Ok(Dict::new()) };
     let settings = MinionSettings::from_dict(dict! { "id" => "web1" }).unwrap().into();
     let ticket = Ticket { id: "1".into(), ..Ticket::default() };

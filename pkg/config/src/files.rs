@@ -109,7 +109,7 @@ fn is_configured(dir: &str, role: Role) -> bool {
 }
 
 /// The paths that a pattern names, sorted. Any of its components may hold wildcards.
-pub(crate) fn expand(pattern: &Path) -> Result<Vec<PathBuf>, Error> {
+pub fn expand(pattern: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut found = vec![PathBuf::new()];
     for part in pattern {
         let wildcard = part.to_str().filter(|part| glob::has_wildcard(part));

@@ -2,6 +2,7 @@
 
 mod admission;
 mod files;
+mod git;
 mod identity;
 mod log;
 mod master;
@@ -11,19 +12,22 @@ mod modules;
 mod paths;
 mod python;
 mod reader;
+mod sources;
 mod trees;
 mod unsupported;
 
 use std::path::PathBuf;
 
 pub use admission::{Admission, SignedMasters};
-pub use files::MAX_FILE;
+pub use files::{MAX_FILE, expand as expand_glob};
+pub use git::{GitOrigin, GitRemote, RefType, SaltenvOverride};
 pub use log::LogSettings;
 pub use master::MasterSettings;
 pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
 pub use modules::ModuleRules;
 pub use python::{PythonSettings, SaltLibrary};
 pub use reader::{Roots, Setting};
+pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

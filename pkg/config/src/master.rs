@@ -1,4 +1,5 @@
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use zester_value::Dict;
@@ -7,7 +8,7 @@ use crate::files::Files;
 use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Admission, Error, LogSettings, PythonSettings, Role, Roots, unsupported};
+use crate::{Admission, Error, LogSettings, PythonSettings, Role, Roots, SourceSettings, unsupported};
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
 #[derive(Clone)]
@@ -55,6 +56,7 @@ pub struct MasterSettings {
 
     pub file_roots: Roots,
     pub pillar_roots: Roots,
+    pub sources: Arc<SourceSettings>,
     pub state_top: String,
     pub renderer: String,
     pub nodegroups: Dict,
@@ -94,7 +96,7 @@ impl MasterSettings {
         let mut reader = Reader::new(files);
         unsupported::check(&mut reader, Role::Master);
         let paths = Paths::read(&mut reader, Role::Master, own);
-        let trees = Trees::read(&mut reader);
+        let trees = Trees::read(&mut reader, Role::Master, &paths.cache);
         let keep_hours: Duration = reader.get("keep_jobs", 24);
         let config_dir = reader.files.dir.clone();
         let settings = Self {
@@ -130,6 +132,7 @@ impl MasterSettings {
             metrics_address: reader.get("metrics_address", ()),
             file_roots: trees.file_roots,
             pillar_roots: trees.pillar_roots,
+            sources: trees.sources,
             state_top: trees.state_top,
             renderer: trees.renderer,
             nodegroups: trees.nodegroups,

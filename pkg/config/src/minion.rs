@@ -1,5 +1,6 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use zester_value::{Dict, Value, dict, merge};
@@ -8,7 +9,9 @@ use crate::files::Files;
 use crate::paths::{self, Paths};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Error, LogSettings, PythonSettings, Role, Roots, Setting, SignedMasters, identity, unsupported};
+use crate::{
+    Error, LogSettings, PythonSettings, Role, Roots, Setting, SignedMasters, SourceSettings, identity, unsupported,
+};
 
 /// Whose rules the user and group states follow.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -108,6 +111,7 @@ pub struct MinionSettings {
     pub file_client: FileClient,
     pub file_roots: Roots,
     pub pillar_roots: Roots,
+    pub sources: Arc<SourceSettings>,
     pub saltenv: Option<String>,
     pub pillarenv: Option<String>,
     pub state_top: String,
@@ -182,7 +186,7 @@ impl MinionSettings {
     fn read(reader: &mut Reader, grains: Dict) -> Self {
         unsupported::check(reader, Role::Minion);
         let paths = Paths::read(reader, Role::Minion, paths::user_state_dir());
-        let trees = Trees::read(reader);
+        let trees = Trees::read(reader, Role::Minion, &paths.cache);
         let (config_dir, uses_salt_config) = (reader.files.dir.clone(), reader.files.is_salts());
         let id_file = config_dir.join("minion_id");
         grains.extend(reader.get::<Dict>("grains", Dict::new()).iter());
@@ -202,6 +206,7 @@ impl MinionSettings {
             file_client: reader.get("file_client", "remote"),
             file_roots: trees.file_roots,
             pillar_roots: trees.pillar_roots,
+            sources: trees.sources,
             saltenv: reader.get("saltenv", environment),
             pillarenv: reader.get("pillarenv", ()),
             state_top: trees.state_top,

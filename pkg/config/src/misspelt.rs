@@ -3,7 +3,7 @@
 use zester_value::{Value, text};
 
 use crate::reader::Reader;
-use crate::unsupported;
+use crate::{git, sources, unsupported};
 
 /// Settings that have no default among the raw ones, because they are optional or another crate reads them.
 const WITHOUT_DEFAULT: &str = "ext_pillar ext_pillar_first master_tops master_tops_first mine_functions mine_interval \
@@ -21,7 +21,10 @@ const SHORTEST: usize = 6;
 pub(crate) fn warn(reader: &mut Reader, written: &[Value]) {
     // Defaults are added after what is written.
     let defaults: Vec<_> = reader.raw().keys().skip(written.len()).collect();
-    let others = WITHOUT_DEFAULT.split_whitespace().chain(unsupported::names());
+    let uses_git = written.iter().any(|name| name.as_str().is_some_and(|name| name.starts_with("git")));
+    let of_git = if uses_git { git::setting_names() } else { Vec::new() };
+    let others = [WITHOUT_DEFAULT, sources::NAMES].into_iter().flat_map(str::split_whitespace);
+    let others = others.chain(unsupported::names()).chain(of_git.iter().map(String::as_str));
     let known =
         std::cell::LazyCell::new(|| defaults.iter().filter_map(Value::as_str).chain(others).collect::<Vec<_>>());
     for name in written.iter().filter_map(Value::as_str).filter(|name| name.len() >= SHORTEST) {

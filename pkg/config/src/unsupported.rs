@@ -10,10 +10,9 @@ const PROTECTIVE: &str = "renderer_whitelist renderer_blacklist ssl fips_mode";
 const PROTECTIVE_ON_MINION: &str = "sudo_user cmd_blacklist_glob \
     cmd_whitelist_glob lock_saltenv grains_blacklist";
 const PROTECTIVE_ON_MASTER: &str = "publisher_acl publisher_acl_blacklist client_acl client_acl_blacklist \
-    require_minion_sign_messages drop_messages_signature_fail signing_key_pass file_ignore_regex file_ignore_glob \
-    fileserver_ignoresymlinks key_pass";
+    require_minion_sign_messages drop_messages_signature_fail signing_key_pass key_pass";
 
-const IGNORED: &str = "engines reactor gitfs_remotes hgfs_remotes svnfs_remotes \
+const IGNORED: &str = "engines reactor hgfs_remotes svnfs_remotes \
     returner_dirs outputter_dirs ext_job_cache event_return open_mode \
     discovery state_aggregate state_compress_ids state_tabular state_output_pct color_theme \
     log_granular_levels pillar_cache pillar_opts";
@@ -26,12 +25,11 @@ const IGNORED_ON_MASTER: &str = "external_auth peer peer_run order_masters syndi
     presence_events";
 
 /// Settings for which only these values work, and whether another stops the start.
-const LIMITED: [(&str, &[&str], bool); 7] = [
+const LIMITED: [(&str, &[&str], bool); 6] = [
     ("transport", &["zeromq"], true),
     ("master_type", &["str", "failover", "disable"], true),
     ("keys.cache_driver", &["localfs_key"], true),
     ("module_executors", &["direct_call"], false),
-    ("fileserver_backend", &["roots"], false),
     ("master_job_cache", &["local_cache"], false),
     ("cache", &["localfs"], false),
 ];

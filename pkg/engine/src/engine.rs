@@ -2,7 +2,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use zester_config::MinionSettings;
-use zester_fileserver::{FileSource, Roots};
+use zester_fileserver::{FileSource, Files};
 use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
 use zester_state::{
@@ -104,7 +104,7 @@ impl Engine {
     pub(crate) fn job(&self, ticket: Ticket, journal: Option<Journal>) -> Rc<Job> {
         let files: Rc<dyn FileSource> = match &self.master {
             Some(master) => master.clone(),
-            None => Rc::new(Roots::new(self.settings.file_roots.clone())),
+            None => Rc::new(Files::open(&self.settings.file_roots, &self.settings.sources)),
         };
         let grains = |cx: &Context| zester_modules::grains(&cx.settings);
         let sources = Sources { files, master: self.master.clone(), grains, pillar: crate::pillar::load };

@@ -14,6 +14,7 @@ fn settings_for(master: &MasterSettings, id: &str) -> MinionSettings {
     MinionSettings {
         id: id.to_owned(),
         file_roots: master.file_roots.clone(),
+        sources: master.sources.clone(),
         python: master.python.clone(),
         nodegroups: master.nodegroups.clone(),
         raw,
@@ -35,6 +36,7 @@ fn scope(settings: MinionSettings, grains: Option<&Dict>) -> Scope {
 fn without_pillar(mut settings: MinionSettings) -> MinionSettings {
     settings.pillar_roots.clear();
     settings.raw.remove("ext_pillar");
+    settings.raw.remove("decrypt_pillar");
     settings
 }
 

@@ -1,14 +1,21 @@
 //! A minion's pillar: asked of the master, or compiled here from the pillar roots.
 
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use zester_config::{MasterSettings, MinionSettings};
-use zester_fileserver::Roots;
+use zester_fileserver::Files;
 use zester_sls::{Pillar, Tree};
 use zester_state::{Decryptions, Result, Scope, Sources, Ticket};
 use zester_value::{Dict, Value, dict, msgpack, secret};
 
+use crate::external::with_external_pillars;
+
+/// Among a scope's `opts`, the renderer that decrypts its overrides.
+pub(crate) const ENCRYPTION: &str = "pillar_enc";
+
 /// What a minion asks of the master.
+#[derive(Clone, Copy)]
 pub struct PillarRequest<'a> {
     pub id: &'a str,
     pub grains: &'a Dict,
@@ -26,6 +33,7 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
         id: request.id.to_owned(),
         pillar_roots: master.pillar_roots.clone(),
         file_roots: master.file_roots.clone(),
+        sources: master.sources.clone(),
         python: master.python.clone(),
         nodegroups: master.nodegroups.clone(),
         age_identity: master.age_identity.clone(),
@@ -66,7 +74,10 @@ fn with_decryptions(pillar: Dict, decryptions: &Decryptions) -> Dict {
 pub(crate) fn load(cx: &Scope) -> Result<Dict> {
     let [saltenv, pillarenv] = ["saltenv", "pillarenv"].map(|name| cx.opts.get(name).unwrap_or_default());
     let (saltenv, pillarenv) = (saltenv.as_str(), pillarenv.as_str());
-    let (grains, overrides) = (&cx.grains(), cx.pillar_overrides());
+    let decrypt = |renderer: Value| cx.decrypted(&cx.pillar_overrides().clone().into(), &renderer.to_string());
+    let decrypted = cx.opts.get(ENCRYPTION).map(decrypt).transpose()?;
+    let (grains, overrides) =
+        (&cx.grains(), decrypted.as_ref().and_then(Value::as_dict).unwrap_or(cx.pillar_overrides()));
     match &cx.sources.master {
         Some(master) => master.pillar(grains, saltenv, pillarenv, overrides),
         None => {
@@ -76,30 +87,49 @@ pub(crate) fn load(cx: &Scope) -> Result<Dict> {
     }
 }
 
-/// Pillar templates get a scope of their own, whose files are the pillar roots.
-fn compile(outer: &Scope, request: &PillarRequest) -> Result<Pillar> {
-    let files = Rc::new(Roots::new(outer.settings.pillar_roots.clone()));
-    let cx =
-        outer.with_sources(Sources { files, master: None, grains: outer.sources.grains, pillar: |_| Ok(Dict::new()) });
-    let tree = Tree {
-        files: cx.files(),
-        renderer: cx.renderer()?,
-        environment: &cx,
-        id: request.id,
-        grains: request.grains,
-        pillar: &Dict::new(),
-        opts: &cx.opts,
-    };
-    let own = zester_sls::PillarRequest {
-        pillarenv: request.pillarenv.map(str::to_owned),
-        saltenv: request.saltenv.map(str::to_owned),
-        overrides: Some(request.overrides.clone()),
-    };
-    let pillar = crate::external::with_external_pillars(&cx, request.id, request.overrides, |pillar| {
-        Tree { pillar, ..tree }.compile_pillar(&own)
-    });
+pub(crate) fn compile(outer: &Scope, request: &PillarRequest) -> Result<Pillar> {
+    let setting = |name| outer.settings.raw.get(name).filter(Value::is_true);
+    let usual = setting("pillarenv").map(|name| name.to_string());
+    let from_saltenv = request.saltenv.filter(|_| setting("pillarenv_from_saltenv").is_some());
+    let request = &PillarRequest { pillarenv: request.pillarenv.or(from_saltenv).or(usual.as_deref()), ..*request };
+    let cx = scope(outer, Files::of_roots(outer.settings.pillar_roots.clone()), request);
+    let (tree, own) = (tree(&cx, request)?, request.for_tree());
+    let pillar = with_external_pillars(&cx, request, |pillar| Tree { pillar, ..tree }.compile_pillar(&own));
     pillar.warnings.iter().for_each(|warning| tracing::warn!(minion = request.id, "pillar: {warning}"));
     Ok(pillar)
+}
+
+/// Pillar templates get a scope of their own, whose files are those of the pillar.
+pub(crate) fn scope(outer: &Scope, files: Files, request: &PillarRequest) -> Scope {
+    let (files, grains) = (Rc::new(files), outer.sources.grains);
+    let cx = outer.with_sources(Sources { files, master: None, grains, pillar: |_| Ok(Dict::new()) });
+    cx.opts.extend(dict! { "saltenv" => request.saltenv, "pillarenv" => request.pillarenv }.iter());
+    cx
+}
+
+/// The pillar tree of such a scope.
+pub(crate) fn tree<'a>(cx: &'a Scope, request: &PillarRequest<'a>) -> Result<Tree<'a>> {
+    static NOTHING: LazyLock<Dict> = LazyLock::new(Dict::new);
+    let PillarRequest { id, grains, .. } = *request;
+    Ok(Tree {
+        files: cx.files(),
+        renderer: cx.renderer()?,
+        environment: cx,
+        id,
+        grains,
+        pillar: &NOTHING,
+        opts: &cx.opts,
+    })
+}
+
+impl PillarRequest<'_> {
+    pub(crate) fn for_tree(&self) -> zester_sls::PillarRequest {
+        zester_sls::PillarRequest {
+            pillarenv: self.pillarenv.map(str::to_owned),
+            saltenv: self.saltenv.map(str::to_owned),
+            overrides: Some(self.overrides.clone()),
+        }
+    }
 }
 
 /// The faults of a pillar that did not compile in full.

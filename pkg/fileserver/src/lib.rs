@@ -1,5 +1,8 @@
-//! The files behind `salt://` URLs: local folders on a master or with `--local`, the master's on a minion.
+//! The files behind `salt://` URLs: local folders and git on a master or with `--local`, the master's on a minion.
 
+mod files;
+pub mod git;
+mod layer;
 mod roots;
 mod url;
 
@@ -7,9 +10,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use roots::Roots;
+pub use files::{Files, Found};
+pub use layer::{Layer, is_plain_name};
 pub use url::SaltUrl;
 
 /// The most that [`FileSource::read`] takes into memory.
@@ -23,9 +27,22 @@ pub enum Error {
     TooLarge(String),
     #[error("cannot get files from the master: {0}")]
     Master(String),
+    #[error("the fileserver_backend '{0}' is not supported, so files would be missing")]
+    Unsupported(String),
+    #[error(transparent)]
+    Pattern(#[from] zester_pattern::Error),
+    #[error("the git remote '{remote}' {problem}")]
+    Git { remote: String, problem: String },
+    /// Asking again later may help.
+    #[error("the git remote '{0}' is still being fetched for the first time")]
+    FirstFetch(String),
 }
 
 pub type Result<T> = std::result::Result<T, Error>;
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 /// All that one environment holds. Paths are relative and sorted.
 #[derive(Debug, Default)]
@@ -36,15 +53,6 @@ pub struct Listing {
     pub empty_dirs: Vec<String>,
     /// Each link with its target as written.
     pub links: BTreeMap<String, String>,
-}
-
-/// Where a long-lived process keeps files.
-pub trait Backend: Send + Sync {
-    /// As in Salt's `fileserver_backend`.
-    fn name(&self) -> &'static str;
-
-    /// The files as they are now. The source may go on showing what it has seen once.
-    fn open(&self) -> Box<dyn FileSource>;
 }
 
 /// An unknown environment is an empty one, and a path that would leave the roots does not exist.
@@ -58,6 +66,12 @@ pub trait FileSource {
 
     /// The original's permission bits.
     fn mode(&self, path: &str, saltenv: &str) -> Result<Option<u32>>;
+
+    /// The local folders called `name` at the top of an environment, the strongest first. It fetches nothing and
+    /// waits for no remote, so one that has never been fetched has none.
+    fn local_folders(&self, _name: &str, _saltenv: &str) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// The whole of a small file: an SLS file or a template.
     fn read(&self, path: &str, saltenv: &str) -> Result<Option<Arc<[u8]>>> {

@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 use zester_config::MasterSettings;
-use zester_fileserver::Roots;
 use zester_wire::Jid;
 
 use crate::jobs::Jobs;
@@ -43,6 +42,7 @@ async fn run(mut settings: MasterSettings, pillar: PillarCompiler, tops: TopsSou
     let master = tokio::task::spawn_blocking(|| Master::open(settings, pillar, tops)).await??;
     let master = Arc::new(master);
     let _socket = net::serve(&master, ports)?;
+    zester_fileserver::git::keep_fetching(&master.settings.sources, Arc::new(drop))?;
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -82,7 +82,7 @@ impl Master {
             gate: Arc::default(),
             publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,
             jobs: Jobs::after(snapshot.latest_state_job()?),
-            files: FileServer::new(Box::new(Roots::new(settings.file_roots.clone())), settings.hash_type.clone())?,
+            files: FileServer::new(&settings)?,
             pillar: Pillars::new(pillar),
             tops,
             bus: Default::default(),

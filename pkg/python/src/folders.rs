@@ -77,8 +77,9 @@ impl Files {
         let mut files = Self::default();
         settings.folders(kind.name()).into_iter().for_each(|folder| files.add(cx, folder, |_| true));
         if cx.sources.master.is_none() {
-            for root in environments.iter().flat_map(|saltenv| roots(cx, saltenv)) {
-                files.add(cx, root.join(format!("_{}", kind.name())), |module| settings.allows(kind.name(), module));
+            let name = format!("_{}", kind.name());
+            for folder in environments.iter().flat_map(|saltenv| cx.state_tree().local_folders(&name, saltenv)) {
+                files.add(cx, folder, |module| settings.allows(kind.name(), module));
             }
         }
         if cx.sources.master.is_some() || settings.extension_modules.is_some() {
@@ -108,9 +109,4 @@ impl Files {
         }
         self.folders.push(folder);
     }
-}
-
-fn roots<'a>(cx: &'a Context, saltenv: &str) -> &'a [PathBuf] {
-    let named = |name: &str| cx.settings.file_roots.iter().find(|(environment, _)| environment == name);
-    named(saltenv).or_else(|| named("__env__")).map_or(&[], |(_, folders)| folders)
 }

@@ -21,6 +21,9 @@ pub fn provider(cx: &Context, loading: Loading, kind: Kind, name: &str, is_built
         return known.clone();
     }
     let cx = &loading();
+    if let Err(error) = sync::fetch_from_git(cx, &session) {
+        cx.warn(error.message);
+    }
     let mut found = look_up(cx, &session, kind, name, is_built_in);
     if matches!(found, Ok(Provider::Nobody(None))) && sync::fetch_missing(cx, &session) {
         found = look_up(cx, &session, kind, name, is_built_in);
@@ -67,7 +70,12 @@ fn look_up(cx: &Scope, session: &Session, kind: Kind, name: &str, is_built_in: b
     })
 }
 
-/// Whether Python has this function, of a kind that nothing is built in for.
+/// Whether the tree or the settings have a file for this module, which then replaces a built-in one.
+pub fn has_file(cx: &Context, kind: Kind, module: &str) -> bool {
+    Session::of(cx).files(cx, kind).file_of(module).is_some()
+}
+
+/// Whether Python has this function, of a kind that the registry does not know.
 pub fn has_plugin(cx: &Scope, kind: Kind, name: &str) -> Provider {
     look_up(cx, &Session::of(cx), kind, name, false).unwrap_or_else(|fault| Provider::Nobody(Some(fault.to_string())))
 }

@@ -29,6 +29,10 @@ pub struct Session {
     pub has_extensions: Cell<Option<bool>>,
     /// An unknown name has had its one sync.
     pub has_synced: Cell<bool>,
+    /// Without a master, the job has fetched its git remotes.
+    pub has_fetched: Cell<bool>,
+    /// That brought other `_grains`, and the grains have not been computed again.
+    pub has_stale_grains: Cell<bool>,
     /// Why the custom grains are missing.
     pub grains_fault: RefCell<Option<Fault>>,
     /// Counts the signs that Python did something of which the journal knows nothing.
@@ -43,7 +47,7 @@ pub struct Session {
 /// Has the next use look at the folders again, and import each file afresh.
 pub fn reload(cx: &Context) {
     let session = Session::of(cx);
-    session.files.take();
+    session.forget_files();
     session.providers.take();
     session.has_extensions.take();
     session.is_configured.set(false);
@@ -52,6 +56,10 @@ pub fn reload(cx: &Context) {
 impl Session {
     pub fn of(cx: &Context) -> Rc<Self> {
         cx.job_memory()
+    }
+
+    pub fn forget_files(&self) {
+        self.files.take();
     }
 
     pub fn files(&self, cx: &Context, kind: Kind) -> Rc<Files> {

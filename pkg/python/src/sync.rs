@@ -24,6 +24,30 @@ pub fn sync(cx: &Context, kind: Kind, environments: &[String], settings: &Python
     Ok(synced)
 }
 
+/// Has a job without a master fetch its git remotes, whose Python it has so far read as of the last fetch.
+pub(crate) fn fetch_from_git(cx: &Context, session: &Session) -> Result<()> {
+    let sources = &cx.settings.sources;
+    if cx.sources.master.is_some() || sources.gitfs.is_empty() || sources.is_of_master || session.has_fetched.get() {
+        return Ok(());
+    }
+    let folders = || Kind::ALL.map(|kind| session.files(cx, kind).folders.clone());
+    let (before, grains) = (folders(), session.files(cx, Kind::Grains));
+    cx.state_tree().environments()?;
+    session.has_fetched.set(true);
+    session.forget_files();
+    if folders() != before {
+        reload(cx);
+        session.has_stale_grains.set(session.files(cx, Kind::Grains).modules != grains.modules);
+    }
+    Ok(())
+}
+
+/// Gets a job without a master the newest Python of its git remotes. Says whether that changes its custom grains.
+pub fn use_newest(cx: &Context) -> Result<bool> {
+    let session = Session::of(cx);
+    fetch_from_git(cx, &session).map(|()| session.has_stale_grains.take())
+}
+
 /// Has a job without a master read these environments too. Says whether that changes its custom grains.
 pub fn use_environments(cx: &Context, environments: &[String]) -> bool {
     let session = Session::of(cx);

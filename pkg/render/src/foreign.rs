@@ -3,7 +3,8 @@
 use zester_value::{Dict, Value};
 
 use crate::error::{Error, Place};
-use crate::renderer::without_quote;
+use crate::pipe::Stage;
+use crate::renderer::{decrypted, without_quote};
 use crate::wording::Wording;
 use crate::{Document, Environment, Renderer, Source, pipe};
 
@@ -67,7 +68,7 @@ impl Renderer {
         env: &dyn Environment,
     ) -> Result<Document, Error> {
         let parts: Vec<_> = pipe.split('|').collect();
-        let mut value = Value::from(source.text);
+        let (mut value, nowhere) = (Value::from(source.text), || Place::new(source.name, "", None));
         for (index, group) in parts.chunk_by(|a, b| !is_foreign(a, env) && !is_foreign(b, env)).enumerate() {
             value = match (group, value.as_str()) {
                 ([part], _) if is_foreign(part, env) => run(part, value, source, variables, env)?,
@@ -76,10 +77,13 @@ impl Renderer {
                     let rendered = self.through(Source { text, ..source }, stages, variables, env);
                     rendered.map_err(|error| if index == 0 { error } else { without_quote(error, source) })?.value
                 }
+                ([part], None) if let Ok(stage @ Stage::Decrypt(_)) = pipe::stage(part.trim(), nowhere) => {
+                    decrypted(value, &[stage], source, env)?
+                }
                 (_, None) => {
                     let problem =
                         format!("in the renderer pipe '{pipe}', {} gets data and needs text", group.join("|"));
-                    return Err(Error::new(Place::new(source.name, "", None), Wording::public(problem)));
+                    return Err(Error::new(nowhere(), Wording::public(problem)));
                 }
             };
         }

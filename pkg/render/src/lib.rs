@@ -2,7 +2,6 @@
 //!
 //! It knows nothing of states. Files and `salt[...]` reach it through an [`Environment`].
 
-mod age;
 mod cache;
 mod data;
 mod document;
@@ -18,6 +17,7 @@ mod paths;
 mod pipe;
 mod python;
 mod renderer;
+mod sealed;
 mod syntax;
 mod tera;
 mod twister;
@@ -33,8 +33,9 @@ pub use foreign::{Foreign, ForeignFault, members_of, set_of};
 pub use limits::STACK_SIZE;
 pub use options::{Options, Syntax};
 pub use paths::sls_variables;
-pub use pipe::is_built_in as is_built_in_renderer;
+pub use pipe::{is_built_in as is_built_in_renderer, shebang};
 pub use renderer::Renderer;
+pub use sealed::{Cipher, Undecrypted};
 pub use twister::Twister;
 
 /// What a template can reach.
@@ -58,6 +59,14 @@ pub trait Environment {
         Err("there is no identity here".into())
     }
 
+    /// The plain text of an armoured OpenPGP message. `None` if the settings let one that cannot be decrypted stay.
+    fn decrypt_gpg(&self, _armoured: &str) -> Result<Option<Vec<u8>>, String> {
+        Err("there is no keyring here".into())
+    }
+
+    /// Told of a value that was part of a decrypted text.
+    fn note_secret(&self, _text: &str) {}
+
     /// Where this is false, the filters that look at files, accounts or the network fail.
     fn has_host(&self) -> bool {
         true
@@ -77,6 +86,16 @@ pub trait Environment {
         let message = format!("the renderer '{}' is not supported", stage.renderer);
         Err(ForeignFault { kind: message.clone(), message, line: None })
     }
+}
+
+/// What templates know as `salt`, for giving it another name.
+pub fn functions() -> Value {
+    Value::Object(Arc::new(eval::salt::Salt))
+}
+
+/// What a template calls to reach [`Environment::call`] with this name.
+pub fn function(name: &str) -> Value {
+    Value::Object(Arc::new(eval::salt::SaltFunction(name.to_owned())))
 }
 
 #[derive(Clone, Copy, Debug)]

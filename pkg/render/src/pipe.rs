@@ -1,8 +1,8 @@
 //! Renderer pipes: `#!jinja|yaml`.
 
-use crate::Source;
 use crate::error::{Error, Place, did_you_mean};
 use crate::wording::Wording;
+use crate::{Cipher, Source};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -11,12 +11,13 @@ pub enum Stage {
     Yaml,
     Json,
     Text,
-    /// It comes last, after `Yaml` or `Json`.
-    Age,
+    /// On data it comes last, after `Yaml` or `Json`. Only `gpg` takes text too.
+    Decrypt(Cipher),
 }
 
-const STAGES: [(&str, Stage); 6] = [
-    ("age", Stage::Age),
+const STAGES: [(&str, Stage); 7] = [
+    ("age", Stage::Decrypt(Cipher::Age)),
+    ("gpg", Stage::Decrypt(Cipher::Gpg)),
     ("jinja", Stage::Jinja),
     ("tera", Stage::Tera),
     ("yaml", Stage::Yaml),
@@ -33,16 +34,17 @@ pub fn shebang(text: &str) -> Option<&str> {
     text.lines().next()?.strip_prefix("#!").filter(|pipe| !pipe.starts_with('/'))
 }
 
-/// The line of a pipe with `age` that comments or `---` have pushed off the first, which would leave secrets encrypted.
-fn misplaced_age(text: &str) -> Option<u32> {
+/// The line of a pipe that decrypts, if comments or `---` have pushed it off the first. Secrets would stay encrypted.
+fn misplaced_cipher(text: &str) -> Option<u32> {
     let is_heading = |line: &&str| line.trim().is_empty() || line.starts_with('#') || line.starts_with("---");
-    let has_age = |line| shebang(line).is_some_and(|pipe| pipe.split('|').any(|stage| stage.trim() == "age"));
-    text.lines().take_while(is_heading).zip(1..).find_map(|(line, number)| has_age(line).then_some(number))
+    let decrypts = |pipe: &str| pipe.split('|').any(|stage| matches!(stage.trim(), "age" | "gpg"));
+    let mut heading = text.lines().take_while(is_heading).zip(1..);
+    heading.find_map(|(line, number)| shebang(line).is_some_and(decrypts).then_some(number))
 }
 
 pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
     let own = shebang(source.text);
-    if let (None, Some(line)) = (own, misplaced_age(source.text)) {
+    if let (None, Some(line)) = (own, misplaced_cipher(source.text)) {
         let place = Place::new(source.name, source.text, Some(line));
         return Err(Error::new(place, Wording::public("a renderer pipe counts only on the first line".to_owned())));
     }
@@ -53,15 +55,16 @@ pub fn stages(source: Source, default_pipe: &str) -> Result<Vec<Stage>, Error> {
         pipe => pipe,
     };
     let stages = pipe.split('|').map(|part| stage(part.trim(), place)).collect::<Result<Vec<_>, _>>()?;
-    let before_age = match &stages[..] {
-        [before @ .., Stage::Age] if matches!(before.last(), Some(Stage::Yaml | Stage::Json)) => before,
-        all => all,
+    let ciphers = stages.iter().rev().take_while(|stage| matches!(stage, Stage::Decrypt(_))).count();
+    let before_ciphers = match &stages[..stages.len() - ciphers] {
+        before @ [.., Stage::Yaml | Stage::Json] => before,
+        _ => &stages[..],
     };
-    if before_age.contains(&Stage::Age) {
+    if before_ciphers.contains(&Stage::Decrypt(Cipher::Age)) {
         let why = format!("in the renderer pipe '{pipe}', age must come last, right after yaml or json");
         return Err(Error::new(place(), Wording::public(why)));
     }
-    if before_age
+    if before_ciphers
         .iter()
         .rev()
         .skip_while(|stage| **stage == Stage::Text)
@@ -86,8 +89,9 @@ pub fn stage(part: &str, place: impl Fn() -> Box<Place>) -> Result<Stage, Error>
         None => {
             let hint = did_you_mean(name, STAGES.map(|(name, _)| name)).filter(|_| name != "yamlex");
             let error = Error::new(place(), Wording::public(format!("the renderer '{name}' is not supported")));
-            Err(error
-                .with_hint(hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text, tera and age".into())))
+            Err(error.with_hint(
+                hint.unwrap_or_else(|| "the renderers are jinja, yaml, json, text, tera, age and gpg".into()),
+            ))
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::options::{Options, Syntax};
 use crate::output::Output;
 use crate::pipe::{self, Stage};
 use crate::wording::{Wording, words};
-use crate::{Document, Environment, Source, foreign};
+use crate::{Document, Environment, Source, Undecrypted, foreign, sealed};
 
 /// Renders sources, and parses each only once. A function that a template calls may use it again.
 #[derive(Default)]
@@ -59,7 +59,7 @@ impl Renderer {
             Stage::Jinja => Ok(self.jinja(source, variables, env, false)?.text),
             Stage::Tera => crate::tera::render(source, variables, self.options.max_steps),
             Stage::Text => Ok(source.text.to_owned()),
-            Stage::Yaml | Stage::Json | Stage::Age => Err(not_a_language(language, place())),
+            Stage::Yaml | Stage::Json | Stage::Decrypt(_) => Err(not_a_language(language, place())),
         }
     }
 
@@ -75,7 +75,7 @@ impl Renderer {
             }
             Stage::Tera => crate::tera::check(source),
             Stage::Text => Ok(()),
-            Stage::Yaml | Stage::Json | Stage::Age => Err(not_a_language(language, place())),
+            Stage::Yaml | Stage::Json | Stage::Decrypt(_) => Err(not_a_language(language, place())),
         }
     }
 
@@ -102,22 +102,37 @@ impl Renderer {
         variables: &Dict,
         env: &dyn Environment,
     ) -> Result<Document, Error> {
-        let mut text = Text::Source;
-        let finish =
-            |document| if stages.contains(&Stage::Age) { decrypted(document, source, env) } else { Ok(document) };
-        for stage in &stages {
+        let (mut text, mut secrets) = (Text::Source, Vec::new());
+        for (index, stage) in stages.iter().enumerate() {
+            let finish = |mut document: Document, secrets: &[String]| {
+                sealed::note_parts(&document.value, secrets, env);
+                document.value = decrypted(document.value, &stages[index + 1..], source, env)?;
+                Ok(document)
+            };
             let input = Source { text: text.as_str(source), ..source };
             let is_source = matches!(text, Text::Source);
             let unquoted = |error: Error| if is_source { error } else { without_quote(error, source) };
             text = match stage {
-                Stage::Text | Stage::Age => continue,
+                Stage::Text => continue,
+                Stage::Decrypt(cipher) if !cipher.is_in(input.text) => continue,
+                Stage::Decrypt(cipher) => {
+                    let plain = cipher.decrypt_text(input.text, env, &mut secrets);
+                    match plain.map_err(|fault| undecrypted(&fault, source))? {
+                        Value::Str(plain) => Text::Untraced(plain.to_string()),
+                        binary if index + 1 == stages.len() => return Ok(Document::unmarked(binary)),
+                        _ => {
+                            let why = Wording::public("what gpg decrypted is not UTF-8 text".to_owned());
+                            return Err(Error::new(Place::new(source.name, "", None), why));
+                        }
+                    }
+                }
                 Stage::Jinja if is_source => Text::Traced(self.jinja(input, variables, env, true)?),
                 Stage::Jinja => Text::Untraced(self.jinja(input, variables, env, false).map_err(unquoted)?.text),
                 Stage::Tera => {
                     Text::Untraced(crate::tera::render(input, variables, self.options.max_steps).map_err(unquoted)?)
                 }
-                Stage::Yaml => return finish(text.into_yaml(source)?),
-                Stage::Json => return finish(text.into_json(source)?),
+                Stage::Yaml => return finish(text.into_yaml(source)?, &secrets),
+                Stage::Json => return finish(text.into_json(source)?, &secrets),
             };
         }
         Ok(Document::unmarked(text.as_str(source).into()))
@@ -149,13 +164,16 @@ impl Renderer {
     }
 }
 
-fn decrypted(mut document: Document, source: Source, env: &dyn Environment) -> Result<Document, Error> {
-    document.value = crate::age::decrypt_within(&document.value, env, 0).map_err(|(mut keys, cause)| {
-        keys.reverse();
-        let why = format!("the secret at '{}' cannot be decrypted: {cause}", keys.join(":"));
-        Error::new(Place::new(source.name, source.text, None), Wording::public(why))
-    })?;
-    Ok(document)
+/// Data after those of `stages` that decrypt.
+pub(crate) fn decrypted(data: Value, stages: &[Stage], source: Source, env: &dyn Environment) -> Result<Value, Error> {
+    stages.iter().try_fold(data, |data, stage| match stage {
+        Stage::Decrypt(cipher) => cipher.decrypt_within(&data, env).map_err(|fault| undecrypted(&fault, source)),
+        _ => Ok(data),
+    })
+}
+
+fn undecrypted(fault: &Undecrypted, source: Source) -> Error {
+    Error::new(Place::new(source.name, source.text, None), Wording::public(fault.to_string()))
 }
 
 fn not_a_language(language: &str, place: Box<Place>) -> Error {

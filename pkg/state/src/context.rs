@@ -90,6 +90,11 @@ impl Context {
         &*self.sources.files
     }
 
+    /// The state tree, even in a scope whose own files are the pillar's.
+    pub fn state_tree(&self) -> &dyn FileSource {
+        &*self.job.sources.files
+    }
+
     /// Reading one key is cheap. Iterating computes them all, the names from DNS included.
     pub fn grains(&self) -> Dict {
         let known = self.job.grains.borrow().clone();

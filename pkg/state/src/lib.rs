@@ -3,6 +3,7 @@
 extern crate self as zester_state;
 
 mod context;
+mod decryption;
 mod error;
 mod extensions;
 pub mod forecast;
@@ -20,6 +21,7 @@ mod templating;
 mod write_boundary;
 
 pub use context::{Context, Mode};
+pub use decryption::Decryptions;
 pub use error::{Error, Result};
 pub use extensions::{Callable, Caller, Extensions, Loading, Provider, StateCall};
 pub use forecast::{Effect, Forecast};
@@ -30,7 +32,6 @@ pub use registry::{Family, Function, Need, Registry, StateFunction, state};
 pub use scope::{Nesting, Returned, Scope};
 pub use stand_in::STAND_IN_REFUSAL;
 pub use state::{Check, Report, State};
-pub use templating::Decryptions;
 pub use zester_derive::{Params, function};
 
 /// The Salt release whose behaviour zester matches.

@@ -1,30 +1,23 @@
 //! The job as a template sees it.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use zester_render::{Environment, Foreign, ForeignFault, Options, Renderer, Source};
-use zester_value::{Dict, Undefined, Value, dict, secret};
+use zester_value::{Dict, Undefined, Value, dict};
 
 use crate::{Callable, Caller, Context, Error, Provider, Result, Scope};
 
-/// What came of the job's uses of the `age` renderer.
-#[derive(Default)]
-pub struct Decryptions {
-    pub texts: RefCell<Vec<String>>,
-    pub failures: RefCell<BTreeSet<String>>,
-}
-
 impl Environment for Scope {
     fn decrypt(&self, sealed: &[u8]) -> std::result::Result<Vec<u8>, String> {
-        let (plain, seen) =
-            (zester_host::secrets::decrypt(sealed, &self.settings.age_identity), self.job_memory::<Decryptions>());
-        let plain = plain.inspect_err(|cause| seen.failures.borrow_mut().extend([cause.clone()]))?;
-        let text = String::from_utf8_lossy(&plain).into_owned();
-        secret::note_decrypted(&text);
-        seen.texts.borrow_mut().push(text);
-        Ok(plain.to_vec())
+        self.decrypt_age(sealed)
+    }
+
+    fn decrypt_gpg(&self, armoured: &str) -> std::result::Result<Option<Vec<u8>>, String> {
+        self.decrypt_pgp(armoured)
+    }
+
+    fn note_secret(&self, text: &str) {
+        self.note_decrypted(text);
     }
 
     fn read(&self, path: &str, saltenv: &str) -> std::result::Result<Option<Arc<[u8]>>, String> {

@@ -6,6 +6,7 @@ pub mod client;
 pub mod crypto;
 mod error;
 mod fields;
+pub mod file_view;
 mod job;
 mod names;
 pub mod operator;

@@ -10,6 +10,7 @@ mod fleet;
 mod host;
 mod reply;
 mod snapshot;
+pub mod sources;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};

@@ -16,7 +16,7 @@ pub fn asked_mode(cx: &Context, test: Option<bool>) -> Mode {
 
 /// Which data a tree is rendered with.
 #[derive(Default, Params)]
-#[params(unsupported = "pillar_enc localconfig")]
+#[params(unsupported = "localconfig")]
 pub struct Inputs {
     /// Values merged over the pillar.
     #[param(secret)]
@@ -27,6 +27,8 @@ pub struct Inputs {
     pub pillarenv: Option<String>,
     /// Sync the tree's Python first, as a highstate does.
     pub sync_mods: Option<Value>,
+    /// `gpg` or `age`, to decrypt the values of `pillar` on this host.
+    pub pillar_enc: Option<String>,
 }
 
 impl Inputs {
@@ -41,6 +43,7 @@ impl Inputs {
             saltenv: self.saltenv.clone(),
             pillarenv: self.pillarenv.clone(),
         });
+        cx.opts.extend(self.pillar_enc.as_ref().map(|renderer| (crate::pillar::ENCRYPTION.into(), renderer.into())));
         cx.plan_memory::<super::tree::AskedToSync>().0.set(self.sync_mods.as_ref().is_some_and(Value::is_true));
         cx
     }

@@ -77,6 +77,7 @@ impl Request {
 
     /// What was copied of each kind.
     fn sync<'a>(&self, cx: &Scope, kinds: impl IntoIterator<Item = &'a str>) -> Result<Dict> {
+        before_tree(cx)?;
         let (environments, copied) = (self.environments(cx), Dict::new());
         zester_python::use_environments(cx, &environments);
         for name in kinds {
@@ -99,6 +100,14 @@ fn warn_if_present(cx: &Context, kind: &str, environments: &[String]) -> Result<
         if cx.files().listing(saltenv)?.files.iter().any(|path| path.starts_with(&folder)) {
             cx.warn(format!("salt://{folder} is not loaded: Python in that folder is not supported"));
         }
+    }
+    Ok(())
+}
+
+/// Without a master, fetches the git remotes. Their `_grains` come before the pillar and the top file.
+pub fn before_tree(cx: &Scope) -> Result<()> {
+    if zester_python::use_newest(cx)? {
+        cx.call("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
     }
     Ok(())
 }

@@ -23,6 +23,7 @@ pub fn with_tree<T>(
 ) -> std::result::Result<T, Faults> {
     let fault = |error: Error| vec![error.message];
     master::adopt_settings(cx).map_err(fault)?;
+    sync::before_tree(cx).map_err(fault)?;
     if let Some(top) = &*cx.plan_memory::<ChosenTop>().0.borrow() {
         cx.opts.insert("state_top", top.trim_start_matches("salt://"));
     }

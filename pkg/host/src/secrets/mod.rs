@@ -2,6 +2,7 @@
 // The crate prefers post-quantum keys, which the `age` program of current distributions cannot use.
 #![allow(deprecated)]
 
+pub mod gpg;
 pub mod identity;
 
 use std::io::Read;

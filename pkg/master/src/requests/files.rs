@@ -5,16 +5,20 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 
 use openssl::hash::{Hasher, MessageDigest};
-use zester_fileserver::{Backend, Listing};
+use zester_config::{MasterSettings, Roots};
+use zester_fileserver::git::Remotes;
+use zester_fileserver::{FileSource, Files, Found, Listing};
 use zester_value::{Dict, Value, dict};
-use zester_wire::{Fields, crypto};
+use zester_wire::server::Request;
+use zester_wire::{crypto, file_view};
 
-use crate::roster::Stamp;
-use crate::{Error, Result, lock};
+use super::views::Views;
+use crate::roster::{Minion, Stamp};
+use crate::{Error, Master, Result, lock};
 
 const CHUNK: u64 = 1 << 20;
 const MAX_KEPT: usize = 10_000;
@@ -22,6 +26,8 @@ const MAX_KEPT: usize = 10_000;
 /// does not take over the master.
 const LISTING_LIFE: u32 = 20;
 const MAX_LISTING_LIFE: Duration = Duration::from_secs(20);
+/// How often a request that waits for a remote's first fetch looks again.
+const FETCH_POLL: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub enum FileQuery {
@@ -53,19 +59,65 @@ impl FileQuery {
     }
 }
 
+impl Master {
+    pub(super) async fn serve_files(
+        self: &Arc<Self>,
+        query: FileQuery,
+        minion: &Minion,
+        request: &Arc<Request>,
+    ) -> Result<Vec<u8>> {
+        let reply = move |master: &Self, request: &Request| Ok(request.reply(&master.files.answer(query, request)?)?);
+        match self.once_fetched(minion, request, reply).await {
+            // Salt's minion would take any answer for the files, so the master hangs up on it.
+            Err(Error::FileServer(fault)) if request.fields.0.contains(file_view::FIELD) => {
+                tracing::error!(minion = %minion.id, "{fault}");
+                Ok(request.reply(&dict! { file_view::FAULT => fault.to_string() }.into())?)
+            }
+            reply => reply,
+        }
+    }
+
+    /// As `on_thread`, but waits for a remote's first fetch, and holds no thread while it does.
+    pub(super) async fn once_fetched<T: Send + 'static>(
+        self: &Arc<Self>,
+        minion: &Minion,
+        request: &Arc<Request>,
+        work: impl Fn(&Self, &Request) -> Result<T> + Copy + Send + 'static,
+    ) -> Result<T> {
+        let started = Instant::now();
+        loop {
+            match self.on_thread(minion, request, work).await {
+                Err(Error::FileServer(zester_fileserver::Error::FirstFetch(_)))
+                    if started.elapsed() < zester_fileserver::git::PATIENCE => {}
+                outcome => return outcome,
+            }
+            tokio::time::sleep(FETCH_POLL).await;
+        }
+    }
+}
+
+struct KeptListing {
+    listing: Arc<Listing>,
+    of: Weak<Remotes>,
+    until: Instant,
+}
+
 pub struct FileServer {
-    backend: Box<dyn Backend>,
+    roots: Roots,
+    views: Views,
     hash_type: String,
     digest: MessageDigest,
-    listings: Mutex<HashMap<String, (Arc<Listing>, Instant)>>,
+    listings: Mutex<HashMap<String, KeptListing>>,
     hashes: Mutex<HashMap<PathBuf, (Stamp, String)>>,
 }
 
 impl FileServer {
-    pub fn new(backend: Box<dyn Backend>, hash_type: String) -> Result<Self> {
+    pub fn new(settings: &MasterSettings) -> Result<Self> {
+        let (roots, hash_type) = (settings.file_roots.clone(), settings.hash_type.clone());
         let unknown = || zester_wire::Error::Name { what: "`hash_type`", text: hash_type.clone() };
         let digest = MessageDigest::from_name(&hash_type).ok_or_else(unknown)?;
-        Ok(Self { backend, hash_type, digest, listings: Mutex::default(), hashes: Mutex::default() })
+        let views = Views::new(settings.sources.clone());
+        Ok(Self { roots, views, hash_type, digest, listings: Mutex::default(), hashes: Mutex::default() })
     }
 
     /// Has the next job see the files as they are now.
@@ -74,43 +126,46 @@ impl FileServer {
     }
 
     pub fn environments(&self) -> Result<Vec<String>> {
-        Ok(self.backend.open().environments()?)
+        Ok(Files::with_remotes(&self.roots, &self.views.newest()).environments()?)
     }
 
-    pub fn answer(&self, query: FileQuery, fields: &Fields) -> Result<Value> {
+    fn answer(&self, query: FileQuery, request: &Request) -> Result<Value> {
+        let fields = &request.fields;
+        let remotes = match fields.number(file_view::FIELD) {
+            Ok(view) => self.views.of_job(&request.id, view),
+            Err(_) => self.views.newest(),
+        };
         let saltenv =
             fields.0.get("saltenv").filter(|name| !name.is_none()).map_or("base".into(), |name| name.to_string());
         let prefix = fields.optional_text("prefix").unwrap_or_default();
         let is_wanted = |path: &&String| path.starts_with(prefix.trim_matches('/'));
-        let (mut name, source) = (fields.optional_text("path").unwrap_or_default(), self.backend.open());
+        let (mut name, source) =
+            (fields.optional_text("path").unwrap_or_default(), Files::with_remotes(&self.roots, &remotes));
         // Salt's way to say that a `?` in the path is part of the name.
         if name.starts_with('|') && source.fetch(&name, &saltenv)?.is_none() {
             name.remove(0);
         }
-        let file = || source.fetch(&name, &saltenv);
-        let stat = |path: &Path| stat(path, source.mode(&name, &saltenv)?);
+        let (file, listing) = (|| source.find(&name, &saltenv), || self.listing(&source, &remotes, &saltenv));
         Ok(match query {
             FileQuery::Environments => source.environments()?.into(),
-            FileQuery::Files => self.listing(&saltenv)?.files.iter().filter(is_wanted).collect(),
-            FileQuery::Folders => self.listing(&saltenv)?.dirs.iter().filter(is_wanted).collect(),
-            FileQuery::EmptyFolders => self.listing(&saltenv)?.empty_dirs.iter().filter(is_wanted).collect(),
-            FileQuery::Links => {
-                self.listing(&saltenv)?.links.iter().filter(|(path, _)| is_wanted(path)).collect::<Dict>().into()
-            }
+            FileQuery::Files => listing()?.files.iter().filter(is_wanted).collect(),
+            FileQuery::Folders => listing()?.dirs.iter().filter(is_wanted).collect(),
+            FileQuery::EmptyFolders => listing()?.empty_dirs.iter().filter(is_wanted).collect(),
+            FileQuery::Links => listing()?.links.iter().filter(|(path, _)| is_wanted(path)).collect::<Dict>().into(),
             FileQuery::Find => match file()? {
-                Some(path) => {
-                    dict! { "path" => &path, "rel" => &name, "stat" => stat(&path)?, "back" => self.backend.name() }
-                        .into()
+                Some(file) => {
+                    let back = if file.is_of_git { "gitfs" } else { "roots" };
+                    dict! { "path" => &file.path, "rel" => &name, "stat" => stat(&file)?, "back" => back }.into()
                 }
                 None => dict! { "path" => "", "rel" => "" }.into(),
             },
-            FileQuery::Hash => file()?.map_or_else(|| Ok("".into()), |path| self.hash(&path))?,
+            FileQuery::Hash => file()?.map_or_else(|| Ok("".into()), |file| self.hash(&file.path))?,
             FileQuery::HashAndStat => match file()? {
-                Some(path) => vec![self.hash(&path)?, stat(&path)?].into(),
+                Some(file) => vec![self.hash(&file.path)?, stat(&file)?].into(),
                 None => vec!["".into(), Value::None].into(),
             },
             FileQuery::Content => match file()? {
-                Some(path) => {
+                Some(Found { path, .. }) => {
                     let data = chunk(&path, fields.number("loc")?).map_err(Error::file(&path))?;
                     dict! { "data" => Value::bytes(data), "dest" => &name }.into()
                 }
@@ -119,16 +174,17 @@ impl FileServer {
         })
     }
 
-    fn listing(&self, saltenv: &str) -> Result<Arc<Listing>> {
-        let started = Instant::now();
-        if let Some((listing, _)) = lock(&self.listings).get(saltenv).filter(|(_, until)| *until > started) {
-            return Ok(listing.clone());
+    fn listing(&self, source: &Files, remotes: &Arc<Remotes>, saltenv: &str) -> Result<Arc<Listing>> {
+        let (started, of) = (Instant::now(), Arc::downgrade(remotes));
+        if let Some(kept) = lock(&self.listings).get(saltenv).filter(|kept| kept.until > started && kept.of.ptr_eq(&of))
+        {
+            return Ok(kept.listing.clone());
         }
-        let listing = self.backend.open().listing(saltenv)?;
+        let listing = source.listing(saltenv)?;
         let until = Instant::now() + (started.elapsed() * LISTING_LIFE).min(MAX_LISTING_LIFE);
         let mut listings = lock(&self.listings);
-        listings.retain(|_, (_, until)| *until > started);
-        listings.insert(saltenv.into(), (listing.clone(), until));
+        listings.retain(|_, kept| kept.until > started);
+        listings.insert(saltenv.into(), KeptListing { listing: listing.clone(), of, until });
         Ok(listing)
     }
 
@@ -160,10 +216,10 @@ fn chunk(path: &Path, offset: u64) -> io::Result<Vec<u8>> {
     Ok(data)
 }
 
-/// Python's `os.stat` as a list. `path` may be a copy, so the original's `permissions` stand for its own.
-fn stat(path: &Path, permissions: Option<u32>) -> Result<Value> {
-    let info = path.metadata().map_err(Error::file(path))?;
-    let mode = permissions.map_or(info.mode(), |bits| info.mode() & !0o7777 | bits);
+/// Python's `os.stat` as a list. The file may be a copy, so the original's permissions stand for its own.
+fn stat(file: &Found) -> Result<Value> {
+    let info = file.path.metadata().map_err(Error::file(&file.path))?;
+    let mode = info.mode() & !0o7777 | file.mode()?;
     let numbers =
         [mode.into(), info.ino(), info.dev(), info.nlink(), info.uid().into(), info.gid().into(), info.size()];
     Ok(numbers

@@ -6,6 +6,7 @@ mod mine;
 pub mod pillar;
 mod pushed;
 pub mod tops;
+mod views;
 
 use std::sync::Arc;
 
@@ -69,17 +70,12 @@ impl Master {
         let request = Arc::new(request);
         let answer = match Command::of(&request)? {
             Some(Command::Pillar) => return self.serve_pillar(&minion, request).await,
-            Some(Command::File(query)) => {
-                let reply = move |master: &Self, request: &Request| {
-                    Ok(request.reply(&master.files.answer(query, &request.fields)?)?)
-                };
-                return self.on_thread(&minion, &request, reply).await;
-            }
+            Some(Command::File(query)) => return self.serve_files(query, &minion, &request).await,
             Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
             Some(Command::Push) => self.take_piece(&minion, &request).await?.into(),
             Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
-            Some(Command::MasterOpts) => self.master_opts()?.into(),
+            Some(Command::MasterOpts) => self.once_fetched(&minion, &request, Self::master_opts).await?.into(),
             Some(Command::MasterTops) if self.settings.raw.get("master_tops").is_some_and(|tops| tops.is_true()) => {
                 self.on_thread(&minion, &request, Self::master_tops).await?
             }
@@ -133,11 +129,14 @@ impl Master {
     }
 
     /// The few settings that shape a state run. The rest of the configuration can hold secrets.
-    fn master_opts(&self) -> Result<Dict> {
+    fn master_opts(&self, request: &Request) -> Result<Dict> {
         const SHARED: &str = "top_file_merging_strategy env_order default_top renderer failhard state_top \
             state_events state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
         let shared = SHARED.split_whitespace().filter_map(|name| Some((name, self.settings.raw.get(name)?)));
-        let environments = self.files.environments()?.into_iter().map(|name| (name, Vec::<Value>::new()));
+        // Only Salt's minion learns the environments this way, so only it waits for git here.
+        let is_ours = request.fields.0.contains(zester_wire::file_view::FIELD);
+        let environments = if is_ours { Vec::new() } else { self.files.environments()? };
+        let environments = environments.into_iter().map(|name| (name, Vec::<Value>::new()));
         Ok(shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect())
     }
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use zester_fileserver::{Error, FileSource, Listing, Result};
 use zester_value::{Dict, Value, dict};
+use zester_wire::file_view;
 
 use super::Link;
 use super::cache::{Cache, Checksum};
@@ -19,6 +20,7 @@ type Memo<K, V> = RefCell<HashMap<K, V>>;
 
 pub(super) struct Known {
     cache: Cache,
+    pub view: u32,
     environments: Memo<(), Vec<String>>,
     listings: Memo<String, Arc<Listing>>,
     /// By path and environment.
@@ -42,7 +44,8 @@ struct Original {
 
 impl Known {
     pub fn new(folder: PathBuf) -> Self {
-        Self { cache: Cache(folder), environments: Memo::default(), listings: Memo::default(), files: Memo::default() }
+        let (environments, listings, files) = Default::default();
+        Self { cache: Cache(folder), view: fastrand::u32(..), environments, listings, files }
     }
 }
 
@@ -55,7 +58,11 @@ fn remembered<K: Hash + Eq, V: Clone>(memo: &Memo<K, V>, key: K, find: impl FnOn
 
 impl Link {
     fn ask(&self, command: &str, fields: &Dict) -> Result<Value> {
-        self.send(command, fields).map_err(|error| Error::Master(format!("{}: {error}", self.address)))
+        let fields = fields.shallow_copy();
+        fields.insert(file_view::FIELD, self.files.view);
+        let answer =
+            self.send(command, &fields).map_err(|error| Error::Master(format!("{}: {error}", self.address)))?;
+        answer.get(file_view::FAULT).map_or(Ok(answer), |fault| Err(Error::Master(fault.to_string())))
     }
 
     /// Any other answer is an error: taken for an empty list, it could make a state delete files.

@@ -92,6 +92,9 @@ impl Link {
     }
 
     pub(crate) fn send(&self, command: &str, fields: &Dict) -> zester_wire::Result<Value> {
+        if command == "_master_opts" {
+            fields.insert(zester_wire::file_view::FIELD, self.files.view);
+        }
         self.client.borrow_mut().request(command, fields)
     }
 }

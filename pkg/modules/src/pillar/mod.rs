@@ -99,15 +99,21 @@ fn get(
 }
 
 /// The whole pillar, or the named keys.
-#[function("pillar.items", unsupported = "pillar_enc")]
+#[function("pillar.items")]
 fn items(
     cx: &Context,
     #[param(variadic)] keys: Vec<String>,
     /// Values merged over the pillar.
     #[param(secret)]
     pillar: Option<Dict>,
+    /// `gpg` or `age`, to decrypt those values on this host.
+    pillar_enc: Option<String>,
     #[param(flatten)] source: Source,
 ) -> Result<Value> {
+    let pillar = match (pillar, pillar_enc) {
+        (Some(sealed), Some(renderer)) => cx.decrypted(&sealed.into(), &renderer)?.as_dict().cloned(),
+        (pillar, _) => pillar,
+    };
     let all = source.read(cx, pillar)?;
     if all.contains("_errors") {
         cx.set_retcode(1);
@@ -130,7 +136,7 @@ fn item(
 /// The pillar's shape, with each value replaced by its type.
 #[function("pillar.obfuscate")]
 fn obfuscate(cx: &Context, #[param(variadic)] keys: Vec<String>, #[param(flatten)] source: Source) -> Result<Value> {
-    Ok(hidden(&items(cx, keys, None, source)?, &|value| format!("<{}>", value.type_name()), 0))
+    Ok(hidden(&items(cx, keys, None, None, source)?, &|value| format!("<{}>", value.type_name()), 0))
 }
 
 /// The top-level keys.

@@ -32,7 +32,7 @@ fn any_other_renderer_is_refused_by_name() {
     for (text, name) in [
         ("#!py\n", "'py'"),
         ("#!mako|yaml\n", "'mako'"),
-        ("#!yaml|gpg\na: 1", "'gpg'"),
+        ("#!yaml|nacl\na: 1", "'nacl'"),
         ("#!stateconf yaml . jinja", "'stateconf'"),
     ] {
         let error = world.document(text).unwrap_err();

@@ -16,7 +16,7 @@ mod top;
 use std::sync::Arc;
 
 use tempfile::TempDir;
-use zester_fileserver::{FileSource, Roots};
+use zester_fileserver::FileSource;
 use zester_plan::{Plan, Step};
 use zester_render::{Environment, Renderer};
 use zester_sls::{Errors, Tree};
@@ -24,7 +24,7 @@ use zester_value::{Dict, Value, dict, yaml};
 
 /// Files for the environments `base` and `dev`. A path that starts with `dev:` goes to the second.
 struct Files {
-    roots: Roots,
+    roots: zester_fileserver::Files,
     opts: Dict,
     folder: TempDir,
 }
@@ -38,7 +38,9 @@ impl Files {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
-        let roots = Roots::new(["base", "dev"].map(|name| (name.to_owned(), vec![folder.path().join(name)])).into());
+        let roots = zester_fileserver::Files::of_roots(
+            ["base", "dev"].map(|name| (name.to_owned(), vec![folder.path().join(name)])).into(),
+        );
         Self { roots, opts: Dict::new(), folder }
     }
 

@@ -140,7 +140,7 @@ fn no_error_quotes_a_pillar_files_text_or_values() {
         ("{{ 'HUNTER: [' | load_yaml }}", "YAML error"),
         ("#!tera|yaml\na: {{ HUNTER }}", "Tera error"),
         ("include: [[HUNTER]]", "is a list, not a name"),
-        ("#!yaml|gpg\npassword: HUNTER", "the renderer 'gpg' is not supported"),
+        ("#!yaml|nacl\npassword: HUNTER", "the renderer 'nacl' is not supported"),
         ("{{ salt['vault.read']('HUNTER') }}", "the function salt['vault.read'] is not available"),
         ("{{ 'HUNTER' | decrypt }}", "No filter named 'decrypt'"),
     ] {

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use zester_config::MinionSettings;
-use zester_fileserver::Roots;
+use zester_fileserver::Files;
 use zester_plan::{Plan, Requisite, RequisiteKind as Kind, Step};
 
 use super::{Finished, Options, Runner};
@@ -58,7 +58,7 @@ fn step(name: &str, requisites: &[(Kind, usize)]) -> Step {
 
 #[expect(clippy::disallowed_methods, reason = "these states change nothing")]
 fn scope() -> Scope {
-    let files = Rc::new(Roots::new(Vec::new()));
+    let files = Rc::new(Files::of_roots(Vec::new()));
     let sources = Sources { files, master: None, grains: |_| Dict::new(), pillar: |_| Ok(Dict::new()) };
     let settings = MinionSettings::from_dict(dict! { "id" => "web1" }).unwrap().into();
     let (registry, ticket) = (&*REGISTRY, Ticket::default());

@@ -162,7 +162,8 @@ pub fn shaped(text: &str) -> impl Iterator<Item = &str> {
     found.into_iter().map(|range| &text[range])
 }
 
-fn each_text(value: &Value, depth: usize, each: &mut dyn FnMut(&str)) {
+/// Visits each text and number in a value, but no key.
+pub fn each_text(value: &Value, depth: usize, each: &mut dyn FnMut(&str)) {
     match value {
         _ if depth > MAX_DEPTH => {}
         Value::Str(text) | Value::Markup(text) => each(text),
