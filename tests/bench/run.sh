@@ -28,3 +28,7 @@ on history python3 "$here/history.py" "$(realpath "$1")/zester-call"
 echo
 start_host python
 on python python3 "$here/python.py" "$(realpath "$1")/zester-call"
+
+echo
+start_host gitfs
+on gitfs python3 "$here/gitfs.py" "$(realpath "$1")"

@@ -34,6 +34,9 @@ struct Cli {
     /// The target of those jobs; the minions are called load0, load1 and so on
     #[arg(long, default_value = "*")]
     target: String,
+    /// Keep the pillar in git, and time a refresh of it by all minions at once
+    #[arg(long)]
+    git_pillar: bool,
     /// When to give up
     #[arg(long, default_value_t = 1800, value_parser = clap::value_parser!(u64).range(1..=14_400))]
     seconds: u64,
@@ -69,7 +72,7 @@ fn isolate(minions: u32) -> Result<(), Failure> {
 async fn measure(cli: &Cli) -> Result<(), Failure> {
     let folder = tempfile::tempdir()?;
     let fleet = Arc::new(Fleet::new(cli.minions, folder.path().join("minion"))?);
-    let master = Master::start(&cli.master, folder.path(), &fleet).await?;
+    let master = Master::start(&cli.master, folder.path(), &fleet, cli.git_pillar).await?;
     println!("idle: {}", master.memory());
 
     let started = Instant::now();
@@ -83,14 +86,23 @@ async fn measure(cli: &Cli) -> Result<(), Failure> {
 
     let mut pings = Vec::new();
     for _ in 0..PINGS {
-        pings.push(master.ping("*", &fleet).await?);
+        pings.push(master.run("*", "test.ping", &fleet).await?);
     }
     pings.sort();
     println!("'*' test.ping: median {:.2?}, slowest {:.2?}: {}", pings[PINGS / 2], pings[PINGS - 1], master.memory());
 
+    if cli.git_pillar {
+        let all = master.run("*", minion::REFRESH_PILLAR, &fleet).await?;
+        println!(
+            "'*' refreshed a git pillar in {all:.2?}, slowest request {:.2?}: {}",
+            fleet.slowest_refresh(),
+            master.memory()
+        );
+    }
+
     let started = Instant::now();
     for done in 1..=cli.jobs {
-        master.ping(&cli.target, &fleet).await?;
+        master.run(&cli.target, "test.ping", &fleet).await?;
         if done % (cli.jobs / 10).max(1) == 0 {
             println!("after {done} further jobs and {:.0?}: {}", started.elapsed(), master.memory());
         }

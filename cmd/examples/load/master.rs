@@ -18,18 +18,33 @@ pub struct Master {
     folder: PathBuf,
 }
 
+/// Commits a pillar of ten templated files with twenty keys each, and gives the setting for it.
+async fn git_pillar(folder: &Path) -> Result<String, Failure> {
+    const FILE: &str = "owner: {{ grains.id }}\n{{ sls }}:\n{% for n in range(20) %}  key{{ n }}: {{ grains.os }}-{{ n }}\n{% endfor %}";
+    const COMMIT: &str = "git init -q && git checkout -qb master && git add -A && \
+        git -c user.name=load -c user.email=load@example.test commit -qm pillar";
+    fs::create_dir(folder)?;
+    fs::write(folder.join("top.sls"), "base: {'load*': ['part*']}\n")?;
+    (0..10).try_for_each(|number| fs::write(folder.join(format!("part{number}.sls")), FILE))?;
+    if !Command::new("sh").args(["-c", COMMIT]).current_dir(folder).status().await?.success() {
+        return Err("cannot commit the pillar".into());
+    }
+    Ok(format!("ext_pillar: [git: ['master file://{}']]\n", folder.display()))
+}
+
 impl Master {
     /// With the fleet's keys accepted already. Returns once it signs minions in.
-    pub async fn start(program: &Path, folder: &Path, fleet: &Fleet) -> Result<Self, Failure> {
+    pub async fn start(program: &Path, folder: &Path, fleet: &Fleet, has_git_pillar: bool) -> Result<Self, Failure> {
         let client = program
             .to_str()
             .and_then(|name| name.strip_suffix("-master"))
             .ok_or("name zester-master or salt-master")?;
         let root = folder.display();
         let roots = format!("file_roots: {{base: [{root}/files]}}\npillar_roots: {{base: [{root}/pillar]}}\n");
+        let sources = if has_git_pillar { git_pillar(&folder.join("repository")).await? } else { String::new() };
         fs::write(
             folder.join("master"),
-            format!("interface: 127.0.0.1\nroot_dir: {root}\npki_dir: {root}/pki\n{roots}"),
+            format!("interface: 127.0.0.1\nroot_dir: {root}\npki_dir: {root}/pki\n{roots}{sources}"),
         )?;
         for name in ["pki/minions", "files", "pillar"] {
             fs::create_dir_all(folder.join(name))?;
@@ -48,9 +63,9 @@ impl Master {
     }
 
     /// From the start of the command to its end. It fails unless every minion of the target answered.
-    pub async fn ping(&self, target: &str, fleet: &Fleet) -> Result<Duration, Failure> {
+    pub async fn run(&self, target: &str, function: &str, fleet: &Fleet) -> Result<Duration, Failure> {
         let mut command = Command::new(&self.client);
-        command.arg("-c").arg(&self.folder).args(["--out=json", "--static", "-t", "120", target, "test.ping"]);
+        command.arg("-c").arg(&self.folder).args(["--out=json", "--static", "-t", "120", target, function]);
         let started = Instant::now();
         let output = command.kill_on_drop(true).output().await?;
         let elapsed = started.elapsed();

@@ -2,24 +2,30 @@
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use zester_cmd::common::Failure;
 use zester_pattern::glob;
-use zester_value::dict;
+use zester_value::{Value, dict};
 use zester_wire::client::{Client, Endpoint, Identity, IdentityOptions, JobReader, Subscriber};
 use zester_wire::crypto::PrivateKey;
 use zester_wire::zmtp::Bytes;
 use zester_wire::{Job, JobReturn, MinionId};
 
 const JOINING_AT_ONCE: usize = 100;
+/// The one job that a minion does more for than answer.
+pub const REFRESH_PILLAR: &str = "saltutil.refresh_pillar";
+/// After which a real minion gives a request up.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Fleet {
     pub ids: Vec<MinionId>,
     /// One for all, since making thousands takes many minutes. The master still handles each by itself.
     pub key: PrivateKey,
     pub first_failure: OnceLock<String>,
+    slowest_refresh: Mutex<Duration>,
     pki_dir: PathBuf,
     /// All get the same publish. Opening it once leaves the cores to the master.
     latest: Mutex<Option<(Bytes, Arc<Job>)>>,
@@ -33,6 +39,7 @@ impl Fleet {
             ids,
             key: PrivateKey::generate(2048)?,
             first_failure: OnceLock::new(),
+            slowest_refresh: Mutex::default(),
             pki_dir,
             latest: Mutex::default(),
         })
@@ -72,11 +79,32 @@ impl Fleet {
             let job = self.open(subscriber.next().await?, &client)?;
             let patterns = job.target.expression.to_vec().unwrap_or_else(|| vec![job.target.expression.clone()]);
             if patterns.iter().any(|pattern| glob::matches(&pattern.to_string(), id.as_str())) {
+                if job.calls.iter().any(|call| call.function == REFRESH_PILLAR) {
+                    self.refresh_pillar(&mut client, &id).await?;
+                }
                 let (jid, minion) = (job.jid.clone(), id.clone());
                 let answer = JobReturn { jid, minion, value: true.into(), retcode: 0, success: true, outputter: None };
                 client.request("_return", &answer.to_fields(&job.calls)).await?;
             }
         }
+    }
+
+    async fn refresh_pillar(&self, client: &mut Client, id: &MinionId) -> Result<(), Failure> {
+        let started = Instant::now();
+        let (pillar, elapsed) = (pillar(client, id).await?, started.elapsed());
+        if elapsed >= REQUEST_TIMEOUT {
+            return Err("its request for the pillar timed out".into());
+        }
+        if pillar.get("owner") != Some(id.into()) || pillar.get("_errors").is_some() {
+            return Err(format!("it got a wrong pillar: {pillar}").into());
+        }
+        let mut slowest = self.slowest_refresh.lock().unwrap_or_else(PoisonError::into_inner);
+        *slowest = elapsed.max(*slowest);
+        Ok(())
+    }
+
+    pub fn slowest_refresh(&self) -> Duration {
+        *self.slowest_refresh.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn open(&self, publish: Bytes, client: &Client) -> Result<Arc<Job>, Failure> {
@@ -90,10 +118,14 @@ impl Fleet {
     }
 }
 
+async fn pillar(client: &mut Client, id: &MinionId) -> Result<Value, Failure> {
+    let grains = dict! { "id" => id, "os" => "Debian", "ipv4" => vec!["127.0.0.1"] };
+    Ok(client.request("_pillar", &dict! { "grains" => grains, "saltenv" => () }).await?)
+}
+
 async fn start(client: &mut Client, id: &MinionId) -> Result<Subscriber, Failure> {
     let session = client.sign_in().await?;
-    let grains = dict! { "id" => id, "os" => "Debian", "ipv4" => vec!["127.0.0.1"] };
-    client.request("_pillar", &dict! { "grains" => grains, "saltenv" => () }).await?;
+    pillar(client, id).await?;
     let subscriber = client.subscribe(&session).await?;
     client.request("_minion_event", &dict! { "tag" => format!("salt/minion/{id}/start"), "data" => "started" }).await?;
     Ok(subscriber)

@@ -41,7 +41,7 @@ fn decrypt_key(asked: &Asked, key: &str, renderer: Value) -> Result<()> {
         None => (Some(all), key),
     };
     let Some(Value::Dict(parent)) = parent else { fail!("it is in a list; name the list itself") };
-    let name = parent.keys().find(|key| key.to_string() == name).unwrap_or(name.into());
+    let name = parent.keys().find(|key| key.to_text() == name).unwrap_or(name.into());
     parent.insert(name, decrypted(asked, &sealed, &renderer)?);
     Ok(())
 }

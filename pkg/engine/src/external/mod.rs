@@ -87,6 +87,6 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     zester_value::file::read(path, zester_fileserver::MAX_READ_BYTES).map_err(unreadable(path))
 }
 
-fn decoded<'a>(bytes: &'a [u8], what: impl std::fmt::Display) -> Result<&'a str> {
+fn decoded(bytes: &[u8], what: impl std::fmt::Display) -> Result<&str> {
     zester_value::text::decode(bytes).map_err(|error| Error::new(format_args!("{what}: {}", error.discreet())))
 }
