@@ -13,7 +13,7 @@ chmod 755 "$tree"
 share=$tree/usr/share
 
 mkdir -p "$output" "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
-for name in zester zester-{call,key,master,minion,run}; do
+for name in zester zester-{api,call,key,master,minion,run}; do
   install -Ds "$programs/$name" "$tree/usr/bin/$name"
   "$programs/$name" --generate man | gzip -9n >"$share/man/man1/$name.1.gz"
   "$programs/$name" --generate bash >"$share/bash-completion/completions/$name"
@@ -23,6 +23,7 @@ done
 install -Dm644 -t "$tree/usr/lib/systemd/system" "$here"/*.service
 install -Dm644 -t "$tree/etc/zester" "$here"/*.example
 install -Dm644 -t "$share/doc/zester" "$project"/{README.md,LICENSE}
+install -Dm644 -t "$share/doc/zester" "$project/pkg/api/openapi.yaml"
 cp -r --no-preserve=mode "$project"/{docs,states} "$share/doc/zester/"
 
 tar -czf "$output/zester-$version-linux-$(uname -m).tar.gz" --owner=0 --group=0 --sort=name -C "$tree" etc usr

@@ -18,8 +18,13 @@ pub fn main<Cli: clap::Parser>(run: fn(Cli) -> Result<ExitCode, Failure>) -> Exi
     status(outcome)
 }
 
+/// As [`main`], for a program whose arguments follow this one's first.
+pub fn stand_in<Cli: clap::Parser>(run: fn(Cli) -> Result<ExitCode, Failure>) -> ExitCode {
+    status(run(Cli::parse_from(std::env::args_os().skip(1))))
+}
+
 /// Reports a failure.
-pub fn status(outcome: Result<ExitCode, Failure>) -> ExitCode {
+fn status(outcome: Result<ExitCode, Failure>) -> ExitCode {
     outcome.unwrap_or_else(|failure| {
         complain(&failure.to_string());
         ExitCode::FAILURE

@@ -1,10 +1,9 @@
-//! `zester-master`: the daemon.
+//! `zester-master`: the daemon, and what `zester-call` does for it.
 
 use std::process::ExitCode;
 
 use zester_config::MasterSettings;
-use zester_engine::PillarRequest;
-use zester_master::PillarQuery;
+use zester_engine::MasterWorker;
 
 use crate::common::{CommonFlags, Failure};
 
@@ -22,14 +21,13 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     if settings.uses_salt_config {
         tracing::warn!("using Salt's configuration in {}, with its keys and roots", settings.config_dir.display());
     }
-    let for_pillar = settings.clone();
-    let compile = move |PillarQuery { id, grains, saltenv, pillarenv, overrides }| {
-        let (saltenv, pillarenv) = (saltenv.as_deref(), pillarenv.as_deref());
-        let request = PillarRequest { id: &id, grains: &grains, saltenv, pillarenv, overrides: &overrides };
-        zester_engine::compile_pillar(&for_pillar, &request)
-    };
-    let for_tops = settings.clone();
-    let tops = move |id: &str, grains: &_| zester_engine::master_tops(&for_tops, id, grains);
-    zester_master::serve(settings, Box::new(compile), Box::new(tops))?;
+    zester_master::serve(settings)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn work(cli: Cli) -> Result<ExitCode, Failure> {
+    let worker = MasterWorker::from_master()?;
+    cli.common.start_logging(&worker.settings.log, &[])?;
+    worker.run()?;
     Ok(ExitCode::SUCCESS)
 }

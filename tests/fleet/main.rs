@@ -7,6 +7,8 @@ mod compound;
 mod events;
 mod failures;
 mod minion;
+mod operators;
+mod orchestration;
 mod revert;
 mod salt;
 mod secrets;

@@ -12,11 +12,12 @@ use zester_wire::client::{
     BlockingClient, Client, Endpoint, Identity, IdentityOptions, JobReader, Session, Subscriber,
 };
 use zester_wire::crypto::PrivateKey;
-use zester_wire::operator::{Event, Notice, Operator, Publish, Published};
+use zester_wire::operator::{Credentials, Event, Login, Notice, Operator, OperatorError, Password, Publish, Published};
 use zester_wire::zmtp::{BlockingStream, Bytes};
 use zester_wire::{Call, Jid, Job, Targeting};
 
 pub const PATIENCE: Duration = Duration::from_secs(180);
+pub const PASSWORD: &str = "pässword one";
 /// Making a key is slow, so all tests share these. The last is the master's.
 pub static KEYS: LazyLock<[PrivateKey; 3]> = LazyLock::new(|| [(); 3].map(|()| PrivateKey::generate(2048).unwrap()));
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
@@ -104,6 +105,31 @@ impl Master {
 
     pub fn operator(&self) -> Operator {
         Operator::connect(&self.path("sock")).unwrap()
+    }
+
+    /// With `settings`, and with users who have these `rights` and the password [`PASSWORD`].
+    pub fn with_users(rights: &[(&str, &str)], settings: &str) -> Self {
+        let mut master = Self::prepare("");
+        let lines: String = rights.iter().map(|(user, rights)| format!("    {user}: {rights}\n")).collect();
+        let users = master.path("users").display().to_string();
+        master.write(
+            "master.d/users.conf",
+            format!("external_auth:\n  file:\n    ^filename: {users}\n{lines}{settings}"),
+        );
+        master.write("users", rights.iter().map(|(user, _)| format!("{user}:{PASSWORD}\r\n")).collect::<String>());
+        master.restart();
+        master
+    }
+
+    pub fn log_in(&self, user: &str, password: &str) -> Result<(Operator, Login), OperatorError> {
+        let (eauth, username, password) = ("file".into(), user.into(), password.into());
+        let password = Password { eauth, username, password, wants_token: true, ..Password::default() };
+        let mut operator = self.operator();
+        operator.sign_on(Credentials::Password(password)).map(|login| (operator, login))
+    }
+
+    pub fn as_user(&self, user: &str) -> Operator {
+        self.log_in(user, PASSWORD).unwrap().0
     }
 
     pub fn events(&self) -> Operator {
@@ -240,6 +266,16 @@ pub fn drain(operator: &mut Operator) -> Vec<Event> {
     let notices = std::iter::from_fn(|| operator.next_notice(Duration::ZERO).unwrap());
     let events = notices.filter_map(|notice| if let Notice::Event(event) = notice { Some(event) } else { None });
     events.filter(|event| event.tag != "salt/auth").collect()
+}
+
+/// The data of the next event whose tag matches.
+pub fn next_event(operator: &mut Operator, glob: &str) -> Value {
+    loop {
+        match operator.next_notice(PATIENCE).unwrap().unwrap() {
+            Notice::Event(event) if zester_pattern::glob::matches(glob, &event.tag) => return event.data,
+            _ => {}
+        }
+    }
 }
 
 pub fn names(ids: &[zester_wire::MinionId]) -> Vec<&str> {

@@ -3,15 +3,20 @@
 #![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod access;
 mod admission;
+mod api;
 mod harness;
 mod hosted;
 mod jobs;
 mod keys;
 mod limits;
 mod peers;
+mod publishing_peers;
+mod reactor;
 mod runners;
 mod salt_minions;
 mod services;
 mod sources;
 mod vulnerabilities;
+mod workers;

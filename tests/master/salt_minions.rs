@@ -20,6 +20,10 @@ impl Fleet {
     fn start() -> Self {
         let master = TestHost::named("master");
         master.write("/etc/zester/master", "interface: 127.0.0.1\nnodegroups: {front: 'G@role:web'}\n");
+        master.write(
+            "/etc/zester/master.d/more.conf",
+            "reactor: [app/done: 'salt://react.sls']\npeer: {web1: [grains.get]}",
+        );
         master
             .write("/srv/pillar/top.sls", "{base: {'web*': [web]}}")
             .write("/srv/pillar/web.sls", "motto: for-{{ grains['id'] }}");
@@ -59,6 +63,13 @@ const SITE: &str = "
 /srv/data.bin: {file.managed: [source: 'salt://data.bin']}
 ";
 
+const ORCHESTRATION: &str = "
+site: {salt.state: [tgt: 'web*', sls: site]}
+tell: {salt.function: [name: event.send, tgt: web1, arg: [app/done]]}
+peer: {salt.function: [name: publish.publish, tgt: web1, arg: [db1, grains.get, id], kwarg: {timeout: 120}]}
+";
+const REACTION: &str = "note: {local.file.touch: [tgt: db1, args: [name: '/srv/reacted-to-{{ data.id }}']]}";
+
 #[test]
 fn salt_minions_join_apply_states_and_come_through_a_restart_and_a_rotation() {
     let mut fleet = Fleet::start();
@@ -80,6 +91,17 @@ fn salt_minions_join_apply_states_and_come_through_a_restart_and_a_rotation() {
     wait_until("the mine has it", || {
         fleet.call("web1", "mine.get", &["*", "test.echo"]).1.get("db1") == Some("from-db1".into())
     });
+
+    fleet.master.write("/srv/salt/orch.sls", ORCHESTRATION).write("/srv/salt/react.sls", REACTION);
+    let orchestrated = fleet.master.run("zester-run", &["state.orch", "orch", "--out=json"]).expect_success();
+    assert!(
+        orchestrated.says("No changes made to web1") && orchestrated.says(r#""db1": "db1""#),
+        "{}",
+        orchestrated.stdout
+    );
+    fleet.minions[1].wait_for_file("/srv/reacted-to-web1");
+    let undone = fleet.master.run("zester-run", &["state.revert", orchestrated.json()["jid"].as_str().unwrap()]);
+    assert!(undone.says("on web1, which keeps no journal"), "{}", undone.stdout);
 
     fleet.master.sh("kill -KILL $(cat /run/master.pid)");
     fleet.daemons.remove(0).wait().unwrap();

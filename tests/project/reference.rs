@@ -1,7 +1,9 @@
 use std::fs;
 
+use zester_engine::runners;
 use zester_modules::sys::manual;
 use zester_testhost::project;
+use zester_wire::operator::Client;
 
 fn assert_is_current(path: &str, text: &str) {
     let path = project().join(path);
@@ -14,7 +16,9 @@ fn assert_is_current(path: &str, text: &str) {
 #[test]
 fn the_reference_pages_are_what_the_declarations_say() {
     let registry = zester_engine::registry();
-    for (name, page) in [("states", manual::states_page(registry)), ("functions", manual::functions_page(registry))] {
+    let runners = manual::runners_page(&runners(Client::Runner), &runners(Client::Wheel));
+    let (states, functions) = (manual::states_page(registry), manual::functions_page(registry));
+    for (name, page) in [("states", states), ("functions", functions), ("runners", runners)] {
         assert_is_current(&format!("docs/reference/{name}.md"), &page);
     }
 }
@@ -35,7 +39,8 @@ fn the_master_knows_which_parameters_are_secret() {
     let functions =
         registry.function_names().into_iter().map(|name| (name, registry.function(name).unwrap().signature));
     let mut lines = std::collections::BTreeSet::new();
-    for (function, signature) in states.chain(functions) {
+    let on_master = [Client::Runner, Client::Wheel].into_iter().flat_map(runners).map(|it| (it.name, it.signature));
+    for (function, signature) in states.chain(functions).chain(on_master) {
         for (position, parameter) in signature().parameters.iter().enumerate() {
             let sounds_secret = ["password", "_pass", "stdin"].iter().any(|end| parameter.names[0].ends_with(end));
             assert!(

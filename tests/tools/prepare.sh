@@ -6,6 +6,7 @@ salt_release=3008.4
 deny_release=0.19.0
 linters=(ruff==0.17.8 mypy==2.5.0)
 extension=saltext.apache==1.0.1
+pepper=salt-pepper==0.7.6
 oldest_python=3.6
 
 as_root() {
@@ -46,6 +47,13 @@ install_extension() {
   [[ ! -e $tools/extension/$extension ]] || return 0
   "$tools/salt/bin/pip" install --quiet --disable-pip-version-check --no-deps --upgrade --target "$tools/extension" "$extension"
   touch "$tools/extension/$extension"
+}
+
+# The usual client of the REST API. It imports pkg_resources, which later setuptools lack.
+install_pepper() {
+  [[ ! -e $tools/pepper/$pepper ]] || return 0
+  "$tools/salt/bin/pip" install --quiet --disable-pip-version-check --upgrade --target "$tools/pepper" "$pepper" 'setuptools<80'
+  touch "$tools/pepper/$pepper"
 }
 
 # The oldest interpreter that the Python worker supports, from pyenv or conda-forge.
@@ -110,6 +118,7 @@ case $1 in
       tzdata unzip util-linux xz-utils zip
     install_salt
     install_extension
+    install_pepper
     install_oldest_python
     download_servers apache2 iptables nginx openssh-server postgresql \
       bind9-dnsutils dnsmasq-base iputils-ping traceroute

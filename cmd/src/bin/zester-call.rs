@@ -1,11 +1,17 @@
 use zester_cmd::allocator::{self, Pools};
-use zester_cmd::common;
+use zester_cmd::{call, common, master, run};
 
 #[global_allocator]
 static ALLOCATOR: Pools = Pools;
 
 fn main() -> std::process::ExitCode {
     allocator::share_one_heap();
-    zester_value::spent::leave_to_exit();
-    zester_cmd::run::engine::take_over().map_or_else(|| common::main(zester_cmd::call::run), common::status)
+    match std::env::args_os().nth(1) {
+        Some(flag) if flag == zester_wire::worker::FLAG => common::stand_in(master::work),
+        Some(flag) if flag == run::FLAG => common::stand_in(run::handed_over::run),
+        _ => {
+            zester_value::spent::leave_to_exit();
+            common::main(call::run)
+        }
+    }
 }

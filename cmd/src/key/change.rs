@@ -4,6 +4,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::process::ExitCode;
 
 use zester_master::keys::KeyState::{self, Accepted, Denied, Pending, Rejected};
+use zester_value::dict;
 use zester_wire::operator::{Operator, OperatorError};
 
 use super::show::by_state;
@@ -71,15 +72,30 @@ impl Keys<'_> {
         }
         // A denied key replaces the id's other key, so it goes last.
         keys.sort_by_key(|key| key.state == Denied);
-        let failures = keys.iter().filter_map(|key| self.apply(change, key).err());
-        let failures = failures.inspect(|failure| complain(&failure.to_string())).count();
+        let is_done =
+            |key: &&Key| self.apply(change, key).inspect_err(|failure| complain(&failure.to_string())).is_ok();
+        let done: Vec<_> = keys.iter().filter(is_done).collect();
         self.store.sync()?;
         match Operator::connect(&self.settings.sock_dir) {
             // A master makes a new publish key whenever it starts.
             Err(OperatorError::NotRunning(_)) => {}
-            master => master?.keys_changed(self.cli.rotate_aes_key)?,
+            master => self.announce(change, &done, &mut master?)?,
         }
-        Ok(if failures == 0 { status } else { ExitCode::FAILURE })
+        Ok(if done.len() == keys.len() { status } else { ExitCode::FAILURE })
+    }
+
+    fn announce(&self, change: Change, keys: &[&Key], master: &mut Operator) -> Result<(), OperatorError> {
+        master.keys_changed(self.cli.rotate_aes_key)?;
+        let act = match change {
+            Change::Accept => "accept",
+            Change::Reject => "reject",
+            Change::Delete => "delete",
+        };
+        // The master itself tells of an accepted key's end.
+        let mut news = keys.iter().filter(|key| change != Change::Delete || key.state != Accepted);
+        news.try_for_each(|key| {
+            master.fire("salt/key", dict! { "act" => act, "id" => &key.id, "result" => true, "pub" => &key.pem })
+        })
     }
 
     fn apply(&self, change: Change, Key { state, id, pem }: &Key) -> Result<(), Failure> {

@@ -24,6 +24,7 @@ use zester_wire::Jid;
 use zester_wire::operator::OperatorError;
 
 use crate::common::{CommonFlags, Failure, complain};
+use crate::login::LoginFlags;
 
 const NO_MATCH_STATUS: u8 = 2;
 const INTERRUPTED_STATUS: u8 = 130;
@@ -36,6 +37,8 @@ pub struct Cli {
     common: CommonFlags,
     #[command(flatten)]
     arguments: Arguments,
+    #[command(flatten)]
+    login: LoginFlags,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -48,6 +51,8 @@ enum Error {
     Output(#[from] io::Error),
     #[error(transparent)]
     ShortForm(#[from] NotOneName),
+    #[error("{0}")]
+    Login(Failure),
     #[error("{0}")]
     Usage(String),
 }
@@ -72,7 +77,7 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
     // The settings' warnings are the master's to log, once.
     cli.common.start_logging(&settings.log, &[])?;
-    let status = command(&cli.arguments, &settings).unwrap_or_else(|error| {
+    let status = command(&cli, &settings).unwrap_or_else(|error| {
         complain(&error.to_string());
         error.exit_status()
     });
@@ -80,10 +85,10 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
 }
 
 /// Gives the exit status.
-fn command(arguments: &Arguments, settings: &MasterSettings) -> Result<u8> {
+fn command(Cli { arguments, login, .. }: &Cli, settings: &MasterSettings) -> Result<u8> {
     let (printer, target) = (arguments.output.printer(&settings.raw)?, arguments.targeting());
     let mut calls = request::calls(arguments)?;
-    let mut follower = connect(arguments, settings)?;
+    let mut follower = connect(arguments, login, settings)?;
     if arguments.preview_target {
         let minions = follower.operator.preview(&target)?;
         printer.print(&minions.iter().collect(), Default::default(), false)?;
@@ -101,10 +106,10 @@ fn command(arguments: &Arguments, settings: &MasterSettings) -> Result<u8> {
     Ok(sent.map(|()| status)?)
 }
 
-fn connect(arguments: &Arguments, settings: &MasterSettings) -> Result<Follower> {
+fn connect(arguments: &Arguments, login: &LoginFlags, settings: &MasterSettings) -> Result<Follower> {
     let timeout = arguments.timeout.unwrap_or(settings.timeout);
-    let follower =
-        Follower::connect(&settings.sock_dir, Patience { timeout, gather_timeout: settings.gather_job_timeout })?;
+    let patience = Patience { timeout, gather_timeout: settings.gather_job_timeout };
+    let follower = Follower::new(login.connect(settings).map_err(Error::Login)?, patience);
     // A second Ctrl-C ends the program at once.
     signal_hook::flag::register_conditional_default(SIGINT, follower.interruption())?;
     signal_hook::flag::register(SIGINT, follower.interruption())?;

@@ -1,6 +1,8 @@
 //! Settings, under Salt's names, from `/etc/zester` or from an existing `/etc/salt`.
 
+mod access;
 mod admission;
+mod api;
 mod files;
 mod git;
 mod identity;
@@ -11,6 +13,7 @@ mod misspelt;
 mod modules;
 mod paths;
 mod python;
+mod reactor;
 mod reader;
 mod sources;
 mod trees;
@@ -18,7 +21,9 @@ mod unsupported;
 
 use std::path::PathBuf;
 
+pub use access::AccessSettings;
 pub use admission::{Admission, SignedMasters};
+pub use api::{ApiSettings, Tls};
 pub use files::{MAX_FILE, expand as expand_glob};
 pub use git::{GitOrigin, GitRemote, RefType, SaltenvOverride};
 pub use log::LogSettings;
@@ -26,6 +31,7 @@ pub use master::MasterSettings;
 pub use minion::{AccountMode, FileClient, JournalLimits, MasterAddress, MinionSettings};
 pub use modules::ModuleRules;
 pub use python::{PythonSettings, SaltLibrary};
+pub use reactor::{ReactorMap, ReactorSettings};
 pub use reader::{Roots, Setting};
 pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
 

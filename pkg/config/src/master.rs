@@ -2,17 +2,24 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use zester_value::Dict;
+use zester_value::{Dict, dict};
 
 use crate::files::Files;
 use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
-use crate::{Admission, Error, LogSettings, PythonSettings, Role, Roots, SourceSettings, unsupported};
+use crate::{
+    AccessSettings, Admission, Error, LogSettings, PythonSettings, ReactorSettings, Role, Roots, SourceSettings,
+    unsupported,
+};
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
 #[derive(Clone)]
 pub struct MasterSettings {
+    /// The name under which its own jobs return.
+    pub id: String,
+    /// The account to run as, if it is started as root.
+    pub user: Option<String>,
     pub config_dir: PathBuf,
     /// Whether `config_dir` is Salt's own.
     pub uses_salt_config: bool,
@@ -53,6 +60,16 @@ pub struct MasterSettings {
     pub mine_get: Option<Dict>,
     /// Where to serve Prometheus metrics, as `ADDRESS:PORT`.
     pub metrics_address: Option<String>,
+    pub access: AccessSettings,
+    pub reactor: ReactorSettings,
+    /// The most bytes in an event from a minion.
+    pub max_event_size: usize,
+    /// How often to announce who is connected, if at all.
+    pub presence_interval: Option<Duration>,
+    /// How long a pillar, a minion's tops or a reaction may take to render.
+    pub render_timeout: Duration,
+    /// How long a runner that the master started may take. Zero for any time.
+    pub runner_timeout: Duration,
 
     pub file_roots: Roots,
     pub pillar_roots: Roots,
@@ -92,14 +109,25 @@ impl MasterSettings {
         Self::read(Files::given(values), user_state_dir())
     }
 
-    fn read(files: Files, own: Option<PathBuf>) -> Result<Self, Error> {
+    /// For a child of the master, from the master's own `raw`.
+    pub fn handed_down(config_dir: PathBuf, raw: Dict) -> Result<Self, Error> {
+        let mut files = Files::given(raw);
+        files.dir = config_dir;
+        Self::read(files, None)
+    }
+
+    pub(crate) fn read(files: Files, own: Option<PathBuf>) -> Result<Self, Error> {
         let mut reader = Reader::new(files);
         unsupported::check(&mut reader, Role::Master);
         let paths = Paths::read(&mut reader, Role::Master, own);
+        reader.fill(dict! { "extension_modules" => paths.cache.join("extmods") });
         let trees = Trees::read(&mut reader, Role::Master, &paths.cache);
         let keep_hours: Duration = reader.get("keep_jobs", 24);
         let config_dir = reader.files.dir.clone();
+        let host = nix::unistd::gethostname().unwrap_or_default();
         let settings = Self {
+            id: reader.get("id", format!("{}_master", host.to_string_lossy())),
+            user: reader.given("user"),
             config_dir: config_dir.clone(),
             uses_salt_config: reader.files.is_salts(),
             log: LogSettings::read(&mut reader, &paths.root, "log_file"),
@@ -130,6 +158,13 @@ impl MasterSettings {
             hash_type: reader.get("hash_type", "sha256"),
             mine_get: reader.get("mine_get", ()),
             metrics_address: reader.get("metrics_address", ()),
+            access: AccessSettings::read(&mut reader),
+            reactor: ReactorSettings::read(&mut reader),
+            max_event_size: reader.get("max_event_size", 1 << 20),
+            presence_interval: Some(reader.get::<Duration>("loop_interval", 60).max(Duration::from_secs(1)))
+                .filter(|_| reader.get("presence_events", false)),
+            render_timeout: reader.get("render_timeout", 50),
+            runner_timeout: reader.get("runner_timeout", 86_400),
             file_roots: trees.file_roots,
             pillar_roots: trees.pillar_roots,
             sources: trees.sources,

@@ -9,20 +9,19 @@ use crate::reader::Reader;
 const PROTECTIVE: &str = "renderer_whitelist renderer_blacklist ssl fips_mode";
 const PROTECTIVE_ON_MINION: &str = "sudo_user cmd_blacklist_glob \
     cmd_whitelist_glob lock_saltenv grains_blacklist";
-const PROTECTIVE_ON_MASTER: &str = "publisher_acl publisher_acl_blacklist client_acl client_acl_blacklist \
+const PROTECTIVE_ON_MASTER: &str = "client_acl client_acl_blacklist \
     require_minion_sign_messages drop_messages_signature_fail signing_key_pass key_pass";
 
-const IGNORED: &str = "engines reactor hgfs_remotes svnfs_remotes \
+const IGNORED: &str = "engines hgfs_remotes svnfs_remotes \
     returner_dirs outputter_dirs ext_job_cache event_return open_mode \
     discovery state_aggregate state_compress_ids state_tabular state_output_pct color_theme \
     log_granular_levels pillar_cache pillar_opts";
 const IGNORED_ON_MINION: &str = "beacons return providers id_function use_master_when_local source_address \
     source_interface_name source_ret_port source_publish_port master_failback minion_sign_messages cache_jobs \
     mine_return_job snapper_states global_state_conditions disabled_requisites proxy_host backup_mode \
-    append_minionid_config_dirs multifunc_ordered";
-const IGNORED_ON_MASTER: &str = "external_auth peer peer_run order_masters syndic_master cluster_id schedule \
-    rest_cherrypy rest_tornado archive_jobs \
-    presence_events";
+    reactor append_minionid_config_dirs multifunc_ordered";
+const IGNORED_ON_MASTER: &str = "eauth_acl_module order_masters syndic_master cluster_id schedule \
+    rest_tornado archive_jobs";
 
 /// Settings for which only these values work, and whether another stops the start.
 const LIMITED: [(&str, &[&str], bool); 6] = [
@@ -65,14 +64,16 @@ pub(crate) fn check(reader: &mut Reader, role: Role) {
         let problem = format!("supports only {}, not {other}", allowed.join(", "));
         if is_fatal { reader.refuse(name, problem) } else { reader.warn(name, &problem) }
     }
-    check_user(reader, role);
+    if role == Role::Minion {
+        check_user(reader);
+    }
     crate::ModuleRules::check(reader);
 }
 
 /// Salt drops to `user` by itself. A minion that stayed root instead would give its master more than was meant.
-fn check_user(reader: &mut Reader, role: Role) {
+fn check_user(reader: &mut Reader) {
     let user = reader.raw().get("user").filter(|user| user.is_true() && *user != "root");
     let Some(user) = user.filter(|_| nix::unistd::geteuid().is_root()) else { return };
     let problem = format!("does not switch accounts: start the program as {user}, or remove the setting");
-    if role == Role::Minion { reader.refuse("user", problem) } else { reader.warn("user", &problem) }
+    reader.refuse("user", problem);
 }

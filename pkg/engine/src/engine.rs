@@ -94,7 +94,7 @@ impl Engine {
         (scope.grains(), scope.pillar())
     }
 
-    fn journal(&self) -> Journal {
+    pub(crate) fn journal(&self) -> Journal {
         let limits = &self.settings.journal;
         let retention = Retention { runs: limits.max_runs, age: limits.max_age, bytes: limits.max_bytes };
         Journal::new(&self.settings.journal_dir, retention)
@@ -146,7 +146,7 @@ impl Call {
     }
 
     /// The function and what it acts on. Further arguments, and states given as text, may hold secrets.
-    fn describe(&self) -> String {
+    pub(crate) fn describe(&self) -> String {
         let named = || ["mods", "fun", "name", "path"].into_iter().find_map(|name| self.kwargs.get(name));
         let first = self.args.first().cloned().or_else(named).filter(|_| self.function != "state.template_str");
         match first.as_ref().and_then(Value::as_str) {

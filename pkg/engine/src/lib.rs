@@ -3,8 +3,10 @@
 mod ad_hoc;
 mod engine;
 mod external;
+mod master_worker;
 mod on_master;
 mod pillar;
+mod runners;
 mod stack;
 mod states;
 #[cfg(test)]
@@ -12,19 +14,29 @@ mod tests;
 
 use std::sync::LazyLock;
 
-use zester_state::Registry;
+use zester_state::{Family, Registry};
 
 pub use ad_hoc::is_state_function;
 pub use engine::{Call, Engine, Origin, Return};
-pub use on_master::{call_runner, master_tops, validate_as};
+pub use master_worker::MasterWorker;
 pub use pillar::{PillarRequest, compile_pillar};
+pub use runners::{Ran, run_runner, runners};
 pub use stack::{STACK_SIZE, on_large_stack};
 
 /// The families that the programs are assembled from.
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
-        let families = zester_modules::FAMILIES.iter().chain(zester_apps::FAMILIES).chain(states::FAMILIES).copied();
-        Registry::new(families).with_extensions(&zester_python::Python)
-    });
+    static REGISTRY: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(families()).with_extensions(&zester_python::Python));
     &REGISTRY
+}
+
+fn families() -> impl Iterator<Item = &'static Family> + Clone {
+    const LISTS: [&[&Family]; 5] = [
+        zester_modules::FAMILIES,
+        zester_apps::FAMILIES,
+        zester_runners::FAMILIES,
+        states::FAMILIES,
+        &[&runners::FAMILY],
+    ];
+    LISTS.into_iter().flatten().copied()
 }

@@ -1,14 +1,13 @@
 //! What the master does with an engine, besides compiling pillar.
 
 use zester_config::{MasterSettings, MinionSettings};
-use zester_python::{Kind, call_plugin, has_plugin};
-use zester_state::{Error, Provider, Result, Scope, Ticket};
+use zester_state::{Result, Scope, Ticket};
 use zester_value::{Dict, Value, dict};
 
-use crate::{Call, Engine, PillarRequest, Return, compile_pillar, external};
+use crate::{Engine, PillarRequest, compile_pillar, external};
 
 /// Settings that read the master's trees as the minion `id`.
-fn settings_for(master: &MasterSettings, id: &str) -> MinionSettings {
+pub(crate) fn settings_for(master: &MasterSettings, id: &str) -> MinionSettings {
     let raw = master.raw.shallow_copy();
     raw.insert("id", id);
     MinionSettings {
@@ -33,7 +32,7 @@ fn scope(settings: MinionSettings, grains: Option<&Dict>) -> Scope {
 }
 
 /// Without the sources of pillar, which a minion's own pillar has been through.
-fn without_pillar(mut settings: MinionSettings) -> MinionSettings {
+pub(crate) fn without_pillar(mut settings: MinionSettings) -> MinionSettings {
     settings.pillar_roots.clear();
     settings.raw.remove("ext_pillar");
     settings.raw.remove("decrypt_pillar");
@@ -59,15 +58,4 @@ pub fn validate_as(master: &MasterSettings, id: &str, grains: &Dict, args: Vec<V
     let cx = scope(without_pillar(settings), Some(grains));
     cx.become_stand_in();
     cx.call("state.validate", args, &kwargs)
-}
-
-/// A function of `_runners`. `None` if there is no such function.
-pub fn call_runner(master: &MasterSettings, Call { function, args, kwargs }: Call) -> Option<Result<Return>> {
-    let cx = &scope(without_pillar(settings_for(master, "master")), None);
-    let returned = match has_plugin(cx, Kind::Runners, &function) {
-        Provider::Nobody(None) => return None,
-        Provider::Nobody(Some(reason)) => Err(Error::new(format_args!("'{function}' is not available. {reason}"))),
-        _ => call_plugin(cx, Kind::Runners, &function, args, &kwargs).map_err(Error::new),
-    };
-    Some(returned.map(|(value, retcode)| Return { value, retcode, success: true, outputter: None }))
 }

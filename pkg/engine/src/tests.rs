@@ -4,7 +4,6 @@ use super::*;
 
 #[test]
 fn no_two_families_claim_one_name() {
-    let families = || zester_modules::FAMILIES.iter().chain(states::FAMILIES);
     let states = families().flat_map(|family| family.states).map(|state| ("state", state.name));
     let functions = families().flat_map(|family| family.functions).map(|function| ("function", function.name));
     let mut seen = HashSet::new();

@@ -1,12 +1,12 @@
 //! Waiting for returns, for as long as each minion shows that it is still working.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use zester_wire::operator::{Notice, Operator, OperatorError, Publish};
+use zester_value::Value;
+use zester_wire::operator::{Notice, Operator, OperatorError, Publish, RunnerCall, RunnerJob};
 use zester_wire::{Call, Jid, JobReturn, MinionId, Targeting};
 
 use crate::{Answer, Error, Result, Watcher};
@@ -16,6 +16,7 @@ const PROBE_SPACING: Duration = Duration::from_secs(3);
 /// A minion that says it has no such job may have sent the return just before.
 const LAST_CHANCE: Duration = Duration::from_secs(1);
 const MASTER_PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(365 * 86_400);
 
 #[derive(Clone, Copy)]
 pub struct Patience {
@@ -37,7 +38,6 @@ pub struct Follower {
     jid: Option<Jid>,
     /// One for each of the job's calls.
     functions: Vec<String>,
-    sock_dir: PathBuf,
     patience: Patience,
     waiting: BTreeMap<MinionId, Wait>,
     returned: BTreeSet<MinionId>,
@@ -48,12 +48,11 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn connect(sock_dir: &Path, patience: Patience) -> Result<Self> {
-        Ok(Self {
-            operator: Operator::connect(sock_dir)?,
+    pub fn new(operator: Operator, patience: Patience) -> Self {
+        Self {
+            operator,
             jid: None,
             functions: Vec::new(),
-            sock_dir: sock_dir.into(),
             patience,
             waiting: BTreeMap::new(),
             returned: BTreeSet::new(),
@@ -61,7 +60,7 @@ impl Follower {
             ready: VecDeque::new(),
             next_review: Instant::now(),
             interrupted: Arc::default(),
-        })
+        }
     }
 
     /// Once the flag is set, nothing more is published or waited for.
@@ -87,7 +86,8 @@ impl Follower {
     pub(crate) fn publish(&mut self, publish: Publish) -> Result<Jid> {
         self.unless_interrupted()?;
         self.functions = publish.calls.iter().map(|call| call.function.clone()).collect();
-        let published = self.operator.publish(Publish { continues: self.jid.clone(), ..publish })?;
+        let continues = self.jid.clone().or(publish.continues);
+        let published = self.operator.publish(Publish { continues, ..publish })?;
         if published.minions.is_empty() && self.jid.is_none() {
             let names: Vec<_> = published.unknown.iter().map(MinionId::to_string).collect();
             return Err(if names.is_empty() { Error::NoMatch } else { Error::OnlyUnknown(names) });
@@ -111,9 +111,33 @@ impl Follower {
     ) -> Result<BTreeMap<MinionId, Answer>> {
         self.publish(Publish::new(target, vec![question]))?;
         let answers = std::iter::from_fn(|| self.next_answer(None, watcher).transpose()).collect();
+        self.forget_job();
+        answers
+    }
+
+    /// Makes room for another job.
+    pub(crate) fn forget_job(&mut self) {
         self.jid = None;
         self.returned.clear();
-        answers
+        self.waiting.clear();
+        self.ready.clear();
+        self.probes.clear();
+    }
+
+    /// Has the master run a runner, and waits for it. `None` if `limit` passes first, which does not stop it.
+    pub fn run_on_master(&mut self, runner: RunnerCall, limit: Option<Duration>) -> Result<(RunnerJob, Option<Value>)> {
+        let job = self.operator.run(runner)?;
+        let returned = self.await_runner(&job.jid, limit)?;
+        Ok((job, returned))
+    }
+
+    /// The return of a runner that this connection started or follows.
+    pub fn await_runner(&mut self, jid: &Jid, limit: Option<Duration>) -> Result<Option<Value>> {
+        self.jid = Some(jid.clone());
+        let until = Instant::now() + limit.map_or(LONGEST_WAIT, |limit| limit.min(LONGEST_WAIT));
+        let answer = self.next_answer(Some(until), &mut ())?;
+        self.forget_job();
+        Ok(if let Some((_, Answer::Returned(returned))) = answer { Some(returned.value) } else { None })
     }
 
     /// How many minions have the job and have not been reported yet.
@@ -213,7 +237,8 @@ impl Follower {
             self.unless_interrupted()?;
             let follow =
                 |mut operator: Operator| self.jid.iter().try_for_each(|jid| operator.follow(jid)).map(|()| operator);
-            match Operator::connect(&self.sock_dir).and_then(follow) {
+            match self.operator.again().and_then(follow) {
+                Err(denied @ OperatorError::Denied(_)) => return Err(denied.into()),
                 Err(_) if lost_at.elapsed() < MASTER_PATIENCE => {}
                 connected => break connected?,
             }

@@ -7,13 +7,14 @@ mod follow;
 pub mod latest;
 mod send;
 pub mod short_form;
+pub mod undo;
 
 use std::io;
 use std::time::Duration;
 
 pub use batch::{BatchSize, Batches};
 pub use follow::{Follower, Patience};
-pub use send::{Order, Pace};
+pub use send::{Answers, Order, Pace};
 use zester_wire::operator::OperatorError;
 use zester_wire::{Jid, JobReturn, MinionId};
 
@@ -52,6 +53,18 @@ pub enum Answer {
 }
 
 impl Answer {
+    pub fn returned(&self) -> Option<&JobReturn> {
+        match self {
+            Self::Returned(returned) | Self::Incomplete { returned, .. } => Some(returned),
+            _ => None,
+        }
+    }
+
+    /// Whether the job reached the minion, as far as anyone knows.
+    pub fn may_have_run(&self) -> bool {
+        matches!(self, Self::Returned(_) | Self::Incomplete { .. } | Self::NoResponse(_))
+    }
+
     pub fn is_failure(&self) -> bool {
         !matches!(self, Self::Returned(returned) if returned.retcode == 0 && returned.success)
     }

@@ -1,11 +1,14 @@
 //! Which of the matching minions get a job, and when.
 
+use std::collections::BTreeMap;
+use std::io;
 use std::num::NonZeroUsize;
 
+use zester_value::{Dict, dict};
 use zester_wire::operator::Publish;
-use zester_wire::{Call, MinionId, Targeting};
+use zester_wire::{Call, Jid, MinionId, Targeting};
 
-use crate::{Answer, Batches, Follower, Result, Watcher};
+use crate::{Answer, Batches, Error, Follower, Result, Watcher};
 
 pub struct Order {
     pub job: Publish,
@@ -22,7 +25,63 @@ pub enum Pace {
     InBatches(Batches),
 }
 
+impl From<Publish> for Order {
+    fn from(job: Publish) -> Self {
+        Self { job, subset: None, pace: Pace::AtOnce }
+    }
+}
+
+/// All that came of a job.
+#[derive(Default)]
+pub struct Answers {
+    /// `None` if nothing was sent.
+    pub jid: Option<Jid>,
+    pub by_minion: BTreeMap<MinionId, Answer>,
+}
+
+impl Answers {
+    /// Each minion's value, or as in Salt false for one that gave none.
+    pub fn values(&self) -> Dict {
+        let value = |answer: &Answer| answer.returned().map_or(false.into(), |returned| returned.value.clone());
+        self.by_minion.iter().map(|(minion, answer)| (minion, value(answer))).collect()
+    }
+
+    /// Each minion's return as Salt's client describes it in full.
+    pub fn described(&self) -> Dict {
+        let described = |answer: &Answer| {
+            let Some(returned) = answer.returned() else { return dict! { "failed" => true } };
+            let described = dict! { "ret" => &returned.value, "retcode" => returned.retcode, "jid" => &returned.jid };
+            described.extend(returned.outputter.as_ref().map(|name| ("out".into(), name.into())));
+            described
+        };
+        self.by_minion.iter().map(|(minion, answer)| (minion, described(answer))).collect()
+    }
+}
+
+impl Watcher for Answers {
+    fn published(&mut self, jid: &Jid) -> io::Result<()> {
+        self.jid = Some(jid.clone());
+        Ok(())
+    }
+
+    fn answered(&mut self, minion: MinionId, answer: Answer) -> io::Result<()> {
+        self.by_minion.insert(minion, answer);
+        Ok(())
+    }
+}
+
 impl Follower {
+    /// Sends a job and waits for its end. A target that matches nothing gives no answers.
+    pub fn gather(&mut self, order: Order) -> Result<Answers> {
+        let mut answers = Answers::default();
+        let sent = self.send(order, &mut answers);
+        self.forget_job();
+        match sent {
+            Ok(()) | Err(Error::NoMatch | Error::OnlyUnknown(_)) => Ok(answers),
+            Err(error) => Err(error),
+        }
+    }
+
     pub fn send(&mut self, Order { mut job, subset, pace }: Order, watcher: &mut dyn Watcher) -> Result<()> {
         // Only the minions themselves know for certain whether they match, so they are asked before any is listed.
         if subset.is_some() || matches!(pace, Pace::InBatches(_)) {

@@ -9,38 +9,48 @@ use tokio::signal::unix::{SignalKind, signal};
 use zester_config::MasterSettings;
 use zester_wire::Jid;
 
+use crate::access::Access;
+use crate::bus::Bus;
 use crate::jobs::Jobs;
 use crate::keys::{KeyStore, create_private_folder};
 use crate::publisher::Publisher;
+use crate::reactor::Reactor;
 use crate::requests::files::FileServer;
-use crate::requests::pillar::Pillars;
 use crate::roster::Roster;
 use crate::store::{Data, Store};
-use crate::{Master, PillarCompiler, Result, TopsSource, lock, net};
+use crate::workers::{IDLE_LIFE, WorkerProgram, Workers};
+use crate::{Master, Result, account, lock, net};
 
-/// Templates recurse deeply. Only the pages that are used take memory.
-const STACK: usize = 256 << 20;
+/// Deeply nested data is walked by recursion. Only the pages that are used take memory.
+const STACK: usize = 64 << 20;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs the master until it gets SIGTERM or SIGINT.
-pub fn serve(settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<()> {
+pub fn serve(settings: MasterSettings) -> Result<()> {
+    let program = WorkerProgram::open()?;
+    account::become_user(&settings)?;
     // Each minion holds two connections, and the usual soft limit is 1024 files.
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
         _ = setrlimit(Resource::RLIMIT_NOFILE, most, most);
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.enable_all().thread_stack_size(STACK).max_blocking_threads(128).build()?;
-    let outcome = runtime.block_on(run(settings, pillar, tops));
+    let outcome = runtime.block_on(run(settings, program));
     runtime.shutdown_background();
     outcome
 }
 
-async fn run(mut settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<()> {
+async fn run(mut settings: MasterSettings, program: WorkerProgram) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let ports = net::Ports::bind(&settings)?;
     settings.publish_port = ports.publish.local_addr()?.port();
-    let master = tokio::task::spawn_blocking(|| Master::open(settings, pillar, tops)).await??;
-    let master = Arc::new(master);
+    let (reactor, triggers) = Reactor::new(&settings.reactor)?;
+    let master = Arc::new(tokio::task::spawn_blocking(|| Master::open(settings, program, reactor)).await??);
+    tokio::spawn(master.clone().react_to_all(triggers));
+    tokio::spawn(dismiss_idle_workers(master.clone()));
+    if let Some(interval) = master.settings.presence_interval {
+        tokio::spawn(master.clone().announce_presence(interval));
+    }
     let _socket = net::serve(&master, ports)?;
     zester_fileserver::git::keep_fetching(&master.settings.sources, Arc::new(drop))?;
     tokio::select! {
@@ -52,10 +62,18 @@ async fn run(mut settings: MasterSettings, pillar: PillarCompiler, tops: TopsSou
     master.blocking(|master| master.store.close()).await
 }
 
+async fn dismiss_idle_workers(master: Arc<Master>) {
+    loop {
+        tokio::time::sleep(IDLE_LIFE).await;
+        master.workers.dismiss_idle();
+    }
+}
+
 async fn upkeep(master: &Arc<Master>) {
     loop {
         let outcome = master.blocking(|master| {
             master.refresh_roster(master.settings.rotate_aes_key)?;
+            master.prune_tokens()?;
             let keep = Some(master.settings.keep_jobs).filter(|keep| !keep.is_zero());
             let oldest = keep.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
             oldest.map_or(Ok(()), |oldest| master.store.prune(&Jid::at(oldest)))
@@ -68,7 +86,7 @@ async fn upkeep(master: &Arc<Master>) {
 }
 
 impl Master {
-    fn open(settings: MasterSettings, pillar: PillarCompiler, tops: TopsSource) -> Result<Self> {
+    fn open(settings: MasterSettings, program: WorkerProgram, reactor: Reactor) -> Result<Self> {
         let folder = settings.state_dir.join("master");
         create_private_folder(&folder)?;
         let store = Store::open(&folder.join("cache.redb"))?;
@@ -83,9 +101,10 @@ impl Master {
             publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,
             jobs: Jobs::after(snapshot.latest_state_job()?),
             files: FileServer::new(&settings)?,
-            pillar: Pillars::new(pillar),
-            tops,
-            bus: Default::default(),
+            workers: Workers::new(program, &settings)?,
+            access: Access::new(&settings.access),
+            bus: Bus::new(reactor),
+            hooks: Default::default(),
             metrics: Default::default(),
             settings,
             key,

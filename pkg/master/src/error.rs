@@ -14,6 +14,15 @@ pub enum Error {
     /// The peer asked for something that it may not have.
     #[error("{0}")]
     Refused(String),
+    /// The caller is not who it says, or lacks the right.
+    #[error("{0}")]
+    Denied(String),
+    /// A limit on a rate or a number is reached.
+    #[error("{0}")]
+    Busy(String),
+    /// A child process did not do its task.
+    #[error("{0}")]
+    Worker(String),
     #[error(transparent)]
     Wire(#[from] zester_wire::Error),
     #[error(transparent)]

@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
-use zester_value::{Value, argument};
+use zester_value::Value;
 use zester_wire::operator::{Publish, Published};
 use zester_wire::server::Request;
 use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
+use crate::access::Caller;
 use crate::bus::Listener;
 use crate::event::Event;
 use crate::metrics::Counter;
 use crate::roster::Minion;
 use crate::store::{NewJob, Receipt};
-use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 use zester_value::secret::Audience;
 use zester_wire::secrets::{Secrets, asks_for_secrets};
@@ -38,7 +38,7 @@ impl Jobs {
         Self { latest: latest.and_then(|jid| jid.time()).unwrap_or_default().into(), ..Self::default() }
     }
 
-    fn new_jid(&self) -> Jid {
+    pub fn new_jid(&self) -> Jid {
         let mut latest = lock(&self.latest);
         *latest = Timestamp::now().max(latest.checked_add(SignedDuration::from_micros(1)).unwrap_or(*latest));
         Jid::at(*latest)
@@ -66,7 +66,7 @@ fn applies_states(call: &Call) -> bool {
     const RUNS: [&str; 10] =
         ["apply", "highstate", "sls", "sls_id", "single", "top", "high", "low", "template", "template_str"];
     let is_run = call.function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
-    let is_dry = || argument::split_parsed(call.arguments.clone()).1.get("test") == Some(true.into());
+    let is_dry = || call.keywords().get("test") == Some(true.into());
     (is_run || call.function == "recipe.apply") && !is_dry()
 }
 
@@ -85,11 +85,17 @@ fn changed_nothing(answer: &JobReturn) -> bool {
 
 impl Master {
     /// Blocks.
-    pub(crate) fn publish(&self, publish: Publish, operator: &Listener) -> Result<Published> {
+    pub(crate) fn publish(
+        &self,
+        mut publish: Publish,
+        caller: &Caller,
+        follower: Option<&Listener>,
+    ) -> Result<Published> {
         if publish.calls.is_empty() {
             return Err(Error::Refused("a job needs a function".into()));
         }
-        let members = self.matching(&publish.target, Unknown::Matches)?;
+        let grant = self.admit_job(caller, &mut publish, follower)?;
+        let members = grant.minions;
         let unknown = self.unknown_names(&publish.target)?;
         let jid = publish.continues.unwrap_or_else(|| self.jobs.new_jid());
         let minions: Vec<MinionId> = members.iter().map(|minion| minion.id.clone()).collect();
@@ -97,8 +103,11 @@ impl Master {
             return Ok(Published { jid, minions, absent: Vec::new(), unknown });
         }
         let target = self.for_minions(&publish.target)?;
-        let job = Job::new(jid.clone(), publish.calls, target, publish.user, publish.extra);
+        let mut job = Job::new(jid.clone(), publish.calls, target, publish.user, publish.extra);
         let kept = self.jobs.without_secrets(&job);
+        if grant.is_pinned {
+            job.target = Targeting::list(&minions);
+        }
         if job.calls.iter().any(applies_states) {
             // On disk first: after a crash, a bare revert must not take the job before this one for the latest.
             let audience = self.publisher.audience(&self.gate);
@@ -109,7 +118,8 @@ impl Master {
             self.store.add_job(NewJob { job: kept.clone(), minions: minions.clone(), changing: None });
         }
         self.files.refresh();
-        lock(&operator.jobs).insert(jid.clone());
+        follower.inspect(|follower| _ = lock(&follower.jobs).insert(jid.clone()));
+        self.bus.reactor.note(&jid, caller.cause.as_ref());
         self.announce(&kept, &minions);
         let audience = self.publisher.send(&self.key, &job, &self.gate)?;
         let absent =

@@ -1,30 +1,38 @@
-//! The master: it admits minions, publishes jobs, keeps their returns, and serves files, pillar and the mine.
+//! The master: it admits minions, publishes jobs, keeps their returns, serves files, pillar and the mine, and reacts to
+//! events. It renders nothing itself.
 
 #![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
 
+mod access;
+pub mod account;
+mod allowance;
 mod autosign;
 mod bus;
+mod commands;
 mod daemon;
 mod error;
 mod event;
 mod jobs;
+mod key_changes;
 pub mod keys;
 mod metrics;
 mod net;
+mod presence;
 mod publisher;
+mod reactor;
 mod replay;
 mod requests;
 mod roster;
+mod runs;
 mod sign_in;
 mod store;
 mod targeting;
+mod workers;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use daemon::serve;
 pub use error::{Error, Result};
-pub use requests::pillar::{PillarCompiler, PillarQuery};
-pub use requests::tops::TopsSource;
 use zester_config::MasterSettings;
 use zester_wire::server::MasterKey;
 
@@ -39,9 +47,10 @@ struct Master {
     jobs: jobs::Jobs,
     store: store::Store,
     files: requests::files::FileServer,
-    pillar: requests::pillar::Pillars,
-    tops: TopsSource,
+    workers: workers::Workers,
+    access: access::Access,
     bus: bus::Bus,
+    hooks: Mutex<allowance::Allowance>,
     metrics: metrics::Counters,
 }
 

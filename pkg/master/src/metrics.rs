@@ -15,9 +15,13 @@ pub enum Counter {
     Jobs,
     Returns,
     PillarErrors,
+    Reactions,
+    FailedReactions,
+    DroppedReactions,
+    RefusedEvents,
 }
 
-const COUNTERS: [(Counter, &str, &str); 9] = [
+const COUNTERS: [(Counter, &str, &str); 13] = [
     (Counter::SignIns, "sign_ins_total", "Sign-ins that were accepted."),
     (Counter::RefusedSignIns, "refused_sign_ins_total", "Sign-ins with a key that is not accepted, or over a limit."),
     (Counter::Requests, "requests_total", "Authenticated requests."),
@@ -27,6 +31,10 @@ const COUNTERS: [(Counter, &str, &str); 9] = [
     (Counter::Jobs, "jobs_total", "Jobs published."),
     (Counter::Returns, "returns_total", "Returns stored."),
     (Counter::PillarErrors, "pillar_errors_total", "Pillar compilations that failed."),
+    (Counter::Reactions, "reactions_total", "Reactions started."),
+    (Counter::FailedReactions, "failed_reactions_total", "Reactions that did not render, were refused or failed."),
+    (Counter::DroppedReactions, "dropped_reactions_total", "Events that got no reaction, for a full queue or a loop."),
+    (Counter::RefusedEvents, "refused_events_total", "Minions' events over a limit, or with a tag not theirs to use."),
 ];
 
 #[derive(Default)]
@@ -34,7 +42,11 @@ pub struct Counters([AtomicU64; COUNTERS.len()]);
 
 impl Counters {
     pub fn add(&self, counter: Counter) {
-        self.0[counter as usize].fetch_add(1, Relaxed);
+        self.add_many(counter, 1);
+    }
+
+    pub fn add_many(&self, counter: Counter, count: u64) {
+        self.0[counter as usize].fetch_add(count, Relaxed);
     }
 }
 

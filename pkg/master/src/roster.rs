@@ -14,6 +14,7 @@ use zester_wire::MinionId;
 use zester_wire::crypto::{self, PublicKey, SymmetricKey};
 use zester_wire::zmtp::MAX_MESSAGE;
 
+use crate::allowance::Allowance;
 use crate::event::Event;
 use crate::keys::{KeyState, KeyStore};
 use crate::replay::ReplayGuard;
@@ -50,6 +51,7 @@ pub struct Minion {
     pub address: Mutex<Option<IpAddr>>,
     pub has_signed_in: AtomicBool,
     pub replays: Mutex<ReplayGuard>,
+    pub events: Mutex<Allowance>,
     /// Each minion waits for its own share first, so that a busy one cannot fill a queue that all use.
     pub shares: Shares,
     stamp: Mutex<Stamp>,
@@ -58,7 +60,8 @@ pub struct Minion {
 
 pub struct Shares {
     pub sign_in: Semaphore,
-    pub pillar: Arc<Semaphore>,
+    pub pillar: Semaphore,
+    pub runners: Semaphore,
     pub threads: Arc<Semaphore>,
     pub bytes: Arc<Semaphore>,
 }
@@ -167,7 +170,8 @@ impl Minion {
     fn new(id: MinionId, key: PublicKey, stamp: Stamp) -> Self {
         let shares = Shares {
             sign_in: Semaphore::new(1),
-            pillar: Semaphore::new(1).into(),
+            pillar: Semaphore::new(1),
+            runners: Semaphore::new(2),
             threads: Semaphore::new(4).into(),
             bytes: Semaphore::new(2 * MAX_MESSAGE).into(),
         };
@@ -179,6 +183,7 @@ impl Minion {
             address: Mutex::default(),
             has_signed_in: false.into(),
             replays: Mutex::default(),
+            events: Mutex::default(),
             shares,
             stamp: stamp.into(),
             session: Mutex::default(),

@@ -20,7 +20,23 @@ pub enum Unknown {
     DoesNotMatch,
 }
 
+/// A minion's target compares pillar exactly, or it could guess another's secret letter by letter.
+pub fn without_pillar_patterns(targeting: Targeting) -> Targeting {
+    let kind = match targeting.kind.to_lowercase().as_str() {
+        "pillar" | "pillar_pcre" => "pillar_exact".into(),
+        "compound" => "compound_pillar_exact".into(),
+        other => other.into(),
+    };
+    Targeting { kind, ..targeting }
+}
+
 impl Master {
+    /// Whether more than a minion's id decides that it matches.
+    pub(crate) fn needs_minion_data(&self, targeting: &Targeting) -> Result<bool> {
+        let target = self.parse_target(targeting)?;
+        Ok(target.reads_grains() || target.reads_pillar())
+    }
+
     /// Sorted by id. Blocks.
     pub(crate) fn matching(&self, targeting: &Targeting, unknown: Unknown) -> Result<Vec<Arc<Minion>>> {
         self.matching_among(self.roster.all(), targeting, unknown)

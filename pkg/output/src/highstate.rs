@@ -179,8 +179,14 @@ fn full(screen: &mut Screen, state: &State, options: &Options) {
         labelled(screen, color, "Duration", &duration);
     }
     screen.line(color, "     Changes:   ");
-    if state.changed {
-        nested::write(screen, &state.field("changes"), MARGIN, false);
+    let changes = state.field("changes");
+    match changes.get("ret").filter(|_| changes.get("out") == Some("highstate".into())) {
+        // An orchestration's step holds its minions' runs.
+        Some(Value::Dict(hosts)) => screen.indented(MARGIN, |screen| {
+            hosts.iter().for_each(|(name, results)| host(screen, &name.to_string(), &results, options));
+        }),
+        _ if state.changed => nested::write(screen, &changes, MARGIN, false),
+        _ => {}
     }
 }
 

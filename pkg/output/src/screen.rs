@@ -77,6 +77,13 @@ impl Screen {
         self
     }
 
+    /// Moves the lines that `write` adds to the right.
+    pub fn indented(&mut self, width: usize, write: impl FnOnce(&mut Self)) {
+        let mut inner = Self::new(self.color);
+        write(&mut inner);
+        inner.text.split_inclusive('\n').for_each(|line| self.indent(width).text.push_str(line));
+    }
+
     /// Ends the current line with `text`.
     pub fn plain(&mut self, text: &str) {
         self.bare(text).text.push('\n');

@@ -20,4 +20,4 @@ pub use fault::Fault;
 pub use folders::Kind;
 pub use lookup::{DECLINED, has_file, has_plugin};
 pub use session::reload;
-pub use sync::{Synced, sync, use_environments, use_newest};
+pub use sync::{Synced, sync, sync_on_master, use_environments, use_newest};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use zester_config::PythonSettings;
+use zester_fileserver::FileSource;
 use zester_state::{Context, Result};
 
 use crate::session::Session;
@@ -48,6 +49,11 @@ pub fn use_newest(cx: &Context) -> Result<bool> {
     fetch_from_git(cx, &session).map(|()| session.has_stale_grains.take())
 }
 
+/// For the master's own use. Its roots for `base` are read where they are, and come before these copies.
+pub fn sync_on_master(cx: &Context, kind: Kind, environments: &[String], settings: &PythonSettings) -> Result<Synced> {
+    copy_from(cx.files(), cx, kind, environments, settings, true)
+}
+
 /// Has a job without a master read these environments too. Says whether that changes its custom grains.
 pub fn use_environments(cx: &Context, environments: &[String]) -> bool {
     let session = Session::of(cx);
@@ -84,15 +90,26 @@ pub(crate) fn fetch_missing(cx: &Context, session: &Session) -> bool {
 
 fn copy(cx: &Context, kind: Kind, environments: &[String], settings: &PythonSettings, replace: bool) -> Result<Synced> {
     let Some(master) = &cx.sources.master else { return Ok(Synced::default()) };
+    copy_from(&**master, cx, kind, environments, settings, replace)
+}
+
+fn copy_from(
+    source: &dyn FileSource,
+    cx: &Context,
+    kind: Kind,
+    environments: &[String],
+    settings: &PythonSettings,
+    replace: bool,
+) -> Result<Synced> {
     let (prefix, folder) = (format!("_{}/", kind.name()), folders::synced(cx, kind));
     let module_of = |path: &str| path.trim_end_matches(".py").replace('/', ".");
     let mut files = BTreeMap::new();
     for saltenv in environments {
-        for path in &master.listing(saltenv)?.files {
+        for path in &source.listing(saltenv)?.files {
             let Some(name) = path.strip_prefix(&prefix).filter(|name| name.ends_with(".py")) else { continue };
             let package = name.split('/').next().unwrap_or(name);
             if settings.allows(kind.name(), &module_of(package)) && (replace || !folder.join(name).exists()) {
-                files.extend(master.read(path, saltenv)?.map(|content| (name.to_owned(), content)));
+                files.extend(source.read(path, saltenv)?.map(|content| (name.to_owned(), content)));
             }
         }
     }

@@ -120,12 +120,15 @@ class WithBuiltIns(Functions):
 
 
 class Runners(Functions):
-    """A runner's `__salt__`: the other runners, and `salt.cmd` for an execution function."""
+    """A runner's `__salt__`: the tree's other runners, and then the built-in ones."""
 
     def _find(self, name: str) -> Optional[Function]:
         if name == "salt.cmd":
             return lambda fun, *args, **kwargs: salt[fun](*args, **kwargs)
-        return super()._find(name)
+        own = super()._find(name)
+        if own or name not in built_in("sys.list_runner_functions")():
+            return own
+        return lambda *args, **kwargs: built_in("saltutil.runner")(name, arg=args, kwarg=kwargs)
 
 
 salt = WithBuiltIns("modules")

@@ -112,6 +112,24 @@ def _serializer(format: str) -> Dict[str, Any]:
     }
 
 
+class LocalClient:
+    """For a runner: jobs on the minions."""
+
+    def __init__(self, *config: Any, **options: Any) -> None:
+        pass
+
+    def __enter__(self) -> "LocalClient":
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        pass
+
+    def cmd(self, tgt: Any, fun: str, arg: Any = (), timeout: Any = None, tgt_type: str = "glob", **more: Any) -> Any:
+        is_full = more.pop("full_return", False)
+        answers = functions.built_in("saltutil.cmd")(tgt, fun, arg, timeout, tgt_type, expect_minions=True, **more)
+        return {name: "ret" in answer and (answer if is_full else answer["ret"]) for name, answer in answers.items()}
+
+
 _EXCEPTIONS: Dict[str, Any] = {"SaltException": SaltException}
 for _name in ("CommandExecution", "CommandNotFound", "SaltRender", "SaltConfiguration", "SaltCloudConfig", "Minion"):
     _EXCEPTIONS[_name + "Error"] = type(_name + "Error", (SaltException,), {})
@@ -120,6 +138,7 @@ _EXCEPTIONS["SaltInvocationError"] = type("SaltInvocationError", (SaltException,
 _MODULES: Dict[str, Dict[str, Any]] = {
     "salt": {},
     "salt._compat": {"ipaddress": ipaddress},
+    "salt.client": {"LocalClient": LocalClient, "get_local_client": LocalClient},
     "salt.exceptions": _EXCEPTIONS,
     "salt.modules": {},
     "salt.modules.file": {},

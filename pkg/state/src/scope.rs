@@ -10,7 +10,7 @@ use zester_value::{Dict, Value};
 
 use crate::context::{Calling, Pillar, RunData};
 use crate::run::Frame;
-use crate::{Arguments, Callable, Caller, Context, Error, Job, Mode, Provider, Result, Sources};
+use crate::{Arguments, Callable, Caller, Context, Error, Function, Job, Mode, Provider, Result, Sources};
 
 /// How deep execution functions may call each other, through templates or `module.run`.
 const MAX_CALL_DEPTH: usize = 64;
@@ -191,6 +191,15 @@ impl Scope {
 
     fn enter_built_in(&self, depth: usize, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
         let Some(function) = self.registry.function(name) else { return refused(self.registry.unknown_function(name)) };
+        self.enter_function(depth, function, args, kwargs)
+    }
+
+    /// Calls a function that is not in the registry, as a runner is not.
+    pub fn call_unlisted(&self, function: &Function, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        self.enter_function(self.call.depth + 1, function, args, kwargs)
+    }
+
+    fn enter_function(&self, depth: usize, function: &Function, args: Vec<Value>, kwargs: &Dict) -> Returned {
         self.enter(depth, function.name, |callee| {
             (function.call)(callee, &mut Arguments::new(function.name, args, kwargs.iter()))
         })

@@ -1,7 +1,7 @@
 //! A job on its way to the minions, and a minion's answer.
 
 use serde::{Deserialize, Serialize};
-use zester_value::{Dict, Value, dict};
+use zester_value::{Dict, Value, argument, dict};
 
 use crate::fields::packed;
 use crate::{Error, Fields, Jid, MinionId, Result};
@@ -46,6 +46,15 @@ pub struct Call {
 impl Call {
     pub fn new(function: &str, arguments: Vec<Value>) -> Self {
         Self { function: function.into(), arguments }
+    }
+
+    /// The positional and the keyword arguments, as the function gets them.
+    pub fn split(&self) -> (Vec<Value>, Dict) {
+        argument::split_parsed(self.arguments.clone())
+    }
+
+    pub fn keywords(&self) -> Dict {
+        self.split().1
     }
 
     /// Reads Salt's `fun` and `arg`, which in a compound call are a list and a list of lists.

@@ -12,6 +12,7 @@ mod names;
 pub mod operator;
 pub mod secrets;
 pub mod server;
+pub mod worker;
 pub mod zmtp;
 
 pub use error::{Error, Result};

@@ -43,13 +43,16 @@ fn has_aliases(text: &str) -> bool {
 
 /// Whether the caller wants the pillar's decrypted values as they are.
 pub fn asks_for_secrets(call: &Call) -> bool {
-    call.function.starts_with("pillar.")
-        && argument::split_parsed(call.arguments.clone()).1.get("unmask").is_some_and(|flag| flag.is_true())
+    call.function.starts_with("pillar.") && call.keywords().get("unmask").is_some_and(|flag| flag.is_true())
 }
 
 impl Secrets {
     pub fn is_empty(&self) -> bool {
         self.texts.is_empty() && !self.hides_output
+    }
+
+    pub fn hides_output(&self) -> bool {
+        self.hides_output
     }
 
     /// Gives the calls as they may be kept, and remembers what it took out.

@@ -17,6 +17,8 @@ mod validate;
 use zester_state::Family;
 
 pub(crate) use request::previewing;
+pub(crate) use sync::limited_python;
+pub(crate) use tree::Names;
 
 pub const FAMILIES: &[&Family] = &[
     &apply::FAMILY,

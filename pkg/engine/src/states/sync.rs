@@ -64,17 +64,6 @@ impl Request {
         if names.is_empty() { vec![cx.saltenv().to_string()] } else { names }
     }
 
-    fn settings(&self, cx: &Context, kind: &str) -> Result<PythonSettings> {
-        let by_kind = |given: &Option<Value>| match given {
-            None => Ok(None),
-            Some(Value::Dict(kinds)) => Ok(Some(kinds.clone())),
-            Some(names) => {
-                zester_state::convert("the list of modules", names).map(|Names(all)| Some(dict! { kind => all }))
-            }
-        };
-        Ok(cx.settings.python.limited_to(by_kind(&self.extmod_whitelist)?, by_kind(&self.extmod_blacklist)?))
-    }
-
     /// What was copied of each kind.
     fn sync<'a>(&self, cx: &Scope, kinds: impl IntoIterator<Item = &'a str>) -> Result<Dict> {
         before_tree(cx)?;
@@ -82,7 +71,10 @@ impl Request {
         zester_python::use_environments(cx, &environments);
         for name in kinds {
             let names = match Kind::ON_MINIONS.into_iter().find(|kind| kind.name() == name) {
-                Some(kind) => zester_python::sync(cx, kind, &environments, &self.settings(cx, name)?)?.copied,
+                Some(kind) => {
+                    let settings = limited_python(cx, name, &self.extmod_whitelist, &self.extmod_blacklist)?;
+                    zester_python::sync(cx, kind, &environments, &settings)?.copied
+                }
                 None => warn_if_present(cx, name, &environments).map(|()| Vec::new())?,
             };
             copied.insert(name, names);
@@ -92,6 +84,18 @@ impl Request {
         }
         Ok(copied)
     }
+}
+
+/// The settings with a call's own lists, each of which is names of this `kind`, or a mapping of kinds to names.
+pub fn limited_python(cx: &Context, kind: &str, only: &Option<Value>, never: &Option<Value>) -> Result<PythonSettings> {
+    let by_kind = |given: &Option<Value>| match given {
+        None => Ok(None),
+        Some(Value::Dict(kinds)) => Ok(Some(kinds.clone())),
+        Some(names) => {
+            zester_state::convert("the list of modules", names).map(|Names(all)| Some(dict! { kind => all }))
+        }
+    };
+    Ok(cx.settings.python.limited_to(by_kind(only)?, by_kind(never)?))
 }
 
 fn warn_if_present(cx: &Context, kind: &str, environments: &[String]) -> Result<()> {

@@ -9,18 +9,8 @@ use zester_wire::{MinionId, Targeting};
 
 use crate::roster::Minion;
 use crate::store::Data;
-use crate::targeting::Unknown;
-use crate::{Master, Result};
-
-/// A minion's target compares pillar exactly, or it could guess another's secret letter by letter.
-fn without_pillar_patterns(targeting: Targeting) -> Targeting {
-    let kind = match targeting.kind.to_lowercase().as_str() {
-        "pillar" | "pillar_pcre" => "pillar_exact".into(),
-        "compound" => "compound_pillar_exact".into(),
-        other => other.into(),
-    };
-    Targeting { kind, ..targeting }
-}
+use crate::targeting::{Unknown, without_pillar_patterns};
+use crate::{Error, Master, Result};
 
 fn starts_with_match(pattern: &Value, text: &str) -> bool {
     Regex::new(&pattern.to_string(), Flags::default()).is_ok_and(|regex| matches!(regex.match_start(text), Ok(Some(_))))
@@ -46,26 +36,41 @@ impl Master {
     /// By minion for one function, and by function and then minion for several.
     pub(super) fn mine_get(&self, request: &Request) -> Result<Value> {
         let asked = request.fields.value("fun");
-        let mut functions = asked.to_vec().unwrap_or_else(|| asked.to_string().split(',').map(Value::from).collect());
+        let listed = asked.to_vec().unwrap_or_else(|| asked.to_string().split(',').map(Value::from).collect());
+        let mut functions: Vec<_> = listed.iter().map(Value::to_string).collect();
         let is_single = asked.as_str().is_some() && functions.len() == 1;
-        functions.retain(|function| self.may_read_function(&request.id, &function.to_string()));
+        functions.retain(|function| self.may_read_function(&request.id, function));
         let targeting = without_pillar_patterns(Targeting::from_fields(&request.fields));
-        let owners = self.matching(&targeting, Unknown::DoesNotMatch).unwrap_or_else(|error| {
-            tracing::warn!(minion = %request.id, cause = ?error.to_string(), "a mine target matches nothing");
-            Vec::new()
-        });
-        let (snapshot, reader, found) = (self.store.snapshot()?, self.roster.accepted(&request.id), Dict::new());
-        for owner in owners {
+        let found =
+            match self.roster.accepted(&request.id).map(|reader| self.read_mine(&targeting, &functions, Some(&reader)))
+            {
+                Some(Err(Error::Target(error))) => {
+                    tracing::warn!(minion = %request.id, cause = ?error.to_string(), "a mine target matches nothing");
+                    Dict::new()
+                }
+                found => found.transpose()?.unwrap_or_default(),
+            };
+        Ok(if is_single { found.values().next().unwrap_or_else(|| Dict::new().into()) } else { found.into() })
+    }
+
+    /// By function and then by minion. Without a `reader` it is for the master itself, to which every entry is open.
+    pub(crate) fn read_mine(
+        &self,
+        owners: &Targeting,
+        functions: &[String],
+        reader: Option<&Arc<Minion>>,
+    ) -> Result<Dict> {
+        let (snapshot, found) = (self.store.snapshot()?, Dict::new());
+        for owner in self.matching(owners, Unknown::DoesNotMatch)? {
             let mine = snapshot.data(Data::Mine, &owner.id)?.unwrap_or_default();
-            for function in &functions {
-                let entry = function.as_str().and_then(|function| mine.get(function));
-                let Some(value) = entry.and_then(|entry| self.open_entry(entry, reader.as_ref()?)) else { continue };
-                let by_minion = found.lookup(function).as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
+            for function in functions {
+                let Some(value) = mine.get(function).and_then(|entry| self.open_entry(entry, reader)) else { continue };
+                let by_minion = found.get(function).as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
                 by_minion.insert(&owner.id, value);
                 found.insert(function, by_minion);
             }
         }
-        Ok(if is_single { found.values().next().unwrap_or_else(|| Dict::new().into()) } else { found.into() })
+        Ok(found)
     }
 
     /// The master's `mine_get` setting.
@@ -78,11 +83,11 @@ impl Master {
     }
 
     /// The owner's `allow_tgt`. One that matches nobody, or is not valid, allows nobody.
-    fn open_entry(&self, entry: Value, reader: &Arc<Minion>) -> Option<Value> {
+    fn open_entry(&self, entry: Value, reader: Option<&Arc<Minion>>) -> Option<Value> {
         if entry.get("__saltmine_acl__").is_none() {
             return Some(entry);
         }
-        if let Some(allowed) = entry.get("allow_tgt") {
+        if let Some((allowed, reader)) = entry.get("allow_tgt").zip(reader) {
             let kind = entry.get("allow_tgt_type").filter(Value::is_true).unwrap_or_else(|| "glob".into());
             let targeting = Targeting::new(allowed, &kind.to_string());
             self.matching_among(vec![reader.clone()], &targeting, Unknown::DoesNotMatch).ok()?.pop()?;

@@ -3,9 +3,10 @@
 mod events;
 pub mod files;
 mod mine;
-pub mod pillar;
+mod peers;
+mod pillar;
 mod pushed;
-pub mod tops;
+mod tops;
 mod views;
 
 use std::sync::Arc;
@@ -28,6 +29,7 @@ enum Command {
     MasterTops,
     MineGet,
     Push,
+    PeerReturns,
     Change(Change),
     /// Salt's minions ask these as a matter of course, and an empty answer is the true one.
     Nothing,
@@ -42,6 +44,8 @@ enum Change {
     MineFlush,
     /// The return of a job that the minion started itself, which makes a new job.
     OwnJob,
+    PeerPublish,
+    PeerRun,
 }
 
 impl Command {
@@ -56,6 +60,9 @@ impl Command {
             "_mine_flush" => Self::Change(Change::MineFlush),
             "_mine_get" => Self::MineGet,
             "_file_recv" => Self::Push,
+            "minion_pub" => Self::Change(Change::PeerPublish),
+            "minion_runner" => Self::Change(Change::PeerRun),
+            "pub_ret" => Self::PeerReturns,
             "_master_opts" => Self::MasterOpts,
             "_master_tops" | "_ext_nodes" => Self::MasterTops,
             "_register_resources" => Self::Nothing,
@@ -73,11 +80,12 @@ impl Master {
             Some(Command::File(query)) => return self.serve_files(query, &minion, &request).await,
             Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
             Some(Command::Push) => self.take_piece(&minion, &request).await?.into(),
+            Some(Command::PeerReturns) => self.on_thread(&minion, &request, Self::peer_returns).await?,
             Some(Command::Return) => self.take_return(&minion, &request).await?.into(),
             Some(Command::Change(change)) => self.change_once(change, &minion, &request).await?,
             Some(Command::MasterOpts) => self.once_fetched(&minion, &request, Self::master_opts).await?.into(),
             Some(Command::MasterTops) if self.settings.raw.get("master_tops").is_some_and(|tops| tops.is_true()) => {
-                self.on_thread(&minion, &request, Self::master_tops).await?
+                self.master_tops(&minion, &request).await?
             }
             Some(Command::MasterTops | Command::Nothing) => Dict::new().into(),
             None => {
@@ -117,8 +125,11 @@ impl Master {
     async fn change_once(self: &Arc<Self>, change: Change, minion: &Minion, request: &Arc<Request>) -> Result<Value> {
         let outcome = match (self.freshness(minion, request), change) {
             (Freshness::Stale, _) => return Err(Error::Refused("the request is too old".into())),
+            (Freshness::Repeated, Change::PeerPublish | Change::PeerRun) => return Ok(Dict::new().into()),
+            (_, Change::PeerPublish) => return self.on_thread(minion, request, Self::peer_publish).await,
+            (_, Change::PeerRun) => return self.peer_run(minion, request).await,
             (Freshness::Repeated, _) => Ok(()),
-            (_, Change::Event) => self.on_thread(minion, request, Self::take_events).await,
+            (_, Change::Event) => return self.on_thread(minion, request, Self::take_events).await,
             (_, Change::MineUpdate) => self.mine_update(request).await,
             (_, Change::MineDelete) => self.mine_delete(request).await,
             (_, Change::MineFlush) => self.store.edit_mine(request.id.clone(), Dict::clear).done().await.map(drop),

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 use std::sync::{Arc, Mutex};
 
-use redb::{Database, DatabaseError, ReadableTable, StorageError};
+use redb::{Database, DatabaseError, ReadableTable, StorageError, TableHandle};
 use tokio::sync::oneshot;
 use zester_wire::Jid;
 use zester_wire::crypto::SymmetricKey;
 
-use super::{Change, FORMAT, META, Outcome, Tables};
+use super::{Change, FORMAT, META, Outcome, SHELVES, Tables};
 use crate::{Error, Result, lock};
 
 const CACHE_BYTES: usize = 16 << 20;
@@ -78,17 +78,20 @@ impl Handle {
 
     fn check_format(&self, database: &Database) -> Result<()> {
         let transaction = database.begin_write()?;
+        let has_all_tables = transaction.list_tables()?.any(|table| table.name() == SHELVES.name());
         let mut meta = transaction.open_table(META)?;
         let format = meta.get("format")?.map(|format| format.value().to_owned());
         match format.as_deref() {
-            Some(FORMAT) => return Ok(()),
+            Some(FORMAT) if has_all_tables => return Ok(()),
+            Some(FORMAT) => {}
             Some(other) => {
                 return Err(Error::file(&self.path)(format!("its format is {other}, and this master reads {FORMAT}")));
             }
-            None => {}
+            None => {
+                meta.insert("format", FORMAT)?;
+                meta.insert("session_secret", SymmetricKey::random()?.to_text().as_str())?;
+            }
         }
-        meta.insert("format", FORMAT)?;
-        meta.insert("session_secret", SymmetricKey::random()?.to_text().as_str())?;
         drop((meta, Tables::open(&transaction)?));
         Ok(transaction.commit()?)
     }

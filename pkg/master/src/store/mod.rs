@@ -4,6 +4,7 @@
 
 mod handle;
 mod read;
+mod shelves;
 mod write;
 
 use std::path::Path;
@@ -13,12 +14,13 @@ use std::sync::mpsc::{Sender, channel};
 use handle::Handle;
 pub use read::Snapshot;
 use redb::{ReadableDatabase, Table, TableDefinition, WriteTransaction};
+pub use shelves::Shelf;
 use tokio::sync::oneshot;
 pub use write::NewJob;
 
 use crate::{Error, Result};
 
-/// Raise this with any change to the tables, and keep a fixture of each version.
+/// Raise this with any change to a table, and keep a fixture of each version. A new table needs no new version.
 const FORMAT: &str = "1";
 
 type Pair = (&'static str, &'static str);
@@ -37,6 +39,8 @@ const STATE_JOBS: TableDefinition<&str, ()> = TableDefinition::new("state_jobs")
 const CHANGES: TableDefinition<Pair, ()> = TableDefinition::new("changes");
 /// By minion and [`Data`].
 const MINIONS: TableDefinition<Pair, Packed> = TableDefinition::new("minions");
+/// By [`Shelf`] and key.
+const SHELVES: TableDefinition<Pair, Packed> = TableDefinition::new("shelves");
 
 #[derive(Clone, Copy)]
 pub enum Data {
@@ -64,6 +68,7 @@ struct Tables<'a> {
     state_jobs: Table<'a, &'static str, ()>,
     changes: Table<'a, Pair, ()>,
     minions: Table<'a, Pair, Packed>,
+    shelves: Table<'a, Pair, Packed>,
 }
 
 impl<'a> Tables<'a> {
@@ -75,6 +80,7 @@ impl<'a> Tables<'a> {
             state_jobs: transaction.open_table(STATE_JOBS)?,
             changes: transaction.open_table(CHANGES)?,
             minions: transaction.open_table(MINIONS)?,
+            shelves: transaction.open_table(SHELVES)?,
         })
     }
 }

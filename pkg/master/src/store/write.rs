@@ -113,6 +113,10 @@ impl Store {
         self.write(move |tables| tables.keep(data, &id, &packed))
     }
 
+    pub fn forget(&self, data: Data, id: MinionId) -> Receipt {
+        self.write(move |tables| Ok(tables.minions.remove((id.as_str(), data.name()))?.is_some()))
+    }
+
     pub fn edit_mine(&self, id: MinionId, edit: impl FnOnce(&Dict) + Send + 'static) -> Receipt {
         self.write(move |tables| {
             let kept = tables

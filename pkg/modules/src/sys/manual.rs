@@ -1,7 +1,7 @@
 //! A signature as text for `sys.doc`, and as Markdown for the reference pages.
 
 use zester_state::run::Globals;
-use zester_state::{Parameter, Params, Registry, Signature};
+use zester_state::{Function, Parameter, Params, Registry, Signature};
 
 const NOTICE: &str = "`make docs` writes this page from the declarations that `sys.doc` shows.";
 
@@ -67,18 +67,27 @@ pub fn states_page(registry: &Registry) -> String {
     )
 }
 
-pub fn functions_page(registry: &Registry) -> String {
-    let row = |name| {
-        let signature = (registry.function(name)?.signature)();
+fn table<'a>(functions: impl Iterator<Item = &'a Function>) -> String {
+    let row = |Function { name, signature, .. }: &Function| {
+        let signature = signature();
         let argument = |parameter: &Parameter| {
             let name = parameter.names.first().unwrap_or(&"");
             if parameter.required { format!("**{name}**") } else { (*name).to_owned() }
         };
         let arguments: Vec<_> = signature.parameters.iter().map(argument).collect();
-        Some(format!("| `{name}` | {} | {} |\n", arguments.join(", "), one_line(signature.doc).replace('|', "\\|")))
+        format!("| `{name}` | {} | {} |\n", arguments.join(", "), one_line(signature.doc).replace('|', "\\|"))
     };
-    let rows: String = registry.function_names().into_iter().filter_map(row).collect();
+    format!("| Function | Arguments | |\n|---|---|---|\n{}", functions.map(row).collect::<String>())
+}
+
+pub fn functions_page(registry: &Registry) -> String {
+    let rows = table(registry.function_names().into_iter().filter_map(|name| registry.function(name)));
+    format!("# Execution functions\n\n{NOTICE} Arguments in bold are required.\n\n{rows}")
+}
+
+pub fn runners_page(runners: &[&Function], wheel: &[&Function]) -> String {
+    let [runners, wheel] = [runners, wheel].map(|functions| table(functions.iter().copied()));
     format!(
-        "# Execution functions\n\n{NOTICE} Arguments in bold are required.\n\n| Function | Arguments | |\n|---|---|---|\n{rows}"
+        "# Runners\n\n`make docs` writes this page from their declarations. Arguments in bold are required.\n\n{runners}\n## wheel\n\n{wheel}"
     )
 }

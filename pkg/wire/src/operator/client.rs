@@ -4,7 +4,12 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Command, Decoder, JobRecord, Notice, Presence, Publish, Published, Reply, SOCKET_NAME};
+use zester_value::Dict;
+
+use super::{
+    Behalf, Command, Credentials, Decoder, Event, JobRecord, Key, KeyChange, Login, MinionData, Notice, Presence,
+    Publish, Published, Reply, RunnerCall, RunnerEnd, RunnerJob, SOCKET_NAME,
+};
 use crate::{Jid, JobReturn, MinionId, Targeting};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -19,6 +24,10 @@ pub enum OperatorError {
     Lost(#[from] io::Error),
     #[error("{0}")]
     Failed(String),
+    #[error("{0}")]
+    Denied(String),
+    #[error("{0}")]
+    Busy(String),
 }
 
 type Result<T> = std::result::Result<T, OperatorError>;
@@ -28,6 +37,9 @@ pub struct Operator {
     socket: UnixStream,
     decoder: Decoder,
     notices: VecDeque<Notice>,
+    sock_dir: PathBuf,
+    credentials: Option<Credentials>,
+    behalf: Option<Behalf>,
 }
 
 macro_rules! ask {
@@ -46,7 +58,91 @@ impl Operator {
             ErrorKind::PermissionDenied => OperatorError::NotPermitted(sock_dir.join(SOCKET_NAME)),
             _ => error.into(),
         })?;
-        Ok(Self { socket, decoder: Decoder::default(), notices: VecDeque::new() })
+        let (decoder, notices, credentials, behalf) = Default::default();
+        Ok(Self { socket, decoder, notices, sock_dir: sock_dir.into(), credentials, behalf })
+    }
+
+    /// Another connection, as the same caller.
+    pub fn again(&self) -> Result<Self> {
+        let mut again = Self::connect(&self.sock_dir)?;
+        self.behalf.iter().try_for_each(|behalf| again.act_for(behalf.clone()))?;
+        self.credentials.iter().try_for_each(|credentials| again.sign_on(credentials.clone()).map(drop))?;
+        Ok(again)
+    }
+
+    /// From here on the connection has that user's rights, and no others.
+    pub fn sign_on(&mut self, credentials: Credentials) -> Result<Login> {
+        let login: Result<_> = ask!(self, Command::SignOn(credentials.clone()), Reply::Login(login) => login);
+        let login = login?;
+        self.credentials = Some(login.token.clone().map_or(credentials, Credentials::Token));
+        Ok(login)
+    }
+
+    /// Whether there was such a token.
+    pub fn end_token(&mut self, token: &str) -> Result<bool> {
+        ask!(self, Command::EndToken(token.into()), Reply::Changed(existed) => existed)
+    }
+
+    /// Has what follows recorded as that user's, and as part of that job.
+    pub fn act_for(&mut self, behalf: Behalf) -> Result<()> {
+        self.behalf = Some(behalf.clone());
+        ask!(self, Command::ActFor(behalf), Reply::Done => ())
+    }
+
+    /// An id for a job that is to be recorded before it is published.
+    pub fn new_jid(&mut self) -> Result<Jid> {
+        ask!(self, Command::NewJid, Reply::Jid(jid) => jid)
+    }
+
+    /// Has the master start a runner. Its return comes as a notice.
+    pub fn run(&mut self, runner: RunnerCall) -> Result<RunnerJob> {
+        ask!(self, Command::Run(runner), Reply::Running(job) => job)
+    }
+
+    /// Records a runner that this process is about to run itself.
+    pub fn begin_run(&mut self, runner: RunnerCall) -> Result<RunnerJob> {
+        ask!(self, Command::BeginRun(runner), Reply::Running(job) => job)
+    }
+
+    pub fn end_run(&mut self, job: RunnerJob, end: RunnerEnd) -> Result<()> {
+        ask!(self, Command::EndRun(job, end), Reply::Done => ())
+    }
+
+    pub fn fire(&mut self, tag: &str, data: Dict) -> Result<()> {
+        ask!(self, Command::Fire(Event { tag: tag.into(), data: data.into() }), Reply::Done => ())
+    }
+
+    /// By minion, of those that are known to match.
+    pub fn cached(&mut self, data: MinionData, target: &Targeting) -> Result<Dict> {
+        ask!(self, Command::Cached(data, target.clone()), Reply::Data(found) => found)
+    }
+
+    /// Drops the data, or only one `key` of the mine.
+    pub fn uncache(&mut self, data: MinionData, target: &Targeting, key: Option<String>) -> Result<()> {
+        ask!(self, Command::Uncache { data, target: target.clone(), key }, Reply::Done => ())
+    }
+
+    /// By function and then by minion.
+    pub fn mine(&mut self, target: &Targeting, functions: Vec<String>) -> Result<Dict> {
+        ask!(self, Command::Mine { target: target.clone(), functions }, Reply::Data(found) => found)
+    }
+
+    pub fn keys(&mut self) -> Result<Vec<Key>> {
+        ask!(self, Command::Keys, Reply::Keys(keys) => keys)
+    }
+
+    pub fn change_keys(&mut self, changes: Vec<KeyChange>) -> Result<()> {
+        ask!(self, Command::ChangeKeys(changes), Reply::Done => ())
+    }
+
+    /// Each tag with its files.
+    pub fn reactors(&mut self) -> Result<Vec<(String, Vec<String>)>> {
+        ask!(self, Command::Reactors, Reply::Reactors(rules) => rules)
+    }
+
+    /// Adds a rule, or with no files removes one, until the master restarts. False if there is nothing to do.
+    pub fn set_reactor(&mut self, tag: String, files: Option<Vec<String>>) -> Result<bool> {
+        ask!(self, Command::SetReactor { tag, files }, Reply::Changed(changed) => changed)
     }
 
     /// Sends a job. Its returns come through [`next_notice`](Self::next_notice), among those of earlier ones.
@@ -84,7 +180,7 @@ impl Operator {
     }
 
     /// The cached grains of each minion that may match, or nothing for one that has sent none.
-    pub fn grains(&mut self, target: &Targeting) -> Result<zester_value::Dict> {
+    pub fn grains(&mut self, target: &Targeting) -> Result<Dict> {
         ask!(self, Command::Grains(target.clone()), Reply::Grains(grains) => grains)
     }
 
@@ -109,7 +205,6 @@ impl Operator {
         }
         match self.read(timeout)? {
             Some(Reply::Notice(notice)) => Ok(Some(notice)),
-            Some(Reply::Failed(cause)) => Err(OperatorError::Failed(cause)),
             _ => Ok(None),
         }
     }
@@ -120,7 +215,6 @@ impl Operator {
         while let Some(left) = REPLY_TIMEOUT.checked_sub(started.elapsed()) {
             match self.read(left)? {
                 Some(Reply::Notice(notice)) => self.notices.push_back(notice),
-                Some(Reply::Failed(cause)) => return Err(OperatorError::Failed(cause)),
                 Some(reply) => return Ok(reply),
                 None => {}
             }
@@ -131,8 +225,12 @@ impl Operator {
     fn read(&mut self, timeout: Duration) -> Result<Option<Reply>> {
         let mut buffer = [0; 32 << 10];
         loop {
-            if let Some(reply) = self.decoder.take()? {
-                return Ok(Some(reply));
+            match self.decoder.take()? {
+                Some(Reply::Failed(cause)) => return Err(OperatorError::Failed(cause)),
+                Some(Reply::Denied(cause)) => return Err(OperatorError::Denied(cause)),
+                Some(Reply::Busy(cause)) => return Err(OperatorError::Busy(cause)),
+                Some(reply) => return Ok(Some(reply)),
+                None => {}
             }
             self.socket.set_read_timeout(Some(timeout.max(Duration::from_micros(1))))?;
             match self.socket.read(&mut buffer) {

@@ -1,6 +1,9 @@
+use std::net::IpAddr;
+
 use serde::{Deserialize, Serialize};
 use zester_value::{Dict, Value};
 
+use super::{Behalf, Credentials, Login, RunnerCall, RunnerEnd, RunnerJob};
 use crate::fields::packed;
 use crate::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
@@ -18,6 +21,21 @@ pub enum Command {
     Events,
     KeysChanged { rotate: bool },
     Grains(Targeting),
+    SignOn(Credentials),
+    EndToken(String),
+    ActFor(Behalf),
+    NewJid,
+    Run(RunnerCall),
+    BeginRun(RunnerCall),
+    EndRun(RunnerJob, RunnerEnd),
+    Fire(Event),
+    Cached(MinionData, Targeting),
+    Uncache { data: MinionData, target: Targeting, key: Option<String> },
+    Mine { target: Targeting, functions: Vec<String> },
+    Keys,
+    ChangeKeys(Vec<KeyChange>),
+    Reactors,
+    SetReactor { tag: String, files: Option<Vec<String>> },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +50,17 @@ pub enum Reply {
     Presence(Presence),
     Notice(Notice),
     Grains(#[serde(with = "packed")] Dict),
+    /// The caller is not who it says, or lacks the right.
+    Denied(String),
+    /// A limit on a rate or a number is reached.
+    Busy(String),
+    Login(Login),
+    Jid(Jid),
+    Running(RunnerJob),
+    Data(#[serde(with = "packed")] Dict),
+    Keys(Vec<Key>),
+    Reactors(Vec<(String, Vec<String>)>),
+    Changed(bool),
 }
 
 /// What the master sends unasked.
@@ -47,7 +76,7 @@ pub struct Publish {
     /// The master expands a nodegroup.
     pub target: Targeting,
     pub calls: Vec<Call>,
-    /// For the record. The socket's permissions decide who may publish.
+    /// For the record. The master believes it only from its own user and from root.
     pub user: String,
     /// Sends an earlier job to further minions under the same id, so that a run in batches is one job.
     pub continues: Option<Jid>,
@@ -57,16 +86,19 @@ pub struct Publish {
 }
 
 impl Publish {
-    /// As the user who runs this process, named as Salt names one who came through sudo.
     pub fn new(target: Targeting, calls: Vec<Call>) -> Self {
-        let variable = |name| std::env::var(name).ok().filter(|user| !user.is_empty());
-        let uid = nix::unistd::geteuid();
-        let user = match variable("SUDO_USER") {
-            Some(user) => format!("sudo_{user}"),
-            None if uid.is_root() => "root".into(),
-            None => variable("USER").unwrap_or_else(|| uid.to_string()),
-        };
-        Self { target, calls, user, continues: None, extra: Dict::new() }
+        Self { target, calls, user: own_user(), continues: None, extra: Dict::new() }
+    }
+}
+
+/// The user who runs this process, named as Salt names one who came through sudo.
+pub fn own_user() -> String {
+    let variable = |name| std::env::var(name).ok().filter(|user| !user.is_empty());
+    let uid = nix::unistd::geteuid();
+    match variable("SUDO_USER") {
+        Some(user) => format!("sudo_{user}"),
+        None if uid.is_root() => "root".into(),
+        None => variable("USER").unwrap_or_else(|| uid.to_string()),
     }
 }
 
@@ -95,6 +127,37 @@ pub struct JobRecord {
 pub struct Presence {
     pub connected: Vec<MinionId>,
     pub absent: Vec<MinionId>,
+    /// Where each connected minion's latest request came from.
+    #[serde(default)]
+    pub addresses: Vec<(MinionId, IpAddr)>,
+}
+
+/// What the master keeps of each minion.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum MinionData {
+    Grains,
+    Pillar,
+    Mine,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Key {
+    /// Salt's name for its state, such as `minions_pre`.
+    pub folder: String,
+    pub id: MinionId,
+    pub pem: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum KeyChange {
+    Accept(Key),
+    Reject(Key),
+    Delete(Key),
+    /// Accepts a key that no minion has offered, in place of any that the id has.
+    Install {
+        id: MinionId,
+        pem: String,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,21 +1,30 @@
-//! The master's local socket, through which `zester`, `zester-key` and `zester-run` reach it.
+//! The master's local socket, through which the commands, the runners and the API reach it.
 //!
 //! Each message is a four-byte length and then MessagePack. Every [`Command`] gets one [`Reply`], in order, and
 //! [`Notice`]s may come between them.
 
+mod callers;
 mod client;
 mod messages;
+mod runs;
 
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+pub use callers::{Behalf, Credentials, Login, Password};
 pub use client::{Operator, OperatorError};
-pub use messages::{Command, Event, JobRecord, Notice, Presence, Publish, Published, Reply};
+pub use messages::{
+    Command, Event, JobRecord, Key, KeyChange, MinionData, Notice, Presence, Publish, Published, Reply, own_user,
+};
+pub use runs::{Client, RunnerCall, RunnerEnd, RunnerJob};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+/// What the tags of the API's webhooks start with.
+pub const HOOK_TAG: &str = "salt/netapi/hook";
 pub const SOCKET_NAME: &str = "zester-operator.sock";
 
 /// Calls `open` with a path to the socket in `folder` that fits a socket address, however long `folder` is.
@@ -26,6 +35,12 @@ pub fn with_socket_path<T>(folder: &Path, open: impl FnOnce(PathBuf) -> io::Resu
     }
     let folder = File::open(folder)?;
     open(format!("/proc/self/fd/{}/{SOCKET_NAME}", folder.as_raw_fd()).into())
+}
+
+/// Whether this process runs as root, or as the user of the master in `folder` if there is one.
+pub fn is_masters_own(folder: &Path) -> bool {
+    let own = nix::unistd::geteuid();
+    own.is_root() || folder.join(SOCKET_NAME).metadata().ok().is_none_or(|socket| socket.uid() == own.as_raw())
 }
 
 /// A message with its length.
