@@ -17,7 +17,7 @@ build:
 
 check:
 	cargo test --workspace --locked --no-fail-fast --lib $(addprefix --test=,$(CRATE_SUITES) messages master project) \
-	  -- --quiet $(addprefix --skip=,hosted:: salt_minions:: examples:: package::)
+	  -- --quiet $(addprefix --skip=,hosted:: salt_minions:: examples:: package:: installed_salt)
 	cargo test --workspace --locked --doc -- --quiet
 
 test:
@@ -58,6 +58,7 @@ dist: build
 	cmd/dist/package.sh target/release dist
 
 docs:
+	[ ! -e $(TOOLS)/salt ] || $(TOOLS)/salt/bin/python tests/project/salt_functions.py >tests/project/salt_functions.txt
 	ZESTER_WRITE_DOCS=1 cargo test --locked --test project reference
 
 snapshots:

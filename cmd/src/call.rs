@@ -84,7 +84,10 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     if success {
         let format =
             outputter.and_then(|name| name.parse().ok()).unwrap_or_else(|| Format::for_return(&function, &value));
-        let data = Value::from(dict! { "local" => value });
+        let is_for_a_program = matches!(printer.format, Some(Format::Json | Format::Yaml));
+        let has_faults = function.starts_with("state.") && retcode != 0;
+        let data =
+            Value::from(dict! { "local" => if is_for_a_program && has_faults { bare_faults(value) } else { value } });
         printer.print(&data, format, retcode != 0)?;
         spent::discard(data);
     } else {
@@ -93,6 +96,19 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let has_own_statuses = function == "state.audit" || function.starts_with("recipe.");
     let status = if cli.retcode_passthrough || has_own_statuses { retcode } else { (retcode != 0).into() };
     Ok(u8::try_from(status).unwrap_or(1).into())
+}
+
+/// Programs match on Salt's words, so they get only those. People get each fault's place on standard error.
+fn bare_faults(returned: Value) -> Value {
+    let Value::List(faults) = &returned else { return returned };
+    let bare = |fault: Value| match fault.as_str().map(|whole| (whole, zester_engine::without_notes(whole))) {
+        Some((whole, message)) if message != whole => {
+            complain(whole);
+            message.into()
+        }
+        _ => fault,
+    };
+    faults.to_vec().into_iter().map(bare).collect()
 }
 
 fn perform(settings: MinionSettings, call: Call, is_reported: bool) -> Result<Return, Failure> {

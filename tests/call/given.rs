@@ -46,3 +46,32 @@ fn values_are_stored_in_salts_format() {
         json!([[2], 2, {}])
     );
 }
+
+#[test]
+fn a_request_waits_with_its_pillar_and_runs_once() {
+    let host = TestHost::new();
+    host.write("/srv/salt/note.sls", "/srv/{{ pillar.file }}: file.touch");
+    host.call(&["state.request", "note", "pillar={file: first-secret}"]).expect_pending();
+    host.call(&["state.request", "note", "name=later", "pillar={file: second}"]).expect_pending();
+    host.call(&["state.run_request", "test=True"]).expect_pending();
+    assert!(!host.exists("/srv/first-secret"));
+    assert_eq!(host.call(&["state.check_request", "default"]).local()["mods"], "note");
+    assert!(!host.call(&["state.check_request"]).local()["default"]["kwargs"].to_string().contains("first-secret"));
+
+    host.call(&["state.run_request"]).expect_changed();
+    assert!(host.exists("/srv/first-secret"));
+    host.revert().expect_changed();
+    assert_eq!(host.call(&["state.run_request"]).local(), zester_testhost::json!({}));
+    assert_eq!(host.call(&["state.clear_request", "later"]).local(), true);
+    assert_eq!(host.call(&["state.clear_request", "later"]).local(), false);
+}
+
+#[test]
+fn results_have_salts_numbers_and_every_guards_finding() {
+    let host = TestHost::new();
+    let run = host.apply(
+        "a: test.succeed_with_changes\nb: {test.nop: [watch: [a]]}\nc: {test.nop: [onlyif: 'false', unless: 'false']}",
+    );
+    assert_eq!(["a", "b", "c"].map(|id| run.state(id)["__run_num__"].clone()), [0, 2, 3]);
+    assert_eq!(run.state("c")["comment"], "onlyif condition is false\nunless condition is false");
+}

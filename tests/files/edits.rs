@@ -29,6 +29,17 @@ fn every_edit_keeps_stray_bytes_the_mark_line_endings_and_attributes() {
 }
 
 #[test]
+fn utf_32_is_edited_in_its_own_byte_order_and_latin_1_is_readable_in_a_diff() {
+    let host = host_with(r"printf 'caf\351\n' >latin; echo cafe >g");
+    let stored = |text: &str| -> Vec<u8> { text.chars().flat_map(|letter| u32::from(letter).to_be_bytes()).collect() };
+    host.write("/t/f", stored("\u{feff}a=é\n"));
+    assert_eq!(host.call(&["file.replace", "/t/f", "é", "x", "search_only=True"]).local(), true);
+    let states = "/t/f file.replace pattern: é, repl: ü, encoding: utf-32\n/t/g file.managed source: /t/latin";
+    assert_eq!(host.apply(&sls(states)).state("/t/g")["changes"]["diff"], "--- \n+++ \n@@ -1 +1 @@\n-cafe\n+café\n");
+    assert_eq!(host.read_bytes("/t/f"), stored("\u{feff}a=ü\n"));
+}
+
+#[test]
 fn a_pattern_that_names_carriage_returns_sees_them() {
     let host = host_with(r"printf 'a\r\nb\r\n' >f");
     host.round_trip(&sls(r"/t/f file.replace pattern: '\r$', repl: ''"), |host| {

@@ -45,3 +45,31 @@ fn a_source_is_used_only_with_the_signatures_that_are_asked_for() {
         ],
     );
 }
+
+#[test]
+fn bare_signatures_of_each_kind_of_key_are_checked() {
+    let host = host_with(
+        "echo app >app; echo evil >evil
+        openssl genpkey -quiet -algorithm RSA -out rsa; openssl genpkey -algorithm ED25519 -out ed
+        openssl genpkey -algorithm EC -pkeyopt ec_paramgen_curve:P-256 -out ec
+        for key in rsa ed ec; do openssl pkey -in $key -pubout -out $key.pub; done
+        openssl dgst -sha256 -sign rsa -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:20 -out rsa.sig app
+        openssl dgst -sha256 -sign ec app | base64 >ec.sig; openssl pkeyutl -sign -rawin -inkey ed -in app -out ed.sig",
+    );
+    let state = |name: &str, source: &str, rest: &str| {
+        format!("/t/{name} file.managed source: /t/{source}, sig_backend: asymmetric, {rest}")
+    };
+    let all = "signature: [/t/rsa.sig, /t/ec.sig, /t/ed.sig], signed_by_all: [/t/ed.pub, /t/ec.pub, /t/rsa.pub]";
+    host.apply(&sls(&state("a", "app", all))).expect_changed();
+    assert_eq!(host.read("/t/a"), "app\n");
+    assert_refused(
+        &host,
+        &[
+            (&state("b", "evil", &all.replace("_all", "_any")), "no key in signed_by_any"),
+            (&state("c", "app", &all.replace("/t/rsa.sig, ", "")), "not every key"),
+            (&state("d", "app", "signature: /t/ec.sig, signed_by_all: []"), "could not be verified"),
+            (&state("e", "app", "signature: /t/ec.sig"), "needs a detached signature, and"),
+            (&state("f", "app", "signature: /t/ec.sig, signed_by_any: /t/app"), "neither a public key"),
+        ],
+    );
+}

@@ -23,6 +23,17 @@ fn a_tree_with_a_fault_runs_nothing_and_says_where_it_is() {
 }
 
 #[test]
+fn a_program_gets_salts_words_alone_and_a_person_gets_the_place_too() {
+    let host = TestHost::new();
+    let sentence = "Referenced state does not exist for requisite [require: (id: b)] in state [a] in SLS [case]";
+    let for_program = host.apply("\na: {test.nop: [require: [b]]}");
+    assert_eq!(for_program.local(), zester_testhost::json!([sentence]));
+    assert!(for_program.stderr.contains(&format!("{sentence}\n    at case.sls:2")), "{for_program}");
+    let for_person = host.run("zester-call", &["--local", "state.apply", "case"]);
+    assert!(for_person.stdout.contains("at case.sls:2") && for_person.stderr.is_empty(), "{for_person}");
+}
+
+#[test]
 fn a_broken_pillar_stops_a_run() {
     let host = TestHost::new();
     host.pillar("a: 1\nb: [").apply(&logging("cmd.run", "innocent", "")).expect_failure("Pillar failed to render");

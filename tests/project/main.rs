@@ -7,3 +7,4 @@ mod examples;
 mod package;
 mod programs;
 mod reference;
+mod salt_functions;

@@ -5,7 +5,7 @@ use zester_modules::sys::manual;
 use zester_testhost::project;
 use zester_wire::operator::Client;
 
-fn assert_is_current(path: &str, text: &str) {
+pub fn assert_is_current(path: &str, text: &str) {
     let path = project().join(path);
     if std::env::var_os("ZESTER_WRITE_DOCS").is_some() {
         fs::write(&path, text).unwrap();

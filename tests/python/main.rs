@@ -5,6 +5,7 @@ mod failures;
 mod fleet;
 mod functions;
 mod libraries;
+mod objects;
 mod sources;
 mod states;
 

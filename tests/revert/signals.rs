@@ -40,6 +40,18 @@ fn signal(host: &TestHost, name: &str) {
 }
 
 #[test]
+fn a_command_of_the_run_may_call_a_function_that_writes_but_may_not_start_a_run() {
+    let host = TestHost::new();
+    host.apply(&managed("/srv/a", "old")).expect_changed();
+    let backup = "check_cmd: zester-call --local file.copy /srv/a /srv/a.old remove_existing=true";
+    host.apply(&format!("/srv/a: {{file.managed: [contents: new, {backup}]}}")).expect_changed();
+    assert_eq!([host.read("/srv/a"), host.read("/srv/a.old")], ["new\n", "old\n"]);
+    assert_eq!(statuses(&host), ["complete", "complete"]);
+    host.apply("zester-call --local file.managed /srv/b: cmd.run").expect_failure("another run is in progress");
+    assert!(!host.exists("/srv/b"));
+}
+
+#[test]
 fn a_second_run_is_refused_or_waits_its_turn() {
     let host = TestHost::new();
     let first = start_pausing_run(&host);

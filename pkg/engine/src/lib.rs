@@ -16,6 +16,8 @@ use std::sync::LazyLock;
 
 use zester_state::{Family, Registry};
 
+pub use zester_sls::without_notes;
+
 pub use ad_hoc::is_state_function;
 pub use engine::{Call, Engine, Origin, Return};
 pub use master_worker::MasterWorker;

@@ -48,6 +48,7 @@ fn call_in(cx: &Scope, kind: Kind, name: &str, args: Vec<Value>, kwargs: &Dict, 
     // These describe the job. Salt leaves them out for a function that does not take any keyword.
     let kwargs: Dict = kwargs.iter().filter(|(key, _)| !key.to_text().starts_with("__pub_")).collect();
     let details = dict! { "kind" => kind.name(), "name" => name, "args" => args.clone(), "kwargs" => kwargs.clone() };
+    details.insert("for_template", sets == Sets::Kept);
     let answer = Session::of(cx).ask(cx, "call", details, sets)?;
     for change in answer.get("changed").and_then(|changes| changes.to_vec()).unwrap_or_default() {
         if let Some([key, changed]) = change.to_vec().as_deref() {

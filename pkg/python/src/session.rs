@@ -39,6 +39,8 @@ pub struct Session {
     pub direct_acts: Cell<u64>,
     /// The pillar that the worker has, and a number for it.
     pub pillar: RefCell<(u64, Dict)>,
+    /// The objects that the worker holds for templates, by their handles.
+    objects: Dict,
     worker: RefCell<Option<Rc<Worker>>>,
     is_configured: Cell<bool>,
     depth: Cell<usize>,
@@ -138,7 +140,7 @@ impl Session {
             if message.has_acted {
                 self.note_direct_act(cx);
             }
-            let decoded = |sets| decode(&message.content, sets).ok_or_else(|| worker.unreadable());
+            let decoded = |sets| decode(&message.content, sets, &self.objects).ok_or_else(|| worker.unreadable());
             match (message.kind.as_str(), withheld.clone()) {
                 (Some("ask"), _) => {}
                 (_, Some(function)) => return Err(Fault::Withheld(function)),

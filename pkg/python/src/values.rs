@@ -2,6 +2,7 @@
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use zester_render::Held;
 use zester_value::{Dict, Undefined, Value, dict};
 
 use crate::Fault;
@@ -36,6 +37,7 @@ fn encode_at(value: &Value, depth: usize) -> Result<Value, Fault> {
         Value::Dict(dict) => tagged("dict", dict.iter().map(|pair| each(&[pair.0, pair.1])).collect::<Result<_, _>>()?),
         Value::Undefined(Undefined::Strict(why)) => tagged("undefined", why.clone().into()),
         Value::Undefined(Undefined::Lenient) => Value::None,
+        Value::Object(_) if let Some(held) = value.as_object::<Held>() => tagged("object", held.handle.clone()),
         Value::Object(object) => match zester_render::members_of(value) {
             Some(members) => tagged("set", each(&members)?),
             None => return refused(&format!("a template's {}", object.type_name())),
@@ -44,16 +46,27 @@ fn encode_at(value: &Value, depth: usize) -> Result<Value, Fault> {
     })
 }
 
-/// `None` for a tag that the worker does not write. The JSON reader has bounded the depth.
-pub fn decode(value: &Value, sets: Sets) -> Option<Value> {
-    let each = |items: &Value| items.to_vec()?.iter().map(|item| decode(item, sets)).collect::<Option<Vec<_>>>();
+/// The one value for a handle, with the outline that came last.
+fn held(objects: &Dict, handle: &Value, outline: &Dict) -> Option<Value> {
+    let new = || Value::Object(std::sync::Arc::new(Held { handle: handle.clone(), outline: Default::default() }));
+    let object = objects.get(handle.as_str()?).unwrap_or_else(new);
+    object.as_object::<Held>()?.renew(outline.clone());
+    objects.insert(handle, &object);
+    Some(object)
+}
+
+/// `None` for a tag that the worker does not write. The JSON reader has bounded the depth. `objects` has those that
+/// the worker holds, by their handles.
+pub fn decode(value: &Value, sets: Sets, objects: &Dict) -> Option<Value> {
+    let each =
+        |items: &Value| items.to_vec()?.iter().map(|item| decode(item, sets, objects)).collect::<Option<Vec<_>>>();
     let Value::Dict(dict) = value else {
         return if value.as_list().is_some() { each(value).map(Value::from) } else { Some(value.clone()) };
     };
     let Some(tagged) = dict.get(TAG) else {
         return dict
             .iter()
-            .map(|(key, item)| Some((key, decode(&item, sets)?)))
+            .map(|(key, item)| Some((key, decode(&item, sets, objects)?)))
             .collect::<Option<_>>()
             .map(Value::Dict);
     };
@@ -62,6 +75,7 @@ pub fn decode(value: &Value, sets: Sets) -> Option<Value> {
         "tuple" => Value::Tuple(each(content)?.into()),
         "bytes" => Value::bytes(STANDARD.decode(content.as_str()?).ok()?),
         "undefined" => Value::Undefined(Undefined::Strict(content.as_str()?.into())),
+        "object" => held(objects, &content.get("handle")?, content.as_dict()?)?,
         "set" if sets == Sets::Kept => zester_render::set_of(each(content)?.into_iter().filter(Value::is_hashable)),
         "set" => each(content)?.into(),
         "dict" => {
@@ -100,7 +114,7 @@ mod tests {
     fn what_json_lacks_survives_and_a_key_that_looks_like_the_tag_is_only_a_key() {
         let pair = Value::Tuple([1.into(), Value::bytes([0, 255])].into());
         let value = Value::from(dict! { 80 => &pair, "inner" => dict! { TAG => vec!["tuple", "no"] }, pair => () });
-        assert_eq!(decode(&encode(&value).unwrap(), Sets::AsLists), Some(value));
+        assert_eq!(decode(&encode(&value).unwrap(), Sets::AsLists, &Dict::new()), Some(value));
     }
 
     #[test]
@@ -110,7 +124,7 @@ mod tests {
         assert!(encode(&list.clone().into()).is_err());
         list.edit(Vec::clear);
         for tagged in [Value::from(1), vec!["tuple"].into(), vec!["bytes", "%"].into(), vec!["other", ""].into()] {
-            assert_eq!(decode(&dict! { TAG => tagged }.into(), Sets::Kept), None);
+            assert_eq!(decode(&dict! { TAG => tagged }.into(), Sets::Kept, &Dict::new()), None);
         }
     }
 }

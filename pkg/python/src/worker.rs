@@ -26,6 +26,7 @@ const SOURCES: &[(&str, &str)] = &sources!(
     "logs",
     "main",
     "native",
+    "objects",
     "rendering",
     "requests",
     "shim",

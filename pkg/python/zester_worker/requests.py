@@ -37,14 +37,18 @@ def import_errors(kind: str) -> List[Dict[str, Any]]:
     return loaders[kind].import_errors
 
 
-def call(kind: str, name: str, args: List[Any], kwargs: Dict[str, Any]) -> Dict[str, Any]:
-    function = functions.Functions(kind)[name]
+def call(kind: str, name: str, args: List[Any], kwargs: Dict[str, Any], for_template: bool) -> values.Encoded:
+    # It is imported with the first object that a template gets.
+    objects: Any = sys.modules.get("zester_worker.objects")
+    function = (objects and for_template and objects.OPERATIONS.get(name)) or functions.Functions(kind)[name]
     given = [*enumerate(args), *kwargs.items()]
-    before = [(key, value, values.encode(value)) for key, value in given if isinstance(value, (list, dict))]
+    before = [(key, value, values.encode(value, True)) for key, value in given if isinstance(value, (list, dict))]
     functions.__context__.pop("retcode", None)
     value = function(*args, **kwargs)
-    changed = [[key, now] for key, now, earlier in before if values.encode(now) != earlier]
-    return {"value": value, "changed": changed, "retcode": functions.__context__.get("retcode")}
+    changed = [[key, now] for key, now, earlier in before if values.encode(now, True) != earlier]
+    renewed = objects.among([value for _, value in given]) if objects and for_template else []
+    answer = {"value": value, "changed": changed, "renewed": renewed, "retcode": functions.__context__.get("retcode")}
+    return values.Encoded(values.encode(answer, for_template))
 
 
 def grains() -> List[Dict[Any, Any]]:

@@ -23,7 +23,17 @@ class Undefined:
     __str__ = __repr__ = __getitem__ = __getattr__ = __add__ = __radd__ = _fail
 
 
-def encode(value: Any, depth: int = 0) -> Any:
+class Encoded:
+    """What is in the form for JSON already."""
+
+    def __init__(self, form: Any) -> None:
+        self.form = form
+
+
+def encode(value: Any, holds: bool = False, depth: int = 0) -> Any:
+    """With `holds`, an object that JSON has no form for stays here, and a handle goes."""
+    if type(value) is Encoded:
+        return value.form
     if type(value) is Undefined:
         return {TAG: ["undefined", value._why]}
     if isinstance(value, _PLAIN):
@@ -33,21 +43,25 @@ def encode(value: Any, depth: int = 0) -> Any:
     depth += 1
     if isinstance(value, Mapping):
         if TAG not in value and all(isinstance(key, str) for key in value):
-            return {key: encode(item, depth) for key, item in value.items()}
-        return {TAG: ["dict", [[encode(key, depth), encode(item, depth)] for key, item in value.items()]]}
+            return {key: encode(item, holds, depth) for key, item in value.items()}
+        return {TAG: ["dict", [[encode(key, holds, depth), encode(item, holds, depth)] for key, item in value.items()]]}
     if isinstance(value, (list, MappingView, range)):
-        return [encode(item, depth) for item in value]  # type: ignore[union-attr]
+        return [encode(item, holds, depth) for item in value]  # type: ignore[union-attr]
     if isinstance(value, tuple):
-        return {TAG: ["tuple", [encode(item, depth) for item in value]]}
+        return {TAG: ["tuple", [encode(item, holds, depth) for item in value]]}
     if isinstance(value, (set, frozenset)):
         # Python's own order differs from run to run.
         members = sorted(value, key=lambda item: (0, item) if isinstance(item, (int, float)) else (1, str(item)))
-        return {TAG: ["set", [encode(item, depth) for item in members]]}
+        return {TAG: ["set", [encode(item, holds, depth) for item in members]]}
     if isinstance(value, (bytes, bytearray)):
         return {TAG: ["bytes", binascii.b2a_base64(value, newline=False).decode()]}
     dates = sys.modules.get("datetime")
     if dates and isinstance(value, (dates.date, dates.time)):
         return str(value)
+    if holds:
+        from zester_worker import objects
+
+        return {TAG: ["object", objects.hold(value)]}
     raise TypeError(f"an object of type {type(value).__name__} cannot be passed to zester")
 
 
@@ -56,6 +70,10 @@ def untag(mapping: Dict[str, Any]) -> Any:
     if TAG not in mapping:
         return mapping
     kind, content = mapping[TAG]
+    if kind == "object":
+        from zester_worker import objects
+
+        return objects.find(content)
     makers: Dict[str, Any] = {
         "dict": dict,
         "tuple": tuple,

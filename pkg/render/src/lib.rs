@@ -34,6 +34,7 @@ pub use limits::STACK_SIZE;
 pub use options::{Options, Syntax};
 pub use paths::sls_variables;
 pub use pipe::{is_built_in as is_built_in_renderer, shebang};
+pub use python::Held;
 pub use renderer::Renderer;
 pub use sealed::{Cipher, Undecrypted};
 pub use twister::Twister;
@@ -48,6 +49,11 @@ pub trait Environment {
 
     /// Calls an execution function, which may use the [`Renderer`] again.
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> Result<Value, String>;
+
+    /// Has Python do something to the [`Held`] objects that [`call`](Self::call) gave.
+    fn operate(&self, operation: &str, _args: Vec<Value>, _kwargs: Dict) -> Result<Value, String> {
+        Err(format!("there is no Python here to do '{operation}'"))
+    }
 
     /// Every function's name, for "did you mean".
     fn function_names(&self) -> Vec<String> {

@@ -3,7 +3,15 @@ use std::fmt;
 use crate::limits::MAX_SUGGESTIONS;
 use crate::place::Place;
 
-/// One fault in a tree. The first line is worded as Salt words it, and the notes say where it is and what to do.
+/// What comes before each note.
+const NOTE: &str = "\n    ";
+
+/// A fault's text without its notes. That of a file that does not render is whole, since Salt's quotes the file too.
+pub fn without_notes(fault: &str) -> &str {
+    fault.split_once(NOTE).filter(|_| !fault.starts_with("Rendering SLS")).map_or(fault, |(message, _)| message)
+}
+
+/// One fault in a tree. The message is worded as Salt words it, and the notes say where it is and what to do.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub message: String,
@@ -15,6 +23,17 @@ pub struct Error {
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), notes: Vec::new(), discreet: None }
+    }
+
+    /// For an `extend`, and for an `_in` requisite, which Salt turns into one.
+    pub(crate) fn cannot_extend(id: &str, place: &Place) -> Self {
+        let (saltenv, sls) = (&place.file.saltenv, place.sls());
+        Self::new(format!(
+            "Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.\n\
+             This is likely due to a missing include statement or an incorrectly typed ID.\n\
+             Ensure that a state with an ID of '{id}' is available\nin environment '{saltenv}' and to SLS '{sls}'"
+        ))
+        .at(place)
     }
 
     pub(crate) fn or_discreetly(self, message: String) -> Self {
@@ -52,7 +71,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.message)?;
-        self.notes.iter().try_for_each(|note| write!(out, "\n    {note}"))
+        self.notes.iter().try_for_each(|note| write!(out, "{NOTE}{note}"))
     }
 }
 

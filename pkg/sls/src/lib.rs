@@ -18,7 +18,7 @@ mod tree;
 use zester_plan::{Plan, Step};
 use zester_value::{Dict, Value};
 
-pub use error::{Error, Errors};
+pub use error::{Error, Errors, without_notes};
 pub use high::High;
 pub use narrow::keep_only;
 pub use pillar::{Pillar, PillarRequest};

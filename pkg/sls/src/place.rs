@@ -34,8 +34,10 @@ impl File {
         }
         let mut parts: Vec<_> = self.path.split('/').collect();
         parts.truncate(parts.len().checked_sub(levels)?);
-        parts.extend((!rest.is_empty()).then_some(rest));
-        Some(parts.join("."))
+        let folder = parts.join(".");
+        // The name of a file that was asked for as `roles/web` keeps its slash in the names of those that it includes.
+        let folder = self.sls.get(..folder.len()).filter(|spelt| spelt.replace('/', ".") == folder).unwrap_or(&folder);
+        Some([folder, rest].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("."))
     }
 }
 

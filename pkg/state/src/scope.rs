@@ -189,6 +189,14 @@ impl Scope {
         }
     }
 
+    /// An operation on an extension's objects is one of its functions, under a name without a module.
+    pub(crate) fn operate_on_objects(&self, operation: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
+        let Some(extensions) = self.registry.extensions else { return refused("there are no extensions".into()) };
+        self.enter(self.call.depth.max(1) + 1, "a method of an extension", |callee| {
+            extensions.call(callee, Caller::Template, operation, args, kwargs)
+        })
+    }
+
     fn enter_built_in(&self, depth: usize, name: &str, args: Vec<Value>, kwargs: &Dict) -> Returned {
         let Some(function) = self.registry.function(name) else { return refused(self.registry.unknown_function(name)) };
         self.enter_function(depth, function, args, kwargs)

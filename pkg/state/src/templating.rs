@@ -57,10 +57,20 @@ impl Environment for Scope {
         built_in.map(str::to_owned).chain(others).collect()
     }
 
-    /// In a preview, a function that would change the host has no result. The template goes on unless it needs one.
     fn call(&self, name: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
         // The template counts as a caller, even where no function is rendering it, as with a master's pillar.
-        match self.call_at(self.call.depth.max(1) + 1, Caller::Template, name, args, &kwargs).value {
+        self.for_template(name, self.call_at(self.call.depth.max(1) + 1, Caller::Template, name, args, &kwargs).value)
+    }
+
+    fn operate(&self, operation: &str, args: Vec<Value>, kwargs: Dict) -> std::result::Result<Value, String> {
+        self.for_template("a Python object's method", self.operate_on_objects(operation, args, &kwargs).value)
+    }
+}
+
+impl Scope {
+    /// In a preview, a function that would change the host has no result. The template goes on unless it needs one.
+    fn for_template(&self, name: &str, returned: Result<Value>) -> std::result::Result<Value, String> {
+        match returned {
             Err(error) if error.is_withheld => {
                 self.notify(format!("A template would call {name}, which changes the host. This preview left it out."));
                 Ok(Value::Undefined(Undefined::Strict(format!("{error}, and it has no result").into())))

@@ -10,6 +10,7 @@ mod master;
 mod recipe;
 mod request;
 mod show;
+mod staged;
 mod sync;
 mod tree;
 mod validate;
@@ -28,6 +29,7 @@ pub const FAMILIES: &[&Family] = &[
     &journal::FAMILY,
     &recipe::FAMILY,
     &show::FAMILY,
+    &staged::FAMILY,
     &sync::FAMILY,
     &validate::FAMILY,
 ];

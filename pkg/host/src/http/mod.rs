@@ -114,7 +114,10 @@ impl Request<'_> {
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> Error {
-        Error::Refused(format!("cannot download {}: {cause}", redacted(self.url)))
+        // Python's name for it, which people search for.
+        let is_untrusted = cause.to_string().contains("certificate verify failed");
+        let name = if is_untrusted { "[SSL: CERTIFICATE_VERIFY_FAILED] " } else { "" };
+        Error::Refused(format!("cannot download {}: {name}{cause}", redacted(self.url)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Record first, change second.
 
-use std::cell::RefMut;
+use std::cell::{OnceCell, RefMut};
 use std::io::Read;
 
 use serde::Serialize;
@@ -8,7 +8,7 @@ use zester_journal::{Journal, Lock, OpenRun, Piece, Run};
 
 use zester_value::secret::Audience;
 
-use super::holder::Note;
+use super::holder::{Holder, Note};
 use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Kinds, Label, RunRequest, Undo};
 use crate::files::{Fresh, Memory};
@@ -24,6 +24,7 @@ pub(crate) struct Recorder {
     pub(super) request: RunRequest,
     pub(super) reverting: bool,
     pub(super) progress: Progress,
+    pub(super) is_awaited: OnceCell<bool>,
 }
 
 /// What the current run has written.
@@ -48,7 +49,13 @@ impl Progress {
 
 impl Recorder {
     fn is_active(&self) -> bool {
-        self.journal.is_some() && !self.reverting
+        self.has_own_journal() && !self.reverting
+    }
+
+    /// Not while another run waits for us as one of its commands. What we change is then that command's doing.
+    pub(super) fn has_own_journal(&self) -> bool {
+        let is_awaited = |journal: &Journal| Holder::find(journal.folder()).is_some_and(|holder| holder.awaits_us());
+        self.journal.as_ref().is_some_and(|it| self.lock.is_some() || !self.is_awaited.get_or_init(|| is_awaited(it)))
     }
 
     /// The option that turned saving off, if one did.

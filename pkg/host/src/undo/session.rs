@@ -78,7 +78,7 @@ impl Session {
     /// A run that recorded nothing leaves a marker if it failed or changed something.
     pub fn end_run(&self, tally: Tally) -> Result<()> {
         let mut recorder = self.host.recorder.borrow_mut();
-        if recorder.journal.is_some() && tally != Tally::default() {
+        if tally != Tally::default() && recorder.has_own_journal() {
             recorder.open()?;
         }
         let Some(mut open) = std::mem::take(&mut recorder.progress).open else { return Ok(()) };

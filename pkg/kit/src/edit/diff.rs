@@ -1,5 +1,7 @@
 //! The `diff` of a state's changes.
 
+use std::borrow::Cow;
+
 use zester_host::files::unified_diff;
 
 pub const HIDDEN: &str = "<show_changes=False>";
@@ -14,6 +16,11 @@ pub fn describe(old: &[u8], new: &[u8]) -> String {
         (true, true) => "Replace binary file".to_owned(),
         (true, false) => "Replace binary file with text file".to_owned(),
         (false, true) => "Replace text file with binary file".to_owned(),
-        (false, false) => unified_diff(&String::from_utf8_lossy(old), &String::from_utf8_lossy(new)),
+        (false, false) => unified_diff(&as_text(old), &as_text(new)),
     }
+}
+
+/// What is not UTF-8 is shown as Latin-1, in which no two bytes look the same.
+fn as_text(content: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(content).map_or_else(|_| content.iter().copied().map(char::from).collect(), Cow::from)
 }

@@ -24,6 +24,9 @@ pub(super) enum Charset {
     Utf16 {
         big_endian: bool,
     },
+    Utf32 {
+        big_endian: bool,
+    },
 }
 
 choices!(
@@ -38,7 +41,8 @@ choices!(
 
 impl FromArg for Encoding {
     fn expected() -> String {
-        "one of utf-8, utf-8-sig, ascii, latin-1, cp1252, utf-16, utf-16-le, utf-16-be".to_owned()
+        "one of utf-8, utf-8-sig, ascii, latin-1, cp1252, utf-16 and utf-32, the last two also with -le or -be"
+            .to_owned()
     }
 
     fn from_arg(value: &Value) -> Option<Self> {
@@ -51,6 +55,9 @@ impl FromArg for Encoding {
             "utf16" => (Charset::Utf16 { big_endian: false }, true),
             "utf16le" => (Charset::Utf16 { big_endian: false }, false),
             "utf16be" => (Charset::Utf16 { big_endian: true }, false),
+            "utf32" => (Charset::Utf32 { big_endian: false }, true),
+            "utf32le" => (Charset::Utf32 { big_endian: false }, false),
+            "utf32be" => (Charset::Utf32 { big_endian: true }, false),
             _ => return None,
         };
         Some(Self { charset, marked })
@@ -90,6 +97,8 @@ impl Charset {
                     bytes.extend(if big_endian { unit.to_be_bytes() } else { unit.to_le_bytes() });
                 }
             }
+            (Self::Utf32 { big_endian: true }, _) => bytes.extend(u32::from(letter).to_be_bytes()),
+            (Self::Utf32 { big_endian: false }, _) => bytes.extend(u32::from(letter).to_le_bytes()),
             (_, Some(byte)) => bytes.push(byte),
             (Self::Utf8, _) => bytes.extend(letter.encode_utf8(&mut [0; 4]).bytes()),
             (Self::Ascii, _) => bytes.push(u8::try_from(letter).ok().filter(u8::is_ascii)?),
@@ -102,7 +111,7 @@ impl Charset {
         Some(())
     }
 
-    /// Loses nothing: encoding the text gives the same bytes. `None` for broken UTF-16.
+    /// Loses nothing: encoding the text gives the same bytes. `None` for broken UTF-16 or UTF-32.
     pub(super) fn decode(self, bytes: Vec<u8>) -> Option<(String, Strays)> {
         let mut strays = Strays::default();
         let windows = |byte: &u8| byte.checked_sub(0x80).and_then(|index| WINDOWS_1252.chars().nth(index.into()));
@@ -124,6 +133,11 @@ impl Charset {
                 let (pairs, []) = bytes.as_chunks() else { return None };
                 let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
                 char::decode_utf16(pairs.iter().copied().map(unit)).collect::<std::result::Result<_, _>>().ok()?
+            }
+            Self::Utf32 { big_endian } => {
+                let (words, []) = bytes.as_chunks() else { return None };
+                let unit = if big_endian { u32::from_be_bytes } else { u32::from_le_bytes };
+                words.iter().copied().map(unit).map(char::from_u32).collect::<Option<_>>()?
             }
         };
         Some((text, strays))

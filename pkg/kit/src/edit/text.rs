@@ -18,7 +18,10 @@ impl Layout {
     pub fn decode(bytes: Vec<u8>, encoding: Option<Encoding>) -> Option<(String, Self)> {
         let Encoding { charset, marked } = encoding.unwrap_or_default();
         let may_be_utf16 = encoding.is_none() || matches!(charset, Charset::Utf16 { .. });
+        let may_be_utf32 = encoding.is_none() || matches!(charset, Charset::Utf32 { .. });
         let charset = match bytes[..] {
+            [0xff, 0xfe, 0, 0, ..] if may_be_utf32 => Charset::Utf32 { big_endian: false },
+            [0, 0, 0xfe, 0xff, ..] if may_be_utf32 => Charset::Utf32 { big_endian: true },
             [0xff, 0xfe, ..] if may_be_utf16 => Charset::Utf16 { big_endian: false },
             [0xfe, 0xff, ..] if may_be_utf16 => Charset::Utf16 { big_endian: true },
             _ => charset,

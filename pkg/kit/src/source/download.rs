@@ -30,8 +30,9 @@ pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fe
     let (cache, name) = (cx.host.cache(DOWNLOADS)?, digest::fingerprint(url));
     let (cached, tag) = (cache.path(&name)?, format!("{name}.etag"));
     let is_cached = cached.is_file();
+    let reuse = || how.signers.verify(cx, how, &cached).map(|()| Fetched::Kept(cached.clone()));
     if is_cached && expected.map_or(Ok(false), |digest| digest.matches(&cached))? {
-        return Ok(Fetched::Kept(cached));
+        return reuse();
     }
 
     let mut request = request(cx, url, how.verify_ssl);
@@ -46,15 +47,15 @@ pub(super) fn fetch(cx: &Context, url: &str, expected: Option<&Digest>, how: &Fe
     let mut download = cache.draft()?;
     let etag = match request.download(&mut download, most)? {
         Answer::Content { etag } => etag,
-        Answer::NotModified if request.etag.is_some() => return Ok(Fetched::Kept(cached)),
+        Answer::NotModified if request.etag.is_some() => return reuse(),
         Answer::NotModified => fail!("{} sent no content", zester_host::http::redacted(url)),
     };
     super::verify(url, download.path(), expected)?;
+    // Before it is kept, since `cp.is_cached` would hand it out.
+    how.signers.verify(cx, how, download.path())?;
     if !how.keep_source {
         return Ok(Fetched::Temporary(download.close()));
     }
-    // `cp.is_cached` would hand out whatever is kept.
-    how.signers.verify(cx, how, download.path())?;
     cache.keep(download, &name)?;
     cache.store(&tag, etag.unwrap_or_default().as_bytes())?;
     Ok(Fetched::Kept(cached))

@@ -2,6 +2,7 @@
 //!
 //! [`Source::fetch`] gives a local file. [`Template`] renders one.
 
+mod asymmetric;
 mod check;
 mod digest;
 mod download;
@@ -44,7 +45,7 @@ pub struct Fetching {
     /// Keep a download in the cache.
     #[param(default = true, alias = "keep")]
     pub keep_source: bool,
-    /// The source's OpenPGP signature: `true` if it is inline, or else its path or URL.
+    /// The source's signature: `true` if it is inline, or else its path or URL.
     pub signature: Option<Signature>,
     /// The same, for the checksum file that `source_hash` names.
     pub source_hash_sig: Option<Signature>,
@@ -241,11 +242,6 @@ impl Source {
     }
 
     fn fetch_up_to(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>, most: u64) -> Result<Fetched> {
-        let fetched = self.obtain(cx, how, expected, most)?;
-        how.signers.verify(cx, how, fetched.path()).map(|()| fetched)
-    }
-
-    fn obtain(&self, cx: &Context, how: &Fetching, expected: Option<&Digest>, most: u64) -> Result<Fetched> {
         let path = match self.place()? {
             Place::Web => return download::fetch(cx, &self.url, expected, how, most),
             Place::Local(path) if path.is_file() => path.to_owned(),
@@ -257,7 +253,7 @@ impl Source {
             }
         };
         verify(&self.url, &path, expected)?;
-        Ok(Fetched::Kept(path))
+        how.signers.verify(cx, how, &path).map(|()| Fetched::Kept(path))
     }
 
     /// An earlier download, however old.

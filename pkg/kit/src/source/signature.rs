@@ -1,11 +1,13 @@
-//! Checking a source's OpenPGP signature, with `gpg`.
+//! Checking a source's signature. An OpenPGP one goes to `gpg`.
 
 use std::path::Path;
 
 use zester_host::process::Command;
 use zester_state::prelude::*;
 
-use super::{Fetching, Source};
+use super::{Fetching, Source, asymmetric};
+
+pub(super) const REFUSAL: &str = "The file's signature could not be verified";
 
 /// Where a file's signatures are.
 #[derive(Clone)]
@@ -31,23 +33,24 @@ impl FromArg for Signature {
 choices!(
     enum Backend {
         Gpg = "gpg",
+        Asymmetric = "asymmetric",
     }
 );
 
 /// Whose signatures count.
 #[derive(Clone, Params)]
 pub struct Signers {
-    /// Fingerprints, of which one must have signed.
+    /// Keys, of which one must have signed: fingerprints, or for `asymmetric` public keys as text, paths or URLs.
     signed_by_any: Option<Vec<String>>,
-    /// Fingerprints, all of which must have signed.
+    /// Keys, all of which must have signed.
     signed_by_all: Option<Vec<String>>,
     /// Take keys from this file alone.
     keyring: Option<String>,
     /// GnuPG's folder, in place of `~/.gnupg`.
     gnupghome: Option<String>,
-    /// Only `gpg` is supported.
-    #[param(name = "sig_backend")]
-    _backend: Option<Backend>,
+    /// `asymmetric` is for bare RSA-PSS, ECDSA, Ed25519 and Ed448 signatures.
+    #[param(default = "gpg")]
+    sig_backend: Backend,
 }
 
 /// The primary keys behind the good signatures in gpg's status lines. An expired or revoked key's is not good.
@@ -73,7 +76,7 @@ pub(super) fn signed_part(file: &[u8]) -> Result<Vec<u8>> {
 
 impl Signers {
     pub const ANYONE: Self =
-        Self { signed_by_any: None, signed_by_all: None, keyring: None, gnupghome: None, _backend: None };
+        Self { signed_by_any: None, signed_by_all: None, keyring: None, gnupghome: None, sig_backend: Backend::Gpg };
 
     pub(super) fn are_named(&self) -> bool {
         self.signed_by_any.is_some() || self.signed_by_all.is_some()
@@ -97,12 +100,19 @@ impl Signers {
         let plain = Fetching { verify_ssl: how.verify_ssl, keep_source: false, ..Fetching::UNVERIFIED };
         let signatures = match &how.signature {
             None | Some(Signature::None) => return Ok(()),
+            Some(given) if self.sig_backend == Backend::Asymmetric => {
+                let (Signature::Detached(all), true) = (given, self.are_named()) else {
+                    fail!("sig_backend: asymmetric needs a detached signature, and 'signed_by_any' or 'signed_by_all'")
+                };
+                let check = asymmetric::Check::new(cx, &plain, file, all)?;
+                return check.require(self.signed_by_any.as_deref(), self.signed_by_all.as_deref());
+            }
             Some(Signature::Inline) => vec![None],
             Some(Signature::Detached(all)) => {
                 all.iter().map(|url| Source::new(url).fetch(cx, &plain).map(Some)).collect::<Result<_>>()?
             }
         };
-        let (mut signers, refusal) = (Vec::new(), "The file's signature could not be verified");
+        let mut signers = Vec::new();
         for signature in &signatures {
             let output =
                 cx.host.ask(&self.gpg().args(signature.as_ref().map(|it| it.path())).arg(file).only_reading())?;
@@ -112,15 +122,15 @@ impl Signers {
             if status.contains("[GNUPG:] BADSIG")
                 || (!self.are_named() && (!output.succeeded() || signers.len() == known))
             {
-                fail!("{refusal}: {}", output.stderr.text());
+                fail!("{REFUSAL}: {}", output.stderr.text());
             }
         }
         let has_signed = |key: &String| signers.contains(&key.replace(' ', "").to_uppercase());
         if let Some(key) = self.signed_by_all.iter().flatten().find(|key| !has_signed(key)) {
-            fail!("{refusal}: it has no good signature by {key}");
+            fail!("{REFUSAL}: it has no good signature by {key}");
         }
         if signers.is_empty() || self.signed_by_any.as_ref().is_some_and(|keys| !keys.iter().any(has_signed)) {
-            fail!("{refusal}: it has no good signature by a key that is named");
+            fail!("{REFUSAL}: it has no good signature by a key that is named");
         }
         Ok(())
     }

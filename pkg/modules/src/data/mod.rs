@@ -11,13 +11,13 @@ pub const FAMILY: Family = Family {
     functions: &[
         CAS,
         CLEAR,
-        DUMP,
         GET,
         HAS_KEY,
         Function { name: "data.items", ..LOAD },
         KEYS,
         LOAD,
         POP,
+        REPLACE_ALL,
         UPDATE,
         VALUES,
     ],
@@ -40,6 +40,17 @@ fn load(cx: &Context) -> Result<Dict> {
 
 /// Replaces the whole store.
 #[function("data.dump")]
+fn replace_all(
+    cx: &Scope,
+    /// A mapping, or one written as text.
+    new_data: Value,
+) -> Result<bool> {
+    dump(
+        cx,
+        zester_state::convert("new_data", &new_data.as_str().map_or(new_data.clone(), zester_value::argument::parse))?,
+    )
+}
+
 fn dump(cx: &Scope, new_data: Dict) -> Result<bool> {
     let (host, private) = (cx.writer()?, |mode| Attributes { mode: Some(mode), ..Attributes::default() });
     host.unrecorded(|host| host.make_parents(path(cx), private(0o700)))?;

@@ -105,6 +105,18 @@ pub fn enforce_below<'a>(
     Ok(work)
 }
 
+/// The comment of a preview, with a line for each change to each path.
+fn listed(changes: &Dict) -> String {
+    let lines = changes.iter().flat_map(|(path, change)| match change {
+        Value::Dict(aspects) => aspects.iter().map(|(aspect, value)| format!("{path}: {aspect} - {value}\n")).collect(),
+        Value::List(strays) => {
+            strays.to_vec().iter().map(|it| format!("{it}: removed - Removed due to clean\n")).collect()
+        }
+        _ => vec![format!("{path}: {change}\n")],
+    });
+    format!("The following files will be changed:\n{}", lines.collect::<String>())
+}
+
 impl Directory {
     fn recurses(&self, over: Recursion) -> bool {
         self.recurse.as_ref().is_some_and(|all| all.0.contains(&over))
@@ -116,6 +128,8 @@ impl Directory {
 
     fn clear_the_way(&self, cx: &Context, path: &Path, found: &Stat, work: &mut Work) -> Result<()> {
         let (subject, object) = if found.is_link() { ("Symlink", "symlink") } else { ("File", "file") };
+        let is_preview = cx.mode() != zester_state::Mode::Apply;
+        let tense = if is_preview { "would be" } else { "was" };
         cx.differs("type", object, "directory");
         match &self.backupname {
             Some(backup) => {
@@ -125,13 +139,16 @@ impl Directory {
                         fail!("File exists where the backup target {} should go", backup.display());
                     }
                     work.push(Action::Remove(backup.clone()));
+                    let removal = format!("Existing file at backup path {} {tense} removed", backup.display());
+                    work.changes.insert("forced", removal);
                 }
-                work.changes.insert("backup", &backup);
+                let renaming = format!("{} would be renamed to {}", path.display(), backup.display());
+                work.changes.insert("backup", if is_preview { renaming.into() } else { Value::from(&backup) });
                 work.push(Action::Rename { from: path.to_owned(), to: backup });
             }
             None if self.force => {
                 work.push(Action::Remove(path.to_owned()));
-                work.changes.insert("forced", format!("{subject} was forcibly replaced"));
+                work.changes.insert("forced", format!("{subject} {tense} forcibly replaced"));
             }
             None => fail!("Specified location {} exists and is a {object}", path.display()),
         }
@@ -227,7 +244,11 @@ impl State for Directory {
         } else {
             format!("Directory {name} updated")
         };
-        Ok(work.proposed(format!("The directory {name} is set to be changed"), done))
+        let preview = match work.changes.contains("backup") {
+            true => format!("{name} would be backed up and replaced with a new directory"),
+            false => listed(&work.changes),
+        };
+        Ok(work.proposed(preview, done))
     }
 
     fn apply(&self, work: Work, _: &Context, host: Writer) -> Result<Report> {

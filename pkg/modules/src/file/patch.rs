@@ -110,6 +110,7 @@ impl Patch {
             ),
             None => source.fetch_whole(cx, &self.fetching, digest.as_ref()),
         }
+        .map_err(|error| error.context("Unable to manage file"))
     }
 }
 

@@ -77,7 +77,9 @@ impl State for Pruned {
             return Ok(Check::holds(format!("Directory {name} has nothing to prune")));
         }
         work.failure = fails.then(|| format!("Failed to remove directory {name}"));
-        work.foresee_failure(cx).map_err(|error| error.context("It is not empty"))?;
+        let unmet = || dict! { "deleted" => List::new(), "errors" => pruning.errors() };
+        work.foresee_failure(cx).map_err(|error| error.with_changes(unmet()))?;
+        work.changes.extend(fails.then(|| ("errors".into(), pruning.errors().into())));
         pruning.empty.sort();
         work.changes.insert("deleted", if recurse { Value::from(pruning.empty) } else { (&top).into() });
         let done = if recurse {

@@ -20,6 +20,7 @@ pub fn is_callable(value: &Value) -> bool {
         || value.as_object::<BlockCall>().is_some()
         || value.as_object::<LoopState>().is_some()
         || value.as_object::<python::Joiner>().is_some()
+        || value.as_object::<python::Held>().is_some_and(|held| held.known("callable").is_true())
 }
 
 /// An attribute of one of the objects that the evaluator makes.
@@ -104,6 +105,8 @@ impl Run<'_> {
             self.call_block_again(block)
         } else if let Some(joiner) = function.as_object::<python::Joiner>() {
             Ok(joiner.next())
+        } else if python::Held::is_among(&[function]) {
+            self.in_python("call", &[function], arguments)
         } else {
             fail!("'{}' object is not callable", python::usable(function)?.type_name())
         }

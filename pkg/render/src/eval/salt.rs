@@ -48,11 +48,16 @@ pub fn member(run: &Run, owner: &Value, name: &str) -> Option<Value> {
 }
 
 impl Run<'_> {
-    pub fn call_salt(&mut self, name: &str, arguments: Arguments) -> Result<Value> {
+    /// For a call that leaves the template, which this pays for.
+    pub fn plain_arguments(&mut self, arguments: Arguments) -> Result<(Vec<Value>, Dict)> {
         self.spend(20)?;
         let positional = arguments.positional.iter().map(|value| self.plain(value)).collect::<Result<_>>()?;
         let named = arguments.named.iter().map(|(name, value)| Ok((name.clone(), self.plain(value)?)));
-        let named = named.collect::<Result<Dict>>()?;
+        Ok((positional, named.collect::<Result<Dict>>()?))
+    }
+
+    pub fn call_salt(&mut self, name: &str, arguments: Arguments) -> Result<Value> {
+        let (positional, named) = self.plain_arguments(arguments)?;
         self.setting.env.call(name, positional, named).map_err(|problem| {
             Fault::new(Wording::private(problem, "its message may hold a secret, and is left out"))
                 .within(|| format!("salt['{name}'] failed"))
@@ -62,7 +67,9 @@ impl Run<'_> {
     /// An argument in a form that functions know: a view, a set or a generator becomes a list.
     fn plain(&mut self, value: &Value) -> Result<Value> {
         let value = match value {
-            Value::Object(_) if python::is_iterable(value) => self.items(value)?.into(),
+            Value::Object(_) if python::is_iterable(value) && !python::Held::is_among(&[value]) => {
+                self.items(value)?.into()
+            }
             _ => value.clone(),
         };
         self.weigh(&value)?;

@@ -14,7 +14,7 @@ const GLOBALS: Table = &[
     ("namespace", |run, _, arguments| filled(run, Dict::new(), arguments).map(Namespace).map(boxed)),
     ("raise", |_, _, arguments| {
         Err(Fault::new(Wording::private(
-            python::text(&arguments.one("msg")?.required()?)?,
+            format!("TemplateError: {}", python::text(&arguments.one("msg")?.required()?)?),
             "the template calls raise()",
         )))
     }),

@@ -2,7 +2,9 @@
 
 use zester_value::Value;
 
-use super::{Cycler, Function, Group, Namespace, Number, Range, boxed, integer, methods, text_like, tuple, usable};
+use super::{
+    Cycler, Function, Group, Held, Namespace, Number, Range, boxed, integer, methods, text_like, tuple, usable,
+};
 use crate::eval::{Run, template_attribute};
 use crate::fault::{Result, fail};
 
@@ -49,7 +51,10 @@ fn positions(length: usize, [start, stop, step]: &[Value; 3]) -> Result<impl Ite
 impl Run<'_> {
     /// `owner.name`: Python's attribute first, and then the entry.
     pub fn attribute(&mut self, owner: &Value, name: &str) -> Result<Value> {
-        let found = self.own_attribute(owner, name)?.or_else(|| owner.get(name));
+        let found = match self.own_attribute(owner, name)? {
+            None if Held::is_among(&[owner]) => self.held_member("getitem", owner, &name.into())?,
+            found => found.or_else(|| owner.get(name)),
+        };
         Ok(found.unwrap_or_else(|| self.undefined_member(owner, &name.into())))
     }
 
@@ -57,6 +62,7 @@ impl Run<'_> {
     pub fn item(&mut self, owner: &Value, key: &Value) -> Result<Value> {
         let mut found = match (usable(owner)?, Number::of(key)) {
             (Value::Dict(dict), _) => self.check_key(super::defined(key)?).ok().and_then(|()| dict.lookup(key)),
+            (Value::Object(_), _) if Held::is_among(&[owner]) => self.held_member("getitem", owner, key)?,
             (_, Some(Number::Int(_))) => {
                 self.spend_on_text(owner.as_str().map_or(0, str::len))?;
                 element(owner, integer(key)?)
@@ -77,6 +83,7 @@ impl Run<'_> {
         Ok(match (owner, name) {
             (Value::Int(_) | Value::Float(_), "real") | (Value::Int(_), "numerator") => Some(owner.clone()),
             (Value::Object(_), _) if let Some(Namespace(attributes)) = owner.as_object() => attributes.get(name),
+            (Value::Object(_), _) if Held::is_among(&[owner]) => self.held_member("getattr", owner, &name.into())?,
             (_, "current") if let Some(cycler) = owner.as_object::<Cycler>() => Some(cycler.current()),
             (_, "grouper") if let Some(group) = owner.as_object::<Group>() => Some(group.grouper.clone()),
             (_, "list") if let Some(group) = owner.as_object::<Group>() => Some(group.list.clone()),

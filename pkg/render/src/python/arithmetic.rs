@@ -74,6 +74,10 @@ impl Run<'_> {
         if let (Operator::Remainder, Some(_)) = (operator, left.as_str()) {
             return self.percent_format(left, right);
         }
+        let symbol = ["+", "-", "*", "/", "//", "%", "**"][operator as usize];
+        if super::Held::is_among(&[left, right]) {
+            return self.in_python(symbol, &[left, right], super::Arguments::default());
+        }
         let result = match (operator, usable(left)?, usable(right)?) {
             (Operator::Add, _, _) => add_sequences(left, right)?,
             (Operator::Multiply, _, _) if let Some(Number::Int(times)) = Number::of(right) => {
@@ -88,7 +92,6 @@ impl Run<'_> {
             _ => None,
         };
         let Some(result) = result else {
-            let symbol = ["+", "-", "*", "/", "//", "%", "**"][operator as usize];
             let message = words!(
                 "unsupported operand type(s) for {}: '{}' and '{}'",
                 symbol,

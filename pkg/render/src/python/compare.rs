@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use zester_value::{Dict, MAX_DEPTH, Value};
 
-use super::{Group, Number, Range, Set, View, ViewKind, defined, is_iterable, length, tuple, usable};
+use super::{Group, Held, Number, Range, Set, View, ViewKind, defined, is_iterable, length, tuple, usable};
 use crate::eval::Run;
 use crate::eval::salt::Salt;
 use crate::fault::{Result, fail};
@@ -58,7 +58,9 @@ impl Run<'_> {
     }
 
     fn objects_equal(&mut self, left: &Value, right: &Value) -> Result<bool> {
-        if members(left).is_some() && members(right).is_some() {
+        if Held::is_among(&[left, right]) {
+            return self.holds_in_python("==", left, right);
+        } else if members(left).is_some() && members(right).is_some() {
             return Ok(self.order(left, right, Comparison::Equal, 0)? == Some(Ordering::Equal));
         }
         let mut plain = |value: &Value| match value.as_object::<View>() {
@@ -92,6 +94,11 @@ impl Run<'_> {
                 let (small, large) = if left.len() <= right.len() { (left, right) } else { (right, left) };
                 small.keys().all(|key| large.lookup(&key).is_some()).then(|| left.len().cmp(&right.len()))
             }
+            _ if Held::is_among(&[left, right]) => match self.holds_in_python("<", left, right)? {
+                true => Some(Ordering::Less),
+                false if self.holds_in_python("<", right, left)? => Some(Ordering::Greater),
+                false => self.equal(left, right)?.then_some(Ordering::Equal),
+            },
             _ => {
                 let symbol = ["==", "!=", "<", "<=", ">", ">=", "in", "not in"][asked as usize];
                 fail!(
@@ -143,6 +150,7 @@ impl Run<'_> {
             _ if container.as_object::<Salt>().is_some() => {
                 Ok(defined(item)?.as_str().is_some_and(|name| self.setting.env.has_function(name)))
             }
+            _ if Held::is_among(&[container]) => self.holds_in_python("in", item, container),
             _ if is_iterable(container) => {
                 let items = self.items(container)?;
                 self.position(&items, item).map(|found| found.is_some())

@@ -1,6 +1,6 @@
 use zester_value::{Dict, List, Value};
 
-use super::{Generator, Group, Range, Set, View, ViewKind, defined};
+use super::{Arguments, Generator, Group, Held, Range, Set, View, ViewKind, defined};
 use crate::eval::Run;
 use crate::fault::{Result, fail};
 
@@ -50,14 +50,15 @@ pub fn length(value: &Value) -> Option<usize> {
         _ => (value.as_object().map(|View { dict, .. }| dict.len()))
             .or_else(|| value.as_object().map(|Set(members)| members.len()))
             .or_else(|| value.as_object::<Range>().map(|range| range.len()))
-            .or_else(|| value.as_object::<Group>().map(|_| 2)),
+            .or_else(|| value.as_object::<Group>().map(|_| 2))
+            .or_else(|| value.as_object::<Held>()?.known("len").as_i64()?.try_into().ok()),
     }
 }
 
 pub fn is_iterable(value: &Value) -> bool {
     matches!(value, Value::Dict(_) | Value::Str(_))
         || value.as_object::<Generator>().is_some()
-        || length(value).is_some()
+        || value.as_object().map_or_else(|| length(value).is_some(), |held: &Held| held.known("iterable").is_true())
 }
 
 impl Run<'_> {
@@ -86,6 +87,9 @@ impl Run<'_> {
             Value::Undefined(_) => Vec::new(),
             _ if let Some(set) = value.as_object::<Set>() => set.members(),
             _ if let Some(Group { grouper, list }) = value.as_object() => vec![grouper.clone(), list.clone()],
+            _ if Held::is_among(&[value]) => {
+                self.in_python("list", &[value], Arguments::default())?.to_vec().unwrap_or_default()
+            }
             _ => fail!("'{}' object is not iterable", value.type_name()),
         })
     }
@@ -112,7 +116,7 @@ impl Run<'_> {
         if matches!(defined(key)?, Value::Tuple(_)) {
             self.weigh(key)?;
         }
-        if !key.is_hashable() || key.as_object::<Set>().is_some() {
+        if !key.is_hashable() || key.as_object::<Set>().is_some() || Held::is_among(&[key]) {
             fail!("unhashable type: '{}'", key.type_name());
         }
         self.spend_on_text(key.as_bytes().map_or(0, <[u8]>::len))

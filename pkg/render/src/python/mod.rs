@@ -6,6 +6,7 @@ mod arithmetic;
 mod collections;
 mod compare;
 mod format;
+mod held;
 mod iterate;
 pub mod methods;
 mod number;
@@ -22,6 +23,7 @@ pub use arguments::{Arguments, Builtin, Parameter};
 pub use arithmetic::negate;
 pub use collections::{Generator, Group, Range, Set, View, ViewKind};
 pub use compare::is_same;
+pub use held::Held;
 pub use iterate::{Cursor, is_iterable, length};
 pub use number::{Number, parse_float, parse_integer, round_to};
 pub use objects::{Cycler, Function, Joiner, Namespace};
@@ -48,6 +50,7 @@ pub fn usable(value: &Value) -> Result<&Value> {
 
 pub fn truth(value: &Value) -> Result<bool> {
     Ok(match defined(value)? {
+        Value::Object(_) if let Some(held) = value.as_object::<Held>() => held.known("bool").is_true(),
         Value::Object(_) => length(value) != Some(0),
         _ => value.is_true(),
     })

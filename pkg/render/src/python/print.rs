@@ -44,6 +44,9 @@ pub fn text(value: &Value) -> Result<Cow<'_, str>> {
     Ok(match defined(value)? {
         Value::Str(_) | Value::Markup(_) | Value::Int(_) | Value::Undefined(_) => value.to_text(),
         _ if let Some(module) = value.as_object::<Module>() => module.out.text.as_str().into(),
+        _ if let Some(held) = value.as_object::<super::Held>() => {
+            bounded(format_args!("{}", held.known("str")))?.into()
+        }
         _ => repr(value)?.into(),
     })
 }

@@ -75,9 +75,7 @@ impl High {
                 extension.calls.into_iter().for_each(|call| state.extend(call));
                 continue;
             }
-            let (saltenv, sls) = (&extension.place.file.saltenv, extension.place.sls());
-            let message = format!("Cannot extend ID '{id}' in '{saltenv}:{sls}'. It is not part of the high state.");
-            let error = Error::new(message).at(&extension.place).note("include the SLS file that declares it");
+            let error = Error::cannot_extend(&id, &extension.place);
             let error = if self.findings.wants_suggestion() { error.suggest(&id, self.states.keys()) } else { error };
             self.findings.error(error);
         }

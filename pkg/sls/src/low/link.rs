@@ -61,20 +61,26 @@ impl Linker<'_> {
         if reference.is_file() && self.index.targets(reference).is_some() {
             return;
         }
-        let error = self.missing(chunk, argument, item);
         if is_known || reference.module.is_none() || reference.is_file() || argument.key == "listen_in" {
-            self.findings.warn(error);
-        } else {
-            self.findings.error(error);
+            let warning = self.missing(chunk, argument, item);
+            return self.findings.warn(warning);
         }
+        let error = Error::cannot_extend(&reference.name, &argument.place().child(item.1));
+        let error = self
+            .with_suggestion(error.note(format!("'{}' has {} '{reference}'", chunk.label(), argument.key)), reference);
+        self.findings.error(error);
     }
 
     fn missing(&mut self, chunk: &Chunk, argument: &Argument, (reference, index): (&Reference, usize)) -> Error {
-        let (kind, id, sls) = (&argument.key, &chunk.id, chunk.place.sls());
+        let is_sensitive = ["sensitive", "no_log"].into_iter().any(|flag| chunk.get(flag).is_some());
+        let (kind, name, sls) = (&argument.key, if is_sensitive { &chunk.id } else { &chunk.name }, chunk.place.sls());
         let message = format!(
-            "Referenced state does not exist for requisite [{kind}: ({reference})] in state [{id}] in SLS [{sls}]"
+            "Referenced state does not exist for requisite [{kind}: ({reference})] in state [{name}] in SLS [{sls}]"
         );
-        let error = Error::new(message).at(&argument.place().child(index));
+        self.with_suggestion(Error::new(message).at(&argument.place().child(index)), reference)
+    }
+
+    fn with_suggestion(&mut self, error: Error, reference: &Reference) -> Error {
         if self.findings.wants_suggestion() { self.index.suggest(error, reference) } else { error }
     }
 

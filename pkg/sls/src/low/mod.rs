@@ -1,6 +1,7 @@
 //! From high data to chunks in the order they run.
 
 mod chunk;
+mod cycle;
 mod index;
 mod link;
 mod order;

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use zester_plan::{Requisite, RequisiteKind};
 use zester_value::Value;
 
-use super::Chunk;
+use super::{Chunk, cycle};
 use crate::Error;
 
 /// Added to `order: last` and to negative orders.
@@ -86,10 +86,9 @@ impl<'a> Graph<'a> {
             RequisiteKind::Prereq => (self.preview(target), Some(target)),
             _ => (target, None),
         };
-        if let Some(own_preview) = self.nodes[at].preview {
-            self.edge(source, own_preview, kind);
-        }
-        self.edge(source, at, kind);
+        let own_preview = self.nodes[at].preview;
+        let laters = if last.is_some() { [Some(at), own_preview] } else { [own_preview, Some(at)] };
+        laters.into_iter().flatten().for_each(|later| self.edge(source, later, kind));
         if let Some(target) = last {
             self.edge(at, target, RequisiteKind::Prerequired);
         }
@@ -136,42 +135,20 @@ impl<'a> Graph<'a> {
         let mut turns = Vec::with_capacity(waits.len());
         while let Some(Reverse(Ready { node, order, .. })) = ready.pop() {
             turns.push(Turn { chunk: self.nodes[node].chunk, is_preview: node >= self.chunks.len(), order });
-            for (later, _) in std::mem::take(&mut self.nodes[node].after) {
+            for position in 0..self.nodes[node].after.len() {
+                let (later, _) = self.nodes[node].after[position];
                 waits[later] -= 1;
                 if waits[later] == 0 {
                     ready.push(self.ready(later));
                 }
             }
         }
-        match waits.iter().position(|waits| *waits > 0) {
-            Some(stuck) => Err(self.cycle(stuck, &waits)),
-            None => Ok(turns),
+        if turns.len() == waits.len() {
+            return Ok(turns);
         }
-    }
-
-    /// Every stuck node waits for another, so following them from any one leads into a cycle.
-    fn cycle(&self, mut node: usize, waits: &[usize]) -> Error {
-        let (mut path, mut met_at) = (Vec::new(), vec![None; waits.len()]);
-        while met_at[node].is_none() {
-            met_at[node] = Some(path.len());
-            let Some(&(earlier, kind)) = self.nodes[node].before.iter().find(|(it, _)| waits[*it] > 0) else { break };
-            path.push((node, kind, earlier));
-            node = earlier;
-        }
-        let path = path.split_off(met_at[node].unwrap_or(0));
         let chunk = |node: usize| &self.chunks[self.nodes[node].chunk];
-        let ids: Vec<_> = path.iter().map(|(later, ..)| *later).chain([node]).map(|node| &*chunk(node).id).collect();
-        let error = Error::new(format!("Recursive requisites were found: {}", ids.join(" -> ")));
-        path.iter().fold(error, |error, (later, kind, earlier)| {
-            let (later, earlier) = (chunk(*later), chunk(*earlier));
-            error.note(format!(
-                "{}: '{}' has {} '{}'",
-                later.place.origin(),
-                later.label(),
-                kind.keyword(),
-                earlier.label()
-            ))
-        })
+        let edges = cycle::first(self.nodes.len(), |node| &self.nodes[node].after).into_iter();
+        Err(cycle::error(&edges.map(|(earlier, kind, later)| (chunk(earlier), kind, chunk(later))).collect::<Vec<_>>()))
     }
 }
 

@@ -29,8 +29,10 @@ fn a_target_under_the_wrong_module_names_the_right_one() {
 #[test]
 fn a_cycle_is_shown_as_a_path_without_the_states_that_only_wait_for_it() {
     let sls = "x: {cmd.run: [require: [a]]}\na: {cmd.run: [require: [b]]}\nb: {cmd.run: [watch: [c]]}\nc: {cmd.run: [onfail: [a]]}";
-    assert_says(&main_file(sls).error(), &["found: a -> b -> c -> a\n", "main.sls:3: 'cmd: b' has watch 'cmd: c'"]);
-    assert_says(&main_file("a: {cmd.run: [require: [a]]}").error(), &["found: a -> a"]);
+    assert_says(&main_file(sls).error(), &["next: a -> b -> c -> a\n", "main.sls:3: 'cmd: b' has watch 'cmd: c'"]);
+    let found =
+        "found: ({'SLS': 'main', 'ID': 'a', 'NAME': 'x'}, 'require', {'SLS': 'main', 'ID': 'a', 'NAME': 'x'})\n";
+    assert_says(&main_file("a: {cmd.run: [name: x, require: [a]]}").error(), &[found, "next: a -> a"]);
 }
 
 #[test]

@@ -60,3 +60,13 @@ fn a_dot_includes_the_folders_own_file_once_under_salts_name_for_it() {
     ]);
     assert_eq!(names(&files.plan()), "app. last");
 }
+
+#[test]
+fn a_relative_include_keeps_the_slash_in_its_includers_name() {
+    let files = Files::new(&[
+        ("main.sls", "include: [roles/web]"),
+        ("roles/web/init.sls", "include: [.site]"),
+        ("roles/web/site.sls", "a: {test.nop: [require: [b]]}"),
+    ]);
+    crate::assert_says(&files.error(), &["in SLS [roles/web.site]"]);
+}

@@ -176,7 +176,7 @@ impl Call<'_> {
         }
         let outcome = state.run(cx).unwrap_or_else(Outcome::from);
         if self.purpose == Purpose::RunOrReact && !outcome.changed() && !outcome.failed() {
-            return reaction().unwrap_or(outcome);
+            return reaction().map_or(outcome, |reaction| Outcome { reacted: true, ..reaction });
         }
         outcome
     }

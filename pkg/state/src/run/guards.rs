@@ -11,26 +11,24 @@ use crate::{Report, Result, Returned, Scope, fail};
 /// The outcome of a step that a guard keeps from running.
 pub(super) fn held(cx: &Scope, frame: &Frame) -> Result<Option<Outcome>> {
     let globals = &frame.globals;
-    let mut reasons = Vec::new();
-    if let Some(conditions) = &globals.onlyif
-        && !all_succeed(cx, frame, conditions)?
-    {
-        reasons.push("onlyif condition is false".to_owned());
+    // Whether each guard holds the step back, and what it found.
+    let mut findings = Vec::new();
+    if let Some(conditions) = &globals.onlyif {
+        let is_met = all_succeed(cx, frame, conditions)?;
+        findings.push((!is_met, format!("onlyif condition is {is_met}")));
     }
-    if let Some(conditions) = globals.unless.as_ref().filter(|conditions| !conditions.iter().all(is_blank))
-        && all_succeed(cx, frame, conditions)?
-    {
-        reasons.push("unless condition is true".to_owned());
+    if let Some(conditions) = globals.unless.as_ref().filter(|conditions| !conditions.iter().all(is_blank)) {
+        let is_met = all_succeed(cx, frame, conditions)?;
+        findings.push((is_met, format!("unless condition is {is_met}")));
     }
-    match globals.creates.as_deref() {
-        Some([path]) if Path::new(path).exists() => reasons.push(format!("{path} exists")),
-        Some(paths) if paths.iter().all(|path| Path::new(path).exists()) => {
-            reasons.push("All files in creates exist".to_owned());
-        }
-        _ => {}
-    }
-    let outcome = || Outcome { guarded: true, ..Outcome::new(Some(true), Report::unchanged(reasons.join("\n"))) };
-    Ok((!reasons.is_empty()).then(outcome))
+    findings.extend(globals.creates.as_deref().map(|paths| match paths {
+        _ if !paths.iter().all(|path| Path::new(path).exists()) => (false, "Creates files not found".to_owned()),
+        [path] => (true, format!("{path} exists")),
+        _ => (true, "All files in creates exist".to_owned()),
+    }));
+    let (holds, lines): (Vec<_>, Vec<_>) = findings.into_iter().unzip();
+    let outcome = || Outcome { guarded: true, ..Outcome::new(Some(true), Report::unchanged(lines.join("\n"))) };
+    Ok(holds.contains(&true).then(outcome))
 }
 
 /// What a template leaves where it has no condition.

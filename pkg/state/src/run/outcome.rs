@@ -21,6 +21,8 @@ pub struct Outcome {
     pub skipped: bool,
     /// `onlyif`, `unless` or `creates` kept it from running.
     pub guarded: bool,
+    /// It had nothing to do itself, and this is its reaction to a watched change.
+    pub reacted: bool,
     pub possibly_changed: bool,
     pub failed_verification: bool,
     /// A revert left some of the step's changes, for good.
@@ -40,6 +42,11 @@ impl Outcome {
 
     pub fn failed(&self) -> bool {
         self.result == Some(false)
+    }
+
+    /// How far it moves `__run_num__` on. To Salt a reaction is a second call.
+    pub(super) fn calls(&self) -> usize {
+        1 + usize::from(self.reacted)
     }
 
     pub fn changed(&self) -> bool {
@@ -141,5 +148,10 @@ impl StepResult {
 
 /// What `state.apply` returns: each result under its step's tag.
 pub fn results_value(results: &[StepResult]) -> Dict {
-    results.iter().enumerate().map(|(number, result)| (result.step.tag(), result.to_dict(number))).collect()
+    let mut calls = 0;
+    let entry = |result: &StepResult| {
+        calls += result.outcome.calls();
+        (result.step.tag(), result.to_dict(calls - 1))
+    };
+    results.iter().map(entry).collect()
 }

@@ -53,6 +53,8 @@ pub struct Runner<'a> {
     options: Options,
     disabled: Disabled,
     results: Vec<StepResult>,
+    /// One more than the last result's `__run_num__`.
+    calls: usize,
     lookahead: RefCell<Lookahead>,
     interrupted: bool,
     must_revert: bool,
@@ -69,6 +71,7 @@ impl<'a> Runner<'a> {
             run: Run::new(plan),
             options,
             disabled: Disabled::of(cx),
+            calls: 0,
             lookahead: RefCell::default(),
             interrupted: false,
             must_revert: false,
@@ -236,6 +239,7 @@ impl<'a> Runner<'a> {
         let outcome = Rc::new(outcome);
         let shown = if sensitive { Rc::new(redaction::outcome(&outcome)) } else { outcome.clone() };
         tracing::info!(state = %public.id, function = public.qualified_function(), result = ?shown.result, changed = shown.changed(), "ran");
+        self.calls += shown.calls();
         self.results.push(StepResult {
             step: public,
             outcome: shown,
@@ -352,7 +356,7 @@ impl<'a> Runner<'a> {
     /// `fire_event`, or else `state_events`. A preview fires only the second, so that it sets off no reaction.
     fn send_event(&self, step: &Step) {
         let (Some(master), Some(result)) = (&self.cx.sources.master, self.results.last()) else { return };
-        let (jid, id, number) = (&self.cx.ticket().id, &self.cx.settings.id, self.results.len() - 1);
+        let (jid, id, number) = (&self.cx.ticket().id, &self.cx.settings.id, self.calls - 1);
         let (tag, data) = match step.args.get("fire_event").filter(|tag| tag.is_true() && self.cx.mode() == Mode::Apply)
         {
             Some(tag) => {

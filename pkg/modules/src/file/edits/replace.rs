@@ -86,14 +86,17 @@ impl Replacement {
         Ok(if is_about_endings { file.showing_line_endings() } else { file })
     }
 
+    /// Without an encoding Salt matches bytes, so `\w` and its kin know only ASCII.
+    pub fn regex(&self) -> Result<Regex> {
+        Ok(Regex::new(&self.pattern, Flags { ascii: self.encoding.is_none(), ..self.flags.0 })?)
+    }
+
     fn edited(&self, original: &str) -> Result<String> {
         if self.append_if_not_found && self.prepend_if_not_found {
             fail!("Only one of append and prepend_if_not_found is permitted");
         }
-        // Without an encoding Salt matches bytes, so `\w` and its kin know only ASCII.
-        let regex = Regex::new(&self.pattern, Flags { ascii: self.encoding.is_none(), ..self.flags.0 })?;
         let template = if self.backslash_literal { self.repl.replace('\\', r"\\") } else { self.repl.clone() };
-        let (mut text, count) = regex.subn(&template, original, self.count)?;
+        let (mut text, count) = self.regex()?.subn(&template, original, self.count)?;
         if count > 0 || !(self.append_if_not_found || self.prepend_if_not_found) {
             return Ok(text);
         }

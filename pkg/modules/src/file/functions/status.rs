@@ -55,7 +55,7 @@ fn is_hardlink(cx: &Context, path: String) -> Result<bool> {
 /// What a link leads to: as it is written, or with every link resolved.
 #[function("file.readlink")]
 fn readlink(cx: &Context, path: String, #[param(default)] canonicalize: bool) -> Result<PathBuf> {
-    let link = absolute(cx, &path)?;
+    let link = absolute(cx, &path).map_err(|error| error.context("Path to link must be absolute"))?;
     if !link.is_symlink() {
         fail!("A valid link was not specified: {path}");
     }

@@ -99,9 +99,13 @@ fn replace(
     path: String,
     #[param(flatten)] replacement: Replacement,
     #[param(default)] dry_run: bool,
+    /// Give only whether the pattern matches.
+    #[param(default)]
+    search_only: bool,
 ) -> Result<Value> {
     let file = replacement.read(cx, &expanded(cx, &path)?)?;
     let work = match file.stat {
+        Some(_) if search_only => return Ok(replacement.regex()?.search(&file.text)?.is_some().into()),
         Some(_) => replacement.plan(cx, &file)?,
         None if replacement.ignore_if_missing => return Ok(false.into()),
         None => fail!("File not found: {path}"),
@@ -113,7 +117,10 @@ fn replace(
 
 /// Creates an empty file, or sets the times of what is there.
 #[function("file.touch")]
-fn touch(cx: &Scope, name: String, atime: Option<Seconds>, mtime: Option<Seconds>) -> Result<bool> {
+fn touch(cx: &Scope, name: String, atime: Option<Value>, mtime: Option<Value>) -> Result<bool> {
+    let seconds =
+        |given: Value| Seconds::from_arg(&given).ok_or_else(|| Error::public("atime and mtime must be integers"));
+    let (atime, mtime) = (atime.map(seconds).transpose()?, mtime.map(seconds).transpose()?);
     let (path, mut work) = (expanded(cx, &name)?, Work::default());
     touching::plan(&mut work, &path, cx.host.stat(&path)?.is_some(), atime, mtime);
     work.perform(cx.writer()?).map(|_| true)
@@ -131,7 +138,7 @@ fn remove(cx: &Scope, path: String) -> Result<bool> {
     Ok(existed)
 }
 
-/// Removes a directory that is empty.
+/// Removes a directory if it is empty, and gives whether it was.
 #[function("file.rmdir")]
 fn rmdir(
     cx: &Scope,
@@ -151,7 +158,8 @@ fn rmdir(
     }
     let pruning = crate::file::pruned::Pruning::of(cx, &folder, recurse, older_than)?;
     if !recurse && !verbose && !pruning.occupied.is_empty() {
-        fail!("Directory not empty: {path}");
+        cx.warn(format!("Directory not empty: {path}"));
+        cx.set_retcode(1);
     }
     pruning.work().perform(cx.writer()?)?;
     let result = pruning.occupied.is_empty() && (recurse || !pruning.empty.is_empty());
@@ -197,7 +205,9 @@ fn copy(
     cx: &Scope,
     src: String,
     dst: String,
-    #[param(default)] recurse: bool,
+    /// Any value that Python takes for true: a `check_cmd` that makes a backup puts a path here.
+    #[param(default)]
+    recurse: Value,
     #[param(default)] remove_existing: bool,
 ) -> Result<bool> {
     let (from, to, host) = (absolute(cx, &src)?, absolute(cx, &dst)?, cx.writer()?);
@@ -205,7 +215,7 @@ fn copy(
     let attributes = Attributes { uid: Some(original.uid), gid: Some(original.gid), mode: Some(original.mode) };
     if !original.is_dir() {
         return Ok(host.write(to, Content::File(&from), attributes).map(|()| true)?);
-    } else if !recurse {
+    } else if !bool::from_arg(&recurse).unwrap_or(recurse.is_true()) {
         fail!("Cannot copy overwriting a directory without recurse flag set to true!");
     } else if remove_existing && cx.host.lstat(&to)?.is_some() {
         let mut work = Work::default();
@@ -253,7 +263,7 @@ fn symlink(
     #[param(default)] force: bool,
     #[param(default)] atomic: bool,
 ) -> Result<bool> {
-    let link = absolute(cx, &path)?;
+    let link = absolute(cx, &path).map_err(|error| error.context("Link path must be absolute"))?;
     match cx.host.lstat(&link)? {
         Some(found) if found.is_link() && cx.host.read_link(&link)? == src => Ok(true),
         Some(found) if found.is_link() && !force && !atomic => fail!("Found existing symlink: {path}"),

@@ -10,6 +10,9 @@ use crate::file::clean::{Pattern, matches_any};
 use zester_kit::files::path;
 use zester_kit::source::Source;
 
+/// How many links in a row the kernel follows.
+const MOST_LINKS: usize = 40;
+
 /// What is taken from the roots.
 #[derive(Params)]
 pub struct Selection {
@@ -128,7 +131,9 @@ impl Selection {
         for (link, target) in links.iter().filter(|(link, _)| !is_linked(path::parent(link))) {
             let Some(path) = self.destination(&link.to_string_lossy(), prefix, root)? else { continue };
             // A link to a directory that is left out as empty would dangle.
-            let aim = path::normalised(&path::parent(link).join(target));
+            let follow = |link: &Path, target: &Path| path::normalised(&path::parent(link).join(target));
+            let chain = std::iter::successors(Some(follow(link, target)), |aim| Some(follow(aim, links.get(&**aim)?)));
+            let aim = chain.take(MOST_LINKS).last().unwrap_or_default();
             let is_left_out = !self.include_empty
                 && !is_linked(&aim)
                 && listing.dirs.binary_search(&aim.to_string_lossy().into_owned()).is_ok()
