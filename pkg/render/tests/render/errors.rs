@@ -120,6 +120,6 @@ fn a_missing_or_undecodable_import_is_named() {
 
 #[test]
 fn raise_and_a_failed_function_give_their_own_message() {
-    assert!(message("{{ raise('no such role') }}").starts_with("app/init.sls:1: no such role\n"));
+    assert!(message("{{ raise('no such role') }}").starts_with("app/init.sls:1: TemplateError: no such role\n"));
     assert!(message("{{ salt['test.echo']() }}").contains("salt['test.echo'] failed: wrong arguments"));
 }
