@@ -47,7 +47,7 @@ for host in master "${minions[@]}"; do
   start_host "$host"
   on "$host" mkdir -p /etc/zester
 done
-on master bash -c "echo 'interface: 127.0.0.1' >/etc/zester/master; cp -r '$states' /srv/salt; mv /srv/salt/pillar /srv/pillar"
+on master bash -c "echo 'interface: 0.0.0.0' >/etc/zester/master; cp -r '$states' /srv/salt; mv /srv/salt/pillar /srv/pillar"
 
 say 'Start a master and three minions, and accept their keys.'
 start_daemon master zester-master
@@ -76,6 +76,8 @@ say 'Undo it.'
 show master "zester 'web*' state.revert --state-output=terse"
 show web1 'cat /srv/site/site.conf; id deploy'
 [[ $(fingerprint) == "$before" ]] || { echo 'web1 is not as it was.' >&2; exit 1; }
+
+source "$(dirname "$0")/demo/lock-out.sh"
 
 say 'The same engine needs no master.'
 show db1 "zester-call --local --file-root '$states' state.apply site --state-output=terse"

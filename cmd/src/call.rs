@@ -78,9 +78,9 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let printer = cli.output.printer(&settings.raw)?;
     let call = cli.call();
     let function = call.function.clone();
-    let grains = zester_minion::GrainWatch::start(&settings);
+    let watch = zester_minion::SettingsWatch::start(&settings);
     let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call, cli.is_reported()))??;
-    grains.finish();
+    watch.finish();
     if success {
         let format =
             outputter.and_then(|name| name.parse().ok()).unwrap_or_else(|| Format::for_return(&function, &value));
@@ -113,9 +113,14 @@ fn bare_faults(returned: Value) -> Value {
 
 fn perform(settings: MinionSettings, call: Call, is_reported: bool) -> Result<Return, Failure> {
     let has_master = settings.file_client == FileClient::Remote && !settings.masters.is_empty();
-    let link = has_master.then(|| zester_minion::connect(&settings)).transpose()?.map(Rc::new);
     let (settings, shows_progress) = (Arc::new(settings), io::stderr().is_terminal());
-    let engine = Engine::new(settings.clone(), link.clone().map(|link| link as _));
+    let timers = Rc::new(zester_minion::Timers { settings: settings.clone(), has_master, shares_log: false });
+    // Before the master is tried, since an unconfirmed run may be what cuts this host off.
+    if let Err(error) = Engine::new(settings.clone(), None).with_watchdog(timers.clone()).look_after_deadline() {
+        tracing::error!("cannot watch the deadline of a run: {error}");
+    }
+    let link = has_master.then(|| zester_minion::connect(&settings)).transpose()?.map(Rc::new);
+    let engine = Engine::new(settings.clone(), link.clone().map(|link| link as _)).with_watchdog(timers);
     let engine = if shows_progress { engine.with_progress(Rc::new(show_progress)) } else { engine };
     let returned = match link.filter(|_| is_reported) {
         Some(link) => call_and_report(&engine, call, &link, &settings),

@@ -4,6 +4,7 @@ pub mod allocator;
 pub mod api;
 pub mod call;
 pub mod common;
+pub mod cp;
 pub mod key;
 mod logging;
 mod login;

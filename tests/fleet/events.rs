@@ -82,6 +82,7 @@ fn a_minion_signs_in_unattended_and_sends_events_and_files() {
 #[test]
 fn it_does_the_same_under_a_real_salt_master_and_calls_its_peers() {
     let fleet = sends_events_and_files(Vendor::Salt, "peer: {web1: [test.arg]}\npeer_run: {web1: [test.arg]}");
+    crate::beacons::usual_beacons_are_heard(&fleet);
     let call = |args: &[&str]| fleet.minion("web1").run("zester-call", &[&["--out=json"], args].concat());
     let answer = call(&["publish.publish", "web*", "test.arg", "[1, 'n=2']", "timeout=120"]).local();
     assert_eq!((&answer["web1"]["args"], &answer["web1"]["kwargs"]["n"]), (&json!([1]), &json!(2)));

@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod beacons;
 mod command;
 mod compound;
+mod confirmed;
+mod copying;
 mod events;
 mod failures;
 mod minion;
@@ -11,6 +14,7 @@ mod operators;
 mod orchestration;
 mod revert;
 mod salt;
+mod schedule;
 mod secrets;
 mod story;
 

@@ -98,14 +98,14 @@ fn startup_states_and_the_schedule_run_unasked() {
     fleet.master.write("/srv/salt/boot.sls", "booted: user.present");
     fleet.master.pillar("schedule:\n  tick: {function: cmd.run, args: ['echo >>/run/ticks'], seconds: 1}");
     let slow = format!("slow: {{function: cmd.run, args: ['{GATED}'], seconds: 1}}");
-    let settings = format!("startup_states: sls\nsls_list: [boot]\nschedule:\n  odd: {{when: 5pm}}\n  {slow}");
+    let settings = format!("startup_states: sls\nsls_list: [boot]\nschedule:\n  odd: {{returner: smtp}}\n  {slow}");
     fleet.add("web1", Vendor::Zester, &settings);
     fleet.form();
     let web1 = fleet.minion("web1");
     wait_until("the start-up state has run", || has_user(&fleet, "web1", "booted"));
     wait_until("the job has run three times", || web1.try_sh("cat /run/ticks").stdout.len() >= 3);
     assert_eq!(web1.read("/run/starts"), "started\n");
-    assert!(web1.daemon_log().contains("\"odd\" will not run: `when` is not supported"));
+    assert!(web1.daemon_log().contains("\"odd\" will not run: `returner` is not supported"));
     assert!(fleet.master.run("zester-run", &["jobs.list_jobs"]).says("echo >>/run/ticks"));
 }
 

@@ -89,6 +89,8 @@ fn the_command_drives_a_real_salt_minion_and_zester_then_takes_its_place() {
     let twice = ["web1", "cmd.run,cmd.run", "false", ",", "true"];
     fleet.run(&twice).expect_failure("web1 returned only the last result of cmd.run");
 
+    crate::copying::copies_files_and_folders(&fleet);
+
     web1.stop_daemon("TERM");
     let salts_files = web1.sh("find /etc/salt -type f -exec sha256sum {} +");
     web1.start_daemon("zester-minion");

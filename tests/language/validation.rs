@@ -69,10 +69,10 @@ fn python_is_imported_and_its_states_arguments_are_checked_but_none_runs() {
     host.write("/srv/salt/_states/door.py", "def shut(name, firmly=False):\n    open('/srv/ran', 'w')");
     host.write("/srv/salt/_states/later.py", "def __virtual__():\n    return False, 'not yet'");
     host.write("/srv/salt/site.sls", "a: door.shut\nb: later.it").call(&["state.validate", "site"]).expect_success();
-    host.write("/srv/salt/_modules/unused.py", "\nimport absent_library").write("/srv/salt/_beacons/b.py", "");
+    host.write("/srv/salt/_modules/unused.py", "\nimport absent_library").write("/srv/salt/_engines/b.py", "");
     host.write("/srv/salt/site.sls", "a: {door.shut: [firmyl: true]}");
     let found = gaps(&host.call(&["state.validate", "site"]).expect_failure("Not ready").local());
-    for (gap, part) in found.iter().zip(["Did you mean 'firmly'?", "@ /srv/salt/_modules/unused.py:2", "_beacons/b.py"])
+    for (gap, part) in found.iter().zip(["Did you mean 'firmly'?", "@ /srv/salt/_modules/unused.py:2", "_engines/b.py"])
     {
         assert!(found.len() == 3 && gap.contains(part), "{found:?}");
     }

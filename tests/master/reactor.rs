@@ -27,6 +27,16 @@ echo:
 ";
 
 #[test]
+fn the_masters_schedule_calls_runners_and_names_an_entry_that_cannot_run() {
+    let tick = "tick: {function: event.send, args: [tick], kwargs: {data: {n: 1}}, seconds: 1}";
+    let master = Master::start(&format!("schedule:\n  {tick}\n  odd: {{function: jobs.active, when: soon}}"));
+    let mut events = master.events();
+    assert_eq!([(); 2].map(|()| next_event(&mut events, "tick").get("n")), [Some(1.into()), Some(1.into())]);
+    assert_eq!(next_event(&mut events, "salt/run/*/new").get("user").unwrap(), "schedule tick");
+    assert!(master.log().contains("will not run: in `when`"));
+}
+
+#[test]
 fn all_four_kinds_react_in_both_styles() {
     let kinds = "
 last: {local.test.echo: [tgt: 'L@{{ data.id }}', tgt_type: compound, order: last, arg: [1], kwarg: {tag: '{{ tag }}'}]}

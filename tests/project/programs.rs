@@ -16,6 +16,7 @@ fn programs_that_run_no_state_do_not_link_the_engine() {
     for program in [
         env!("CARGO_BIN_EXE_zester"),
         env!("CARGO_BIN_EXE_zester-api"),
+        env!("CARGO_BIN_EXE_zester-cp"),
         env!("CARGO_BIN_EXE_zester-key"),
         env!("CARGO_BIN_EXE_zester-master"),
         env!("CARGO_BIN_EXE_zester-minion"),

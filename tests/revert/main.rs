@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used)]
 
+mod confirmed;
 mod conflicts;
 mod crashes;
 mod disks;

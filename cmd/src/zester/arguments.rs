@@ -94,7 +94,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(Debug, clap::Args)]
 #[group(multiple = false)]
 #[command(next_help_heading = "Target")]
-struct TargetKind {
+pub struct TargetKind {
     /// TARGET is a regular expression on ids
     #[arg(short = 'E', long)]
     pcre: bool,
@@ -124,13 +124,13 @@ struct TargetKind {
     compound: bool,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     Duration::parse(&text.into()).ok_or_else(|| format!("it must be {}", Duration::WANTED))
 }
 
-impl Arguments {
-    pub fn targeting(&self) -> Targeting {
-        let TargetKind { pcre, list, grain, grain_pcre, pillar, pillar_pcre, ipcidr, nodegroup, compound } = self.kind;
+impl TargetKind {
+    pub fn targeting(&self, target: &str, delimiter: &str) -> Targeting {
+        let TargetKind { pcre, list, grain, grain_pcre, pillar, pillar_pcre, ipcidr, nodegroup, compound } = *self;
         let kinds = [
             (pcre, "pcre"),
             (list, "list"),
@@ -143,9 +143,15 @@ impl Arguments {
             (compound, "compound"),
         ];
         let kind = kinds.into_iter().find_map(|(is_chosen, kind)| is_chosen.then_some(kind)).unwrap_or("glob");
-        let ids = || self.target.split([',', ' ']).filter(|id| !id.is_empty()).collect();
-        let expression = if list { ids() } else { Value::from(&self.target) };
-        Targeting { delimiter: self.delimiter.clone(), ..Targeting::new(expression, kind) }
+        let ids = || target.split([',', ' ']).filter(|id| !id.is_empty()).collect();
+        let expression = if list { ids() } else { Value::from(target) };
+        Targeting { delimiter: delimiter.into(), ..Targeting::new(expression, kind) }
+    }
+}
+
+impl Arguments {
+    pub fn targeting(&self) -> Targeting {
+        self.kind.targeting(&self.target, &self.delimiter)
     }
 
     pub fn order(&self, target: Targeting, calls: Vec<Call>) -> Order {

@@ -5,7 +5,7 @@ macro_rules! tell {
     ($($text:tt)+) => {{ _ = std::io::Write::write_fmt(&mut std::io::stderr(), format_args!($($text)+)); }};
 }
 
-mod arguments;
+pub(crate) mod arguments;
 mod progress;
 mod report;
 mod request;
@@ -107,7 +107,10 @@ fn command(Cli { arguments, login, .. }: &Cli, settings: &MasterSettings) -> Res
 }
 
 fn connect(arguments: &Arguments, login: &LoginFlags, settings: &MasterSettings) -> Result<Follower> {
-    let timeout = arguments.timeout.unwrap_or(settings.timeout);
+    // A minion that has cut itself off is silent until it has undone the run.
+    let deadline = |word: &String| word.strip_prefix("revert_unless_confirmed=")?.parse::<u32>().ok();
+    let silence = std::time::Duration::from_secs(arguments.words.iter().find_map(deadline).unwrap_or(0).into());
+    let timeout = arguments.timeout.unwrap_or(settings.timeout + silence);
     let patience = Patience { timeout, gather_timeout: settings.gather_job_timeout };
     let follower = Follower::new(login.connect(settings).map_err(Error::Login)?, patience);
     // A second Ctrl-C ends the program at once.

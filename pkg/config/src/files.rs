@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use zester_pattern::glob;
 use zester_value::{Dict, Value, file, merge, text, yaml};
 
-use crate::{Error, Role};
+use crate::{Error, Role, Table};
 
 pub(crate) const OUR_DIR: &str = "/etc/zester";
 pub(crate) const SALT_DIR: &str = "/etc/salt";
@@ -72,7 +72,16 @@ impl Files {
         let merged = Dict::new();
         for pattern in patterns.to_vec().unwrap_or_else(|| vec![patterns.clone()]).iter().filter(|p| p.is_true()) {
             for path in expand(&from.with_file_name(pattern.to_string()))? {
-                let values = self.read(&path)?;
+                let values = match self.read(&path) {
+                    // These are the daemon's alone, since a job's arguments can be secret.
+                    Err(Error::Read { cause, .. })
+                        if cause.kind() == ErrorKind::PermissionDenied
+                            && Table::ALL.iter().any(|table| path.ends_with(table.file_name())) =>
+                    {
+                        continue;
+                    }
+                    read => read?,
+                };
                 if let Some(nested) = values.get("include") {
                     values.extend(self.included(&nested, &path, depth + 1)?.iter());
                 }

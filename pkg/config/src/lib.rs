@@ -16,6 +16,7 @@ mod python;
 mod reactor;
 mod reader;
 mod sources;
+mod table;
 mod trees;
 mod unsupported;
 
@@ -34,6 +35,7 @@ pub use python::{PythonSettings, SaltLibrary};
 pub use reactor::{ReactorMap, ReactorSettings};
 pub use reader::{Roots, Setting};
 pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
+pub use table::{Entries, Table, beacon_options};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -32,6 +32,8 @@ pub struct MasterSettings {
     /// For `zester-key`.
     pub key_log: LogSettings,
     pub admission: Admission,
+    /// Runners to call by the clock.
+    pub schedule: Dict,
     /// The most bytes in a file that a minion pushes. `None` if it may push none.
     pub file_recv: Option<u64>,
 
@@ -133,6 +135,7 @@ impl MasterSettings {
             log: LogSettings::read(&mut reader, &paths.root, "log_file"),
             key_log: LogSettings::read(&mut reader, &paths.root, "key_logfile").with_only_warnings_shown(),
             admission: Admission::read(&mut reader, &paths),
+            schedule: reader.given("schedule").unwrap_or_default(),
             file_recv: Some(reader.get::<u64>("file_recv_max_size", 100).saturating_mul(1 << 20))
                 .filter(|_| reader.get("file_recv", false)),
             root_dir: paths.root,

@@ -32,12 +32,13 @@ impl Setting for SaltLibrary {
 }
 
 /// Each kind of file, with the setting that names further folders of it.
-const FOLDER_SETTINGS: [(&str, &str); 8] = [
+const FOLDER_SETTINGS: [(&str, &str); 9] = [
     ("modules", "module_dirs"),
     ("states", "states_dirs"),
     ("grains", "grains_dirs"),
     ("utils", "utils_dirs"),
     ("renderers", "render_dirs"),
+    ("beacons", "beacons_dirs"),
     ("pillar", "pillar_dirs"),
     ("tops", "top_dirs"),
     ("runners", "runner_dirs"),

@@ -86,6 +86,18 @@ fn a_file_that_never_ends_or_is_too_large_is_refused_by_name() {
 }
 
 #[test]
+fn unsaved_changes_of_format_1_hold_until_their_entry_is_edited() {
+    let dir = tempfile::tempdir().unwrap();
+    let main = format!("state_dir: {}/state\nbeacons: {{gone: [a: 1], edited: [a: 2]}}", dir.path().display());
+    let unsaved = "zester unsaved 1\nnew: {was: null, now: [a: 3]}\ngone: {was: [a: 1], now: null}\nedited: {was: [a: 1], now: null}\n";
+    std::fs::create_dir_all(dir.path().join("state/minion")).unwrap();
+    std::fs::write(dir.path().join("minion"), main).unwrap();
+    std::fs::write(dir.path().join("state/minion/beacons.unsaved"), unsaved).unwrap();
+    let entries = crate::Table::Beacons.read(&MinionSettings::load(Some(dir.path())).unwrap()).unwrap();
+    assert_eq!(zester_value::Value::from(entries.current()).to_string(), "{'edited': [{'a': 2}], 'new': [{'a': 3}]}");
+}
+
+#[test]
 fn only_the_named_settings_are_passed_to_external_pillars() {
     let text = "pass_to_ext_pillars: ['site:rack', absent]\nsite: {rack: 7, door: code}";
     assert_eq!(load(&[("minion", text)]).unwrap().for_external_pillars, dict! { "site" => dict! { "rack" => 7 } });
@@ -93,9 +105,9 @@ fn only_the_named_settings_are_passed_to_external_pillars() {
 
 #[test]
 fn a_setting_without_effect_gets_one_warning() {
-    let settings = load(&[("minion", "beacons: {load: []}\nengines: []\nmy_own: 1")]).unwrap();
+    let settings = load(&[("minion", "providers: {pkg: apt}\nengines: []\nmy_own: 1")]).unwrap();
     assert_eq!(settings.warnings.len(), 1);
-    assert!(settings.warnings[0].ends_with("line 1: the setting `beacons` is not supported and has no effect"));
+    assert!(settings.warnings[0].ends_with("line 1: the setting `providers` is not supported and has no effect"));
 }
 
 #[test]

@@ -6,12 +6,12 @@ use zester_fileserver::{FileSource, Files};
 use zester_host::undo::{Journal, Retention, new_run_id};
 use zester_state::run::Progress;
 use zester_state::{
-    Callable, Context, Error, Job, MasterLink, Provider, Result, Returned, Sender, Setup, Sources, Ticket, did_you_mean,
+    Callable, Context, Error, Job, MasterLink, Provider, Returned, Sender, Setup, Sources, Ticket, did_you_mean,
 };
 use zester_value::secret::Audience;
 use zester_value::{Dict, Value};
 
-use crate::{is_state_function, registry};
+use crate::{Watchdog, is_state_function, registry};
 
 const LONGEST_DESCRIBED: usize = 200;
 
@@ -45,7 +45,8 @@ pub struct Return {
 
 /// Use it on a [large stack](crate::on_large_stack).
 pub struct Engine {
-    settings: Arc<MinionSettings>,
+    pub(crate) settings: Arc<MinionSettings>,
+    pub(crate) watchdog: Option<Rc<dyn Watchdog>>,
     master: Option<Rc<dyn MasterLink>>,
     progress: Option<Progress>,
 }
@@ -53,7 +54,12 @@ pub struct Engine {
 impl Engine {
     /// Without a master, files and pillar come from the settings' own roots.
     pub fn new(settings: impl Into<Arc<MinionSettings>>, master: Option<Rc<dyn MasterLink>>) -> Self {
-        Self { settings: settings.into(), master, progress: None }
+        Self { settings: settings.into(), watchdog: None, master, progress: None }
+    }
+
+    /// Without one, `revert_unless_confirmed` is refused.
+    pub fn with_watchdog(self, watchdog: Rc<dyn Watchdog>) -> Self {
+        Self { watchdog: Some(watchdog), ..self }
     }
 
     pub fn with_progress(self, progress: Progress) -> Self {
@@ -69,29 +75,31 @@ impl Engine {
     pub fn call_as(&self, id: String, call: Call) -> Return {
         let call = call.spelt_out();
         let job = self.job(Ticket { id, ..Origin::Local.ticket(vec![call.describe()]) }, Some(self.journal()));
-        let returned = call.make(&job, 0);
-        job.finish();
-        returned
+        self.make_all(job, vec![call]).swap_remove(0)
     }
 
     /// Makes the calls in turn, as one run.
     pub fn run(&self, origin: Origin, calls: Vec<Call>) -> Vec<Return> {
         let calls: Vec<_> = calls.into_iter().map(Call::spelt_out).collect();
         let job = self.job(origin.ticket(calls.iter().map(Call::describe).collect()), Some(self.journal()));
-        let returns = calls.into_iter().enumerate().map(|(position, call)| call.make(&job, position)).collect();
+        self.make_all(job, calls)
+    }
+
+    fn make_all(&self, job: Rc<Job>, calls: Vec<Call>) -> Vec<Return> {
+        let arming = calls.iter().position(Call::asks_confirmation).map(|asker| (asker, self.prepare_arming(&job)));
+        let mut returns: Vec<_> =
+            calls.into_iter().enumerate().map(|(position, call)| call.make(&job, position)).collect();
         job.finish();
+        if let Some((asker, arming)) = arming {
+            job.unlock();
+            self.conclude(&arming, &mut returns[asker]);
+        }
         returns
     }
 
     /// A scope that previews, outside any run.
     pub fn observer(&self) -> zester_state::Scope {
         self.job(Ticket::default(), None).scope().nested(crate::states::previewing())
-    }
-
-    /// What a target is matched against.
-    pub fn grains_and_pillar(&self) -> (Dict, Result<Dict>) {
-        let scope = self.observer();
-        (scope.grains(), scope.pillar())
     }
 
     pub(crate) fn journal(&self) -> Journal {
@@ -158,6 +166,9 @@ impl Call {
     }
 
     fn make(self, job: &Rc<Job>, position: usize) -> Return {
+        if let Err(refusal) = self.arm_unless_state_run(job) {
+            return Return::failure(refusal, 0);
+        }
         let Self { function, args, kwargs } = self;
         let Returned { value, retcode } = job.call(position, &function, args, &kwargs);
         let is_unmasked = function.starts_with("pillar.") && kwargs.get("unmask").is_some_and(|flag| flag.is_true());

@@ -1,6 +1,7 @@
 //! One road for every call, from `zester-call` or from a minion's job.
 
 mod ad_hoc;
+mod confirm;
 mod engine;
 mod external;
 mod master_worker;
@@ -19,6 +20,7 @@ use zester_state::{Family, Registry};
 pub use zester_sls::without_notes;
 
 pub use ad_hoc::is_state_function;
+pub use confirm::{ARGUMENT as CONFIRMATION_ARGUMENT, Watchdog};
 pub use engine::{Call, Engine, Origin, Return};
 pub use master_worker::MasterWorker;
 pub use pillar::{PillarRequest, compile_pillar};
@@ -38,7 +40,7 @@ fn families() -> impl Iterator<Item = &'static Family> + Clone {
         zester_apps::FAMILIES,
         zester_runners::FAMILIES,
         states::FAMILIES,
-        &[&runners::FAMILY],
+        &[&confirm::FAMILY, &runners::FAMILY, &zester_beacons::FAMILY],
     ];
     LISTS.into_iter().flatten().copied()
 }

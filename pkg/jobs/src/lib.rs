@@ -6,8 +6,10 @@
 
 #![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
 
+pub mod control;
 pub mod refresh;
 mod signal;
+pub mod state_run;
 mod ticket;
 
 use std::fs::{self, DirBuilder, File};

@@ -8,11 +8,13 @@
 //!     kept/                what a revert moved out of the way
 //!   gone                   the runs that were pruned or forgotten
 //!   hold                   why the host applies no states unasked
+//!   unconfirmed            the run that is undone unless it is confirmed in time
 //!   secret-places          where decrypted values are in the files that runs wrote
 //! ```
 
 #![expect(clippy::disallowed_methods, reason = "it writes only its own folder")]
 
+mod confirmation;
 mod error;
 mod gone;
 mod hold;
@@ -23,6 +25,7 @@ mod secrets;
 mod sparse;
 mod store;
 
+pub use confirmation::{Confirmation, Duty, Moment, Unconfirmed};
 pub use error::{Error, Result};
 pub use gone::{Fate, Gone};
 pub use prune::Retention;

@@ -7,4 +7,5 @@ pub mod edit;
 pub mod files;
 pub mod pending;
 pub mod source;
+pub mod table;
 mod waiting;

@@ -52,6 +52,7 @@ async fn run(mut settings: MasterSettings, program: WorkerProgram) -> Result<()>
         tokio::spawn(master.clone().announce_presence(interval));
     }
     let _socket = net::serve(&master, ports)?;
+    tokio::spawn(master.clone().keep_schedule());
     zester_fileserver::git::keep_fetching(&master.settings.sources, Arc::new(drop))?;
     tokio::select! {
         _ = terminate.recv() => {}

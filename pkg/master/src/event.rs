@@ -149,6 +149,11 @@ impl Event<'_> {
             }
             Self::KeyDeleted { minion } => dict! { "act" => "delete", "id" => minion, "result" => true },
             Self::Runner { data, .. } | Self::Fired { data, .. } | Self::ReactorLoop { data } => data,
+            // As under Salt, a beacon's fields are the event's own. Only the id is not the minion's to choose.
+            Self::FromMinion { minion, tag, data: Value::Dict(data), .. } if tag.starts_with("salt/beacon/") => {
+                data.insert("id", minion);
+                data
+            }
             Self::FromMinion { minion, tag, data, grains, .. } => {
                 let data = dict! { "id" => minion, "cmd" => "_minion_event", "tag" => tag, "data" => data };
                 data.extend(grains.map(|grains| ("grains".into(), grains)));

@@ -24,6 +24,7 @@ mod replay;
 mod requests;
 mod roster;
 mod runs;
+mod schedule;
 mod sign_in;
 mod store;
 mod targeting;

@@ -5,18 +5,19 @@
 #![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
 
 pub mod daemon;
-mod grain_watch;
 mod link;
 mod order;
 mod outcome;
-mod schedule;
+mod settings_watch;
+mod watchdog;
 pub mod worker;
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use grain_watch::GrainWatch;
 pub use link::{Link, connect};
+pub use settings_watch::SettingsWatch;
+pub use watchdog::Timers;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -32,6 +33,10 @@ pub enum Error {
     AlreadyRunning(PathBuf),
     #[error("cannot sign in to a master: {0}. To run without one, use --local")]
     NoMaster(String),
+    #[error("cannot watch the deadline of a run: {0}")]
+    Deadline(String),
+    #[error("the beacon {name} does not run: {cause}")]
+    Beacon { name: String, cause: String },
 }
 
 type Result<T, E = Error> = std::result::Result<T, E>;

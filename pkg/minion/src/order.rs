@@ -12,6 +12,9 @@ use crate::Result;
 /// The key, among a job's further fields, that marks the states which a minion runs as it starts.
 pub const STARTUP_STATES: &str = "startup_states";
 
+/// The entry of the schedule that sends the `mine_functions`.
+pub const MINE_UPDATE: &str = "__mine_interval";
+
 pub enum Task {
     /// A job that could not be recorded still runs, so that a full disk can be cleaned.
     Run { job: Job, is_recorded: bool },
@@ -19,6 +22,12 @@ pub enum Task {
     Survey,
     /// Report the values of `autosign_grains`.
     Introduce,
+    /// Be a beacon. Each event is reported as its length in four bytes, and then MessagePack.
+    Watch { name: String, definition: Value },
+    /// Undo this run unless it is confirmed in time. One byte is reported once the process can outlive its parent.
+    Time { run: String },
+    /// Look after a deadline that nobody watches.
+    Recover,
     /// Deliver the returns that were left behind.
     Deliver,
 }
@@ -42,6 +51,9 @@ impl Order {
             Task::Run { job, is_recorded } => dict! { "job" => job.to_fields(), "is_recorded" => *is_recorded }.into(),
             Task::Survey => Value::from("survey"),
             Task::Introduce => "introduce".into(),
+            Task::Watch { name, definition } => dict! { "beacon" => name, "definition" => definition }.into(),
+            Task::Time { run } => dict! { "unconfirmed" => run }.into(),
+            Task::Recover => "recover".into(),
             Task::Deliver => "deliver".into(),
         };
         let contact = contact.map(|Contact { address, session }| {
@@ -60,6 +72,12 @@ impl Order {
             name if name == "survey" => Task::Survey,
             name if name == "introduce" => Task::Introduce,
             name if name == "deliver" => Task::Deliver,
+            name if name == "recover" => Task::Recover,
+            timer if timer.get("unconfirmed").is_some() => Task::Time { run: Fields::of(timer)?.text("unconfirmed")? },
+            watch if watch.get("beacon").is_some() => {
+                let watch = Fields::of(watch)?;
+                Task::Watch { name: watch.text("beacon")?, definition: watch.value("definition") }
+            }
             run => {
                 let run = Fields::of(run)?;
                 Task::Run {

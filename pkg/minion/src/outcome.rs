@@ -25,9 +25,15 @@ pub fn failure(text: &str) -> Dict {
     dict! { "return" => text, "retcode" => 1, "success" => false, "out" => "nested" }
 }
 
+const INTERRUPTED: &str = "The job did not finish";
+
+pub fn is_interrupted(outcome: &Dict) -> bool {
+    outcome.get("return").as_ref().and_then(Value::as_str).is_some_and(|text| text.starts_with(INTERRUPTED))
+}
+
 pub fn interrupted(cause: &str) -> Dict {
     failure(&format!(
-        "The job did not finish: {cause}. It is not run again. If it applied states, state.runs shows what it changed."
+        "{INTERRUPTED}: {cause}. It is not run again. If it applied states, state.runs shows what it changed."
     ))
 }
 

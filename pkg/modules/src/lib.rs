@@ -40,6 +40,7 @@ mod ps;
 mod python;
 mod random;
 mod resource;
+mod schedule;
 pub mod secrets;
 mod service;
 mod slsutil;
@@ -92,6 +93,7 @@ pub const FAMILIES: &[&Family] = &[
     &python::FAMILY,
     &resource::FAMILY,
     &random::FAMILY,
+    &schedule::FAMILY,
     &secrets::FAMILY,
     &service::FAMILY,
     &slsutil::FAMILY,

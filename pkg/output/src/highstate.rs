@@ -151,6 +151,14 @@ fn run(screen: &mut Screen, host: &str, results: &Dict, options: &Options) {
         }
     }
     summary::write(screen, host, &states, options);
+    if let Some(confirmation) = states.last().and_then(|last| last.data.get("confirmation")) {
+        let color = match confirmation.get("confirmed").and_then(|it| it.as_bool()) {
+            Some(true) => Color::Green,
+            Some(false) => Color::Red,
+            None => Color::LightYellow,
+        };
+        screen.line(color, &crate::fields::text(&confirmation, "comment"));
+    }
     if let Some(rollback) = states.last().and_then(|last| last.data.get("rollback")) {
         let color = if rollback.get("whole") == Some(true.into()) { Color::Green } else { Color::Red };
         screen.line(color, &crate::fields::text(&rollback, "comment"));

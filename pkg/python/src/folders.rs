@@ -12,24 +12,27 @@ pub enum Kind {
     Grains,
     Utils,
     Renderers,
+    Beacons,
     Pillar,
     Tops,
     Runners,
 }
 
 impl Kind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Modules,
         Self::States,
         Self::Grains,
         Self::Utils,
         Self::Renderers,
+        Self::Beacons,
         Self::Pillar,
         Self::Tops,
         Self::Runners,
     ];
     /// The others stay on the master.
-    pub const ON_MINIONS: [Self; 5] = [Self::Modules, Self::States, Self::Grains, Self::Utils, Self::Renderers];
+    pub const ON_MINIONS: [Self; 6] =
+        [Self::Modules, Self::States, Self::Grains, Self::Utils, Self::Renderers, Self::Beacons];
 
     /// Without the underscore.
     pub fn name(self) -> &'static str {
@@ -39,6 +42,7 @@ impl Kind {
             Self::Grains => "grains",
             Self::Utils => "utils",
             Self::Renderers => "renderers",
+            Self::Beacons => "beacons",
             Self::Pillar => "pillar",
             Self::Tops => "tops",
             Self::Runners => "runners",

@@ -18,6 +18,6 @@ pub use calls::{ImportError, call_plugin, import_errors};
 pub use extensions::{Python, grains_fault};
 pub use fault::Fault;
 pub use folders::Kind;
-pub use lookup::{DECLINED, has_file, has_plugin};
+pub use lookup::{DECLINED, find_plugin, has_file, has_plugin, plugin_files};
 pub use session::reload;
 pub use sync::{Synced, sync, sync_on_master, use_environments, use_newest};

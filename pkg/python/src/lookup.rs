@@ -75,6 +75,19 @@ pub fn has_file(cx: &Context, kind: Kind, module: &str) -> bool {
     Session::of(cx).files(cx, kind).file_of(module).is_some()
 }
 
+/// The names and files of a kind's modules.
+pub fn plugin_files(cx: &Context, kind: Kind) -> Vec<(String, std::path::PathBuf)> {
+    Session::of(cx).files(cx, kind).modules.clone()
+}
+
+/// As [`has_plugin`], but it first fetches the files that the minion lacks.
+pub fn find_plugin(cx: &Scope, kind: Kind, name: &str) -> Provider {
+    match has_plugin(cx, kind, name) {
+        Provider::Nobody(None) if sync::fetch_missing(cx, &Session::of(cx)) => has_plugin(cx, kind, name),
+        found => found,
+    }
+}
+
 /// Whether Python has this function, of a kind that the registry does not know.
 pub fn has_plugin(cx: &Scope, kind: Kind, name: &str) -> Provider {
     look_up(cx, &Session::of(cx), kind, name, false).unwrap_or_else(|fault| Provider::Nobody(Some(fault.to_string())))

@@ -40,6 +40,16 @@ impl TestHost {
         Self::start(nsenter, name)
     }
 
+    /// Joins two hosts that have networks of their own. This one is 10.0.0.1, and the other 10.0.0.2.
+    pub fn connect(&self, other: &Self) {
+        let [own, others] = [self, other].map(|host| host.pid.to_string());
+        let cable = ["ip", "link", "add", "name", "cable", "type", "veth", "peer", "name", "cable", "netns", &others];
+        assert!(Command::new("nsenter").args(["--net", "--target", &own]).args(cable).status().unwrap().success());
+        for (host, number) in [(self, 1), (other, 2)] {
+            host.sh(&format!("ip address add 10.0.0.{number}/24 dev cable; ip link set dev cable up"));
+        }
+    }
+
     fn start(mut unshare: Command, name: &str) -> Self {
         let stage = tempfile::tempdir().unwrap();
         unshare.args(["--mount", "--pid", "--uts", "--ipc", "--fork", "--kill-child", "bash", "-c"]);

@@ -6,6 +6,7 @@ use zester_state::run::{Options, Runner, results_value};
 use zester_state::{Mode, Turn};
 
 use super::request::Manner;
+use crate::confirm;
 
 /// Salt's return codes.
 pub const DOES_NOT_COMPILE: i32 = 1;
@@ -24,6 +25,12 @@ pub fn execute(outer: &Scope, manner: &Manner, compile: impl FnOnce(&Scope) -> C
     let revert_on_fail = manner.revert_on_fail && cx.mode() == Mode::Apply;
     if revert_on_fail && !(manner.journal && turn.is_outermost()) {
         fail!("revert_on_fail needs a run of its own in the journal: drop journal=False, or give it to the outer run");
+    }
+    if let Some(seconds) = manner.revert_unless_confirmed {
+        if !manner.journal {
+            fail!("revert_unless_confirmed needs the journal: drop journal=False");
+        }
+        confirm::arm(&turn, seconds)?;
     }
     if !manner.journal {
         turn.record_nothing();
@@ -47,7 +54,10 @@ pub fn execute(outer: &Scope, manner: &Manner, compile: impl FnOnce(&Scope) -> C
     if is_tree && !finished.must_revert && !finished.interrupted {
         turn.end_hold();
     }
-    let results = turn.end(finished);
+    let mut results = turn.end(finished);
+    if manner.revert_unless_confirmed.is_some() {
+        confirm::warn_of_lasting_steps(cx, &mut results);
+    }
     cx.set_retcode(if results.iter().any(|result| result.outcome.failed()) { STATE_FAILED } else { 0 });
     let value = results_value(&results);
     zester_value::spent::discard(results);

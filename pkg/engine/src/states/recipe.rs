@@ -62,6 +62,8 @@ fn apply(
     queue: Option<Value>,
     /// The same as `recipe.plan`.
     test: Option<bool>,
+    /// Undo the run this many seconds after its end, unless it is confirmed.
+    revert_unless_confirmed: Option<crate::confirm::Seconds>,
 ) -> Result<Dict> {
     if asked_mode(cx, test).max(cx.mode()) != Mode::Apply {
         return plan(cx, path);
@@ -71,6 +73,7 @@ fn apply(
     if revert_on_fail && !turn.is_outermost() {
         fail!("revert_on_fail needs a run of its own in the journal: give it to the outer run");
     }
+    revert_unless_confirmed.map(|seconds| crate::confirm::arm(&turn, seconds)).transpose()?;
     turn.look_back();
     let recipe = match load(cx, &path) {
         Ok(recipe) => recipe,

@@ -70,6 +70,8 @@ pub struct Manner {
     /// Stop at the first failure that no `onfail` state handles, and undo the run.
     #[param(default)]
     pub revert_on_fail: bool,
+    /// Undo the run this many seconds after its end, unless `state.confirm` or a new sign-in to the master confirms it.
+    pub revert_unless_confirmed: Option<crate::confirm::Seconds>,
     /// `False` saves nothing for undoing this run.
     #[param(default = true)]
     pub journal: bool,

@@ -11,6 +11,7 @@ use super::tree::{Names, select, with_tree};
 
 pub const FAMILY: Family = Family {
     functions: &[
+        REFRESH_BEACONS,
         REFRESH_MODULES,
         SYNC_ALL,
         SYNC_BEACONS,
@@ -25,7 +26,7 @@ pub const FAMILY: Family = Family {
 };
 
 /// The other folders, `salt://_KIND`, that Salt's minion copies and loads.
-pub const NOT_LOADED: &str = "beacons clouds engines executors log_handlers matchers output proxymodules returners \
+pub const NOT_LOADED: &str = "clouds engines executors log_handlers matchers output proxymodules returners \
     sdb serializers thorium";
 
 #[derive(Params)]
@@ -82,6 +83,9 @@ impl Request {
         if self.refresh && copied.contains(Kind::Grains.name()) {
             cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
         }
+        if self.refresh && copied.get(Kind::Beacons.name()).is_some_and(|names| names.is_true()) {
+            refresh_beacons(cx)?;
+        }
         Ok(copied)
     }
 }
@@ -123,6 +127,9 @@ pub fn before_run(cx: &Scope, environments: &[String], syncs: bool) -> Result<bo
         for kind in Kind::ON_MINIONS {
             let synced = zester_python::sync(cx, kind, environments, &cx.settings.python)?;
             has_new_grains |= kind == Kind::Grains && synced.has_changed;
+            if kind == Kind::Beacons && synced.has_changed {
+                refresh_beacons(cx)?;
+            }
         }
         NOT_LOADED.split_whitespace().try_for_each(|kind| warn_if_present(cx, kind, environments))?;
     }
@@ -130,6 +137,12 @@ pub fn before_run(cx: &Scope, environments: &[String], syncs: bool) -> Result<bo
         cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
     }
     Ok(has_new_grains)
+}
+
+/// Has the running minion read its beacons again, and restart those that have changed.
+#[function("saltutil.refresh_beacons")]
+fn refresh_beacons(cx: &Context) -> Result<Value> {
+    cx.query("saltutil.refresh_pillar", Vec::new(), &Dict::new())
 }
 
 /// Has the job import the tree's Python afresh. Each job starts that way.
@@ -158,7 +171,7 @@ macro_rules! sync_functions {
 }
 
 sync_functions! {
-    /// Copies nothing, and warns if the tree has `_beacons`.
+    /// As `saltutil.sync_all`, for `_beacons`.
     sync_beacons "saltutil.sync_beacons" "beacons",
     /// As `saltutil.sync_all`, for `_grains`.
     sync_grains "saltutil.sync_grains" "grains",

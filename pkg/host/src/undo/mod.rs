@@ -21,7 +21,7 @@ use std::ops::Deref;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-pub use zester_journal::{Gone, Journal, Retention, Run};
+pub use zester_journal::{Confirmation, Duty, Gone, Journal, Moment, Retention, Run, Unconfirmed};
 
 pub use dependence::Dependence;
 pub use history::{History, Status};
@@ -29,6 +29,7 @@ pub use inspect::{Standing, StepAccount, Topic};
 pub use kinds::{Kind, Kinds, kind};
 pub use record::{Label, Reverter, Tally};
 pub(crate) use recorder::Recorder;
+pub use recorder::refuse_while_awaited;
 pub use request::{RunRequest, new_run_id, now};
 pub use revert::{Revert, RevertOptions, StepChanges, Undone};
 pub use setting::{Changed, Setting};

@@ -79,6 +79,7 @@ impl Recorder {
         let begin =
             Record::Begin { time: super::now(), request: Audience::Record.mask(&request).into(), by, published };
         let (journal, lock) = self.locked()?;
+        refuse_while_awaited(journal, &id)?;
         let mut open = journal.create(&id, lock)?;
         open.append(&begin)?;
         Ok(open)
@@ -131,6 +132,19 @@ impl Recorder {
         }
         let intended = encode(undo)?;
         Ok(Some((self.intend::<U>(intended.clone(), covered).map_err(unrecorded)?, intended)))
+    }
+}
+
+/// A later run could build on the one that waits, and so keep it from being undone.
+pub fn refuse_while_awaited(journal: &Journal, own_id: &str) -> Result<()> {
+    match journal.confirmation().awaited()?.filter(|awaited| awaited.run != own_id) {
+        None => Ok(()),
+        Some(awaited) => Err(Error::Refused(format!(
+            "Run {} waits to be confirmed, so nothing else may change this host. `state.confirm` keeps it, \
+             `state.revert` undoes it, and it undoes itself in {} s.",
+            awaited.run,
+            awaited.time_left().as_secs()
+        ))),
     }
 }
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use zester_journal::{Journal, Lock, Run};
+use zester_journal::{Duty, Journal, Lock, Run, Unconfirmed};
 
 use super::holder::{Holder, Note};
 use super::record::Record;
@@ -66,6 +66,14 @@ impl Session {
             std::thread::sleep(LOCK_POLL);
         }
         Ok(())
+    }
+
+    /// Lets another run go first, unless this one has begun.
+    pub fn unlock(&self) {
+        let mut recorder = self.host.recorder.borrow_mut();
+        if recorder.progress.open.is_none() {
+            (recorder.note, recorder.lock) = (None, None);
+        }
     }
 
     /// Says which step makes the next changes, and returns the one that did until now.
@@ -164,6 +172,15 @@ impl Writer<'_> {
         let mut recorder = self.recorder.borrow_mut();
         let (journal, lock) = recorder.locked()?;
         Ok(journal.forget(run, held_undo, lock)?)
+    }
+
+    /// Notes on the disk that `run` is undone unless it is confirmed.
+    pub fn await_confirmation(&self, run: &Unconfirmed) -> Result<Duty> {
+        let mut recorder = self.recorder.borrow_mut();
+        let (journal, _) = recorder.locked()?;
+        super::refuse_while_awaited(journal, &run.run)?;
+        let duty = journal.confirmation().wait_for_duty()?;
+        Ok(journal.confirmation().note(run, &duty).map(|()| duty)?)
     }
 
     /// Puts the host on hold for this reason, or with `None` releases it.

@@ -13,8 +13,7 @@ use zester_wire::{Error, Job, Result};
 
 use super::Daemon;
 use crate::link;
-use crate::order::Task;
-use crate::schedule::MINE_UPDATE;
+use crate::order::{MINE_UPDATE, Task};
 
 const SHORTEST_WAIT: Duration = Duration::from_millis(500);
 /// Jobs wait this long for the first grains and pillar. It is less than a master waits for a heartbeat.
@@ -110,7 +109,7 @@ impl Daemon {
             if is_first {
                 daemon.run_startup_states();
             } else {
-                daemon.schedule.borrow_mut().hasten(MINE_UPDATE);
+                daemon.schedule.borrow_mut().hasten(MINE_UPDATE, &zester_schedule::Now::read());
                 daemon.schedule_changed.notify_one();
             }
             spawn_local(daemon.announce_start());

@@ -57,7 +57,7 @@ impl Latest {
 
 impl Daemon {
     /// False if the pillar could not be read. The last good one then stays, and so does the schedule.
-    pub(super) async fn refresh_facts(&self) -> bool {
+    pub(super) async fn refresh_facts(self: &Rc<Self>) -> bool {
         let facts = &self.facts;
         let _alone = facts.refreshing.lock().await;
         let report = self.work(Task::Survey).await.inspect_err(|cause| tracing::error!("cannot read grains: {cause}"));
@@ -70,9 +70,9 @@ impl Daemon {
             facts.pillar.replace(survey.bytes("pillar").ok());
             facts.nodegroups.replace(survey.dict("nodegroups"));
             facts.blackout.replace(survey.value("blackout").to_vec());
-            self.schedule.borrow_mut().update(&survey.dict("schedule"));
-            self.schedule_changed.notify_one();
+            self.tables.surveyed.replace(survey.bytes("tables").ok());
         }
+        _ = self.reload_tables();
         is_complete
     }
 

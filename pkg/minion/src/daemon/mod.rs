@@ -1,11 +1,14 @@
 //! The resident process. It has one thread, and its tasks share one [`Daemon`].
 
+mod beacons;
 mod connection;
 mod facts;
 mod intake;
 mod memory;
+mod outbox;
 mod own_jobs;
 mod slots;
+mod tables;
 mod workers;
 
 use std::cell::RefCell;
@@ -18,12 +21,12 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 use tokio::task::{LocalSet, spawn_local};
 use zester_config::{MasterAddress, MinionSettings};
-use zester_jobs::{Jobs, refresh};
+use zester_jobs::{Jobs, control, refresh};
+use zester_schedule::Schedule;
 use zester_wire::client::{Client, Identity};
 use zester_wire::crypto;
 
 use crate::order::Contact;
-use crate::schedule::Schedule;
 use crate::{Error, Result, at, link, worker};
 
 struct Daemon {
@@ -38,6 +41,9 @@ struct Daemon {
     idle_client: RefCell<Option<Client>>,
     is_connected: std::cell::Cell<bool>,
     facts: facts::Latest,
+    tables: tables::Tables,
+    beacons: beacons::Beacons,
+    outbox: outbox::Outbox,
     schedule: RefCell<Schedule>,
     schedule_changed: Notify,
     /// There may be a return on disk that nobody is delivering.
@@ -78,6 +84,9 @@ pub fn run(settings: MinionSettings) -> Result<()> {
         idle_client: RefCell::default(),
         is_connected: false.into(),
         facts: facts::Latest::default(),
+        tables: tables::Tables::at_start(&settings),
+        beacons: beacons::Beacons::default(),
+        outbox: outbox::Outbox::default(),
         schedule: RefCell::default(),
         schedule_changed: Notify::new(),
         returns_waiting: Notify::new(),
@@ -94,14 +103,24 @@ pub fn run(settings: MinionSettings) -> Result<()> {
 
 async fn serve(daemon: Rc<Daemon>) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let socket = refresh::socket_path(&daemon.settings.state_dir);
-    _ = fs::remove_file(&socket);
     _ = fs::remove_file(zester_jobs::environment_path(&daemon.settings.state_dir));
-    spawn_local(daemon.clone().answer_refresh_requests(UnixListener::bind(&socket).map_err(at(&socket))?));
+    let listen = |socket: std::path::PathBuf| {
+        _ = fs::remove_file(&socket);
+        UnixListener::bind(&socket).map_err(at(&socket))
+    };
+    spawn_local(daemon.clone().answer_refresh_requests(listen(refresh::socket_path(&daemon.settings.state_dir))?));
+    spawn_local(daemon.clone().answer_control_requests(listen(control::socket_path(&daemon.settings.state_dir))?));
+    spawn_local(daemon.clone().send_events());
     spawn_local(daemon.clone().keep_schedule());
     spawn_local(daemon.clone().keep_house());
+    let work = async {
+        // First, since the run may be what keeps this minion from its master.
+        daemon.recover_deadline().await;
+        spawn_local(daemon.clone().keep_deadlines());
+        daemon.stay_connected().await;
+    };
     tokio::select! {
-        () = daemon.stay_connected() => {}
+        () = work => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }

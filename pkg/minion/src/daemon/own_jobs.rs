@@ -2,16 +2,28 @@
 
 use std::rc::Rc;
 
-use jiff::Timestamp;
-use tokio::time::timeout_at;
+use jiff::{Timestamp, Zoned};
+use tokio::time::timeout;
 use zester_config::Setting;
 use zester_jobs::Jobs;
-use zester_value::{Dict, Value, dict};
+use zester_schedule::{Now, Task};
+use zester_value::{Dict, Value, argument, dict};
 use zester_wire::{Call, Jid, Job, Targeting};
 
 use super::Daemon;
 use crate::order::STARTUP_STATES;
-use crate::schedule::Entry;
+
+/// With the times that Salt adds.
+fn stamped(metadata: &Dict) -> Dict {
+    let (now, stamped) = (Zoned::now(), metadata.shallow_copy());
+    let times = dict! {
+        "_TOS" => now.strftime("%z").to_string(),
+        "_TS" => now.strftime("%a %b %e %T %Y").to_string(),
+        "_TT" => now.timestamp().strftime("%Y %B %d %a %H %m").to_string(),
+    };
+    stamped.extend(times.iter());
+    stamped
+}
 
 /// The scheduled jobs that an earlier daemon left running.
 pub(super) fn inherited(jobs: &Jobs) -> Vec<(String, String)> {
@@ -30,25 +42,31 @@ impl Daemon {
 
     pub(super) async fn keep_schedule(self: Rc<Self>) {
         loop {
-            let (due, changed) = (self.schedule.borrow().next_due(), self.schedule_changed.notified());
-            match due {
-                Some(due) => _ = timeout_at(due, changed).await,
+            let (wait, changed) = (self.schedule.borrow().wait(&Now::read()), self.schedule_changed.notified());
+            match wait {
+                Some(wait) => _ = timeout(wait, changed).await,
                 None => changed.await,
             }
-            self.schedule.borrow_mut().start_due(|name, entry| self.start_scheduled(name, entry));
+            for (name, task) in self.schedule.borrow_mut().take_due(&Now::read()) {
+                if let Err(cause) = self.start_scheduled(&name, task) {
+                    tracing::info!("the scheduled job {name:?} skips a turn: {cause}");
+                }
+            }
         }
     }
 
-    fn start_scheduled(self: &Rc<Self>, name: &str, entry: &Entry) {
+    pub(super) fn start_scheduled(self: &Rc<Self>, name: &str, task: Task) -> Result<(), String> {
         let mut scheduled = self.scheduled.borrow_mut();
         scheduled.retain(|(_, jid)| self.jobs.is_running(jid));
-        if scheduled.iter().filter(|(running, _)| running == name).count() >= entry.max_running {
-            return tracing::info!("the scheduled job {name:?} is still running, so this turn is skipped");
+        if scheduled.iter().filter(|(running, _)| running == name).count() >= task.max_running {
+            return Err("it is still running".into());
         }
         let has_nowhere_to_return = self.is_spool_full.get() && !self.is_connected.get();
-        let extra = dict! { "schedule" => name, "return_job" => entry.return_job && !has_nowhere_to_return };
-        extra.extend(entry.metadata.clone().map(|metadata| ("metadata".into(), metadata.into())));
-        scheduled.push((name.into(), self.start_own(entry.call.clone(), extra).to_string()));
+        let extra = dict! { "schedule" => name, "return_job" => task.return_job && !has_nowhere_to_return };
+        extra.extend(task.metadata.as_ref().map(|metadata| ("metadata".into(), stamped(metadata).into())));
+        let call = Call::new(&task.function, argument::join(task.args, &task.kwargs));
+        scheduled.push((name.into(), self.start_own(call, extra).to_string()));
+        Ok(())
     }
 
     pub(super) fn run_startup_states(self: &Rc<Self>) {

@@ -8,8 +8,10 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 use tokio::time::{Instant, timeout};
+
+use zester_journal::Confirmation;
 
 use super::{Daemon, memory};
 use crate::order::{Order, Task};
@@ -30,6 +32,10 @@ impl Daemon {
     }
 
     async fn run_worker(&self, task: Task) -> io::Result<Output> {
+        self.start_worker(task).await?.wait_with_output().await
+    }
+
+    pub(super) async fn start_worker(&self, task: Task) -> io::Result<Child> {
         // A group of its own lets the worker outlive it.
         let mut child = Command::new(format!("/proc/self/fd/{}", self.worker_program.as_raw_fd()))
             .arg0(worker::PROGRAM)
@@ -37,14 +43,36 @@ impl Daemon {
             .args(std::env::args_os().skip(1))
             .process_group(0)
             .stdin(Stdio::piped())
-            .stdout(if matches!(task, Task::Survey | Task::Introduce) { Stdio::piped() } else { Stdio::null() })
+            .stdout(if matches!(task, Task::Run { .. } | Task::Deliver | Task::Recover) {
+                Stdio::null()
+            } else {
+                Stdio::piped()
+            })
+            .kill_on_drop(matches!(task, Task::Watch { .. }))
             .spawn()?;
         if let Some(mut input) = child.stdin.take() {
             // A worker that does not read its order has died, which its status tells.
             _ = input.write_all(&Order::pack(&task, &self.settings, self.contact())).await;
         }
-        drop(task);
-        child.wait_with_output().await
+        Ok(child)
+    }
+
+    /// A run's deadline is watched by processes of its own, which a reboot or a kill may have ended.
+    pub(super) async fn recover_deadline(&self) {
+        let confirmation = Confirmation::within(&self.settings.journal_dir);
+        let is_unwatched =
+            matches!(confirmation.awaited(), Ok(Some(_))) && matches!(confirmation.take_duty(), Ok(Some(_)));
+        if is_unwatched && let Err(cause) = self.work(Task::Recover).await {
+            tracing::error!("cannot watch the deadline of a run that waits to be confirmed: {cause}");
+        }
+    }
+
+    /// Apart from the housekeeping, which waits for a master that may be out of reach.
+    pub(super) async fn keep_deadlines(self: Rc<Self>) {
+        loop {
+            tokio::time::sleep(DELIVERY_INTERVAL).await;
+            self.recover_deadline().await;
+        }
     }
 
     fn weigh_spool(&self) {

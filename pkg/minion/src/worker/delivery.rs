@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use zester_engine::{CONFIRMATION_ARGUMENT, Engine};
 use zester_jobs::{Jobs, Ticket};
 use zester_value::{Dict, msgpack};
 
@@ -26,10 +27,10 @@ pub fn send(description: &Dict, outcome: &Dict, link: Option<&Link>) -> Result<(
 }
 
 /// One return that the master will not take does not hold up the others.
-pub fn deliver_abandoned(jobs: &Jobs, link: Option<&Link>) -> Result<()> {
+pub fn deliver_abandoned(jobs: &Jobs, engine: &Engine, link: Option<&Link>) -> Result<()> {
     let mut verdict = Ok(());
     for ticket in jobs.abandoned() {
-        match deliver(ticket, link) {
+        match deliver(ticket, engine, link) {
             Err(Error::Wire(error)) if error.is_transient() => return Err(error.into()),
             delivered => verdict = verdict.and(delivered),
         }
@@ -37,7 +38,7 @@ pub fn deliver_abandoned(jobs: &Jobs, link: Option<&Link>) -> Result<()> {
     verdict
 }
 
-fn deliver(ticket: Ticket, link: Option<&Link>) -> Result<()> {
+fn deliver(ticket: Ticket, engine: &Engine, link: Option<&Link>) -> Result<()> {
     let description = match ticket.description() {
         Ok(description) => description,
         Err(error) => {
@@ -45,9 +46,17 @@ fn deliver(ticket: Ticket, link: Option<&Link>) -> Result<()> {
             return Ok(());
         }
     };
-    match ticket.stored_return() {
-        Ok(Some(stored)) => send(&description, &stored, link)?,
-        Ok(None) => send(&description, &outcome::interrupted("its process or the host stopped"), link)?,
+    let killed = || outcome::interrupted("its process or the host stopped");
+    match ticket.stored_return().map(|stored| stored.unwrap_or_else(killed)) {
+        Ok(stored) => {
+            let [jid, arguments] = ["jid", "arg"].map(|key| description.get(key).unwrap_or_default().to_string());
+            if outcome::is_interrupted(&stored) && arguments.contains(CONFIRMATION_ARGUMENT) {
+                // Its return has to say which way the run went.
+                let Some(fate) = engine.fate_of(&jid) else { return Ok(()) };
+                stored.insert("return", format!("{} {fate}", stored.get("return").unwrap_or_default()));
+            }
+            send(&description, &stored, link)?;
+        }
         Err(error) => {
             send(&description, &outcome::failure(&format!("The job ran, but its return is lost: {error}.")), link)?;
             tracing::error!("cannot deliver a return: {error}; it is kept as {}", ticket.set_return_aside()?.display());

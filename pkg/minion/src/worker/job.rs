@@ -42,7 +42,11 @@ fn origin(job: &Job) -> Origin {
 
 pub fn perform(job: &Job, engine: &Engine) -> Dict {
     let calls = job.calls.iter().map(|Call { function, arguments }| {
-        let (args, kwargs) = argument::split_parsed(arguments.clone());
+        let (args, kwargs) = if job.extra.contains("schedule") {
+            as_written(arguments)
+        } else {
+            argument::split_parsed(arguments.clone())
+        };
         zester_engine::Call { function: function.clone(), args, kwargs }
     });
     let outcomes: Vec<_> = engine.run(origin(job), calls.collect()).iter().map(outcome_of).collect();
@@ -53,6 +57,21 @@ pub fn perform(job: &Job, engine: &Engine) -> Dict {
     let by_function =
         |field| keys.iter().zip(&outcomes).map(|(key, outcome)| (key, outcome.get(field))).collect::<Dict>();
     ["return", "retcode", "success"].into_iter().map(|field| (field, Value::from(by_function(field)))).collect()
+}
+
+/// A scheduled `LANG=C ls` is a command, and no argument called `LANG`.
+fn as_written(arguments: &[Value]) -> (Vec<Value>, Dict) {
+    let (mut args, kwargs) = (Vec::new(), Dict::new());
+    for argument in arguments {
+        if argument.as_str().is_some_and(|text| text.contains(char::is_whitespace) && !text.contains(['{', '['])) {
+            args.push(argument.clone());
+        } else {
+            let (positional, named) = argument::split_parsed(vec![argument.clone()]);
+            args.extend(positional);
+            kwargs.extend(named.iter());
+        }
+    }
+    (args, kwargs)
 }
 
 pub fn outcome_of(&Return { ref value, retcode, success, outputter }: &Return) -> Dict {

@@ -1,32 +1,38 @@
 //! Finding out what the daemon needs to know, so that it never has to load the engine itself.
 
-use zester_config::MinionSettings;
+use zester_config::{MinionSettings, Table};
 use zester_engine::Engine;
 use zester_state::{Error, Result};
 use zester_value::{Dict, Value, dict, msgpack};
 
 use crate::Link;
-use crate::schedule::MINE_UPDATE;
+use crate::order::MINE_UPDATE;
 
 const DEFAULT_MINE_MINUTES: i32 = 60;
 
 /// There is no `pillar` in the report if it could not be compiled.
 pub fn take(settings: &MinionSettings, engine: &Engine, link: Option<&Link>) -> Dict {
     let packed = |data: &Dict| Value::bytes(msgpack::pack(&data.clone().into()));
-    let (grains, pillar) = engine.grains_and_pillar();
+    let scope = engine.observer();
+    let (grains, pillar) = (scope.grains(), scope.pillar());
     let pillar =
         pillar.and_then(without_errors).inspect_err(|error| tracing::error!("cannot read the pillar: {error}")).ok();
     let report = dict! { "grains" => packed(&grains), "nodegroups" => nodegroups(settings, link) };
     report.extend(pillar.as_ref().map(|pillar| ("pillar".into(), packed(pillar))));
     let pillar = pillar.unwrap_or_default();
-    if is_set(&pillar, "beacons") {
-        tracing::warn!("the pillar's `beacons` are not supported and have no effect");
-    }
     let blackout = [&pillar, &grains].into_iter().find(|data| is_set(data, "minion_blackout"));
     let allowed =
         |data: &Dict| data.get("minion_blackout_whitelist").and_then(|names| names.to_vec()).unwrap_or_default();
     report.insert("blackout", blackout.map(allowed));
-    report.insert("schedule", schedule(&settings.raw, &pillar));
+    let whens = [grains.get("whens"), pillar.get("whens")];
+    let tables = dict! {
+        "schedule" => schedule(&settings.raw, &pillar),
+        "whens" => whens.iter().flatten().filter_map(Value::as_dict).flat_map(Dict::iter).collect::<Dict>(),
+        "beacons" => entries(Table::Beacons, &pillar),
+        "built_in_beacons" => zester_beacons::built_in_names(&scope),
+        "python_stamp" => zester_beacons::python_stamp(&scope, &pillar),
+    };
+    report.insert("tables", packed(&tables));
     report
 }
 
@@ -46,18 +52,18 @@ fn nodegroups(settings: &MinionSettings, link: Option<&Link>) -> Dict {
     nodegroups
 }
 
+fn entries(table: Table, pillar: &Dict) -> Dict {
+    table
+        .within(pillar, "the pillar")
+        .inspect_err(|error| tracing::error!("{error}"))
+        .unwrap_or_default()
+        .shallow_copy()
+}
+
+/// The pillar's entries and the mine's. The daemon reads the others itself.
 fn schedule(settings: &Dict, pillar: &Dict) -> Dict {
-    let sources = [settings, pillar];
-    let schedule = Dict::new();
-    for entries in sources.iter().filter_map(|source| source.get("schedule")).filter(Value::is_true) {
-        match entries.as_dict() {
-            Some(entries) => schedule.extend(entries.iter()),
-            None => tracing::error!("`schedule` must be a mapping, not {}", entries.kind()),
-        }
-    }
-    // Salt writes its own housekeeping into `_schedule.conf` under such names.
-    let schedule: Dict = schedule.iter().filter(|(name, _)| !name.to_string().starts_with("__")).collect();
-    let has_mine = sources.iter().any(|source| is_set(source, "mine_functions"));
+    let schedule = entries(Table::Schedule, pillar);
+    let has_mine = [settings, pillar].iter().any(|source| is_set(source, "mine_functions"));
     if has_mine && settings.get("mine_enabled").is_none_or(|enabled| enabled.is_true()) {
         let minutes = settings.get("mine_interval").unwrap_or(DEFAULT_MINE_MINUTES.into());
         schedule

@@ -147,6 +147,11 @@ impl Job {
         self.end_run("the job has ended");
     }
 
+    /// Gives up the lock of a job that has finished.
+    pub fn unlock(&self) {
+        self.session.unlock();
+    }
+
     /// Sets `count` step numbers aside, and gives the first. They tell the steps of all the job's plans apart.
     pub(crate) fn number_steps(&self, count: usize) -> usize {
         self.run.steps.replace(self.run.steps.get() + count)

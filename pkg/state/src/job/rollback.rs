@@ -15,7 +15,8 @@ impl Rollback {
         Self { is_whole: false, comment: format!("The host was NOT rolled back: {why}.") }
     }
 
-    fn after(id: &str, results: &[StepResult]) -> Self {
+    /// What the results of undoing run `id` add up to.
+    pub fn after(id: &str, results: &[StepResult]) -> Self {
         let count = |test: fn(&StepResult) -> bool| results.iter().filter(|result| test(result)).count();
         let counts = [
             (count(|it| it.outcome.failed()), "could not be undone"),

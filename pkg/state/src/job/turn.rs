@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use zester_host::undo::{History, Tally};
+use zester_host::undo::{History, Tally, refuse_while_awaited};
 use zester_plan::Plan;
 use zester_value::Value;
 
@@ -11,6 +11,12 @@ use super::interrupt::DeferredSignals;
 use crate::run::{self, Finished, Rollback, StepResult};
 use crate::{Mode, Result, Scope, fail};
 
+const CONFIRMATION_POLL: std::time::Duration = std::time::Duration::from_millis(100);
+
+fn waits(scope: &Scope, queue: Option<&Value>) -> bool {
+    queue.cloned().or_else(|| scope.opts.get("state_queue")).is_some_and(|queue| queue.is_true())
+}
+
 /// The right to run states. A plan that a state or a template starts is part of the plan around it.
 pub struct Turn<'a> {
     scope: &'a Scope,
@@ -18,6 +24,7 @@ pub struct Turn<'a> {
     is_outermost: bool,
     was_recording: bool,
     signals: Option<DeferredSignals>,
+    _announcement: Option<std::fs::File>,
 }
 
 impl<'a> Turn<'a> {
@@ -25,9 +32,26 @@ impl<'a> Turn<'a> {
     pub fn take(scope: &'a Scope, queue: Option<&Value>) -> Result<Self> {
         if scope.mode() == Mode::Apply {
             scope.writer()?;
+            Self::give_way(scope, queue)?;
         }
         let turn = Self::locking(scope, queue)?;
         turn.refuse_if_held().map(|()| turn)
+    }
+
+    /// To a run that waits to be confirmed. Its revert needs the lock, so that is not kept meanwhile.
+    fn give_way(scope: &Scope, queue: Option<&Value>) -> Result<()> {
+        let Some(journal) = scope.host.journal().filter(|_| !scope.job.run.in_turn.get()) else { return Ok(()) };
+        let (session, waits) = (&scope.job.session, waits(scope, queue));
+        loop {
+            match refuse_while_awaited(&journal, &scope.ticket().id) {
+                Err(zester_host::Error::Refused(_)) if waits => std::thread::sleep(CONFIRMATION_POLL),
+                refusal => refusal.and_then(|()| session.lock(waits))?,
+            }
+            match refuse_while_awaited(&journal, &scope.ticket().id) {
+                Ok(()) => return Ok(()),
+                Err(_) => session.unlock(),
+            }
+        }
     }
 
     /// For a function that acts on the journal's runs. What the job has done so far becomes one of them first.
@@ -46,11 +70,11 @@ impl<'a> Turn<'a> {
         let job = &*scope.job;
         let is_outermost = !job.run.in_turn.get();
         if is_outermost {
-            let waits = queue.cloned().or_else(|| scope.opts.get("state_queue")).is_some_and(|queue| queue.is_true());
-            job.session.lock(waits)?;
+            job.session.lock(waits(scope, queue))?;
             job.run.in_turn.set(true);
         }
-        Ok(Self { scope, job, is_outermost, was_recording: false, signals: None })
+        let _announcement = is_outermost.then(|| zester_jobs::state_run::announce(&scope.settings.state_dir)).flatten();
+        Ok(Self { scope, job, is_outermost, was_recording: false, signals: None, _announcement })
     }
 
     pub fn is_outermost(&self) -> bool {

@@ -63,7 +63,7 @@ fn revert(
     let held = (hold && !choice.is_refusal()).then(|| put_on_hold(&turn)).transpose()?;
     let Choice { name, runs, remark } = choice;
     turn.defer_signals();
-    let mut results = run::revert(&turn, runs, options);
+    let mut results = crate::confirm::guard_revert(cx, runs, |runs| run::revert(&turn, runs, options))?;
     let nothing = || results.is_empty().then(|| (true, format!("Run {name} has nothing to undo.")));
     let remark = remark.or_else(nothing).map(|(succeeded, comment)| notice(&name, succeeded, comment));
     results.extend(remark.into_iter().chain(held));
@@ -122,6 +122,13 @@ fn forget(
         return Absence { text, ..Absence::of(cx, "") }.into_value();
     } else if test {
         return Ok(format!("Run {run} would be forgotten, and could no longer be undone.").into());
+    }
+    if cx
+        .host
+        .journal()
+        .is_some_and(|it| it.confirmation().awaited().is_ok_and(|it| it.is_some_and(|it| it.run == run)))
+    {
+        fail!("Run {run} waits to be confirmed, so it cannot be forgotten yet.");
     }
     found.iter().try_for_each(|run| turn.forget(run))?;
     Ok(format!("Run {run} is forgotten, and can no longer be undone.").into())

@@ -9,7 +9,7 @@ use jiff::civil::Date;
 const MONTHS: &str = "jan feb mar apr may jun jul aug sep oct nov dec";
 const WEEKDAYS: &str = "sun mon tue wed thu fri sat";
 /// The longest gap between two 29ths of February.
-const SEARCH_DAYS: usize = 8 * 366;
+pub(crate) const SEARCH_DAYS: usize = 8 * 366;
 
 /// A bit for each value that a field allows.
 #[derive(Debug, Clone, Copy, PartialEq)]

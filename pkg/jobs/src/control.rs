@@ -1,0 +1,55 @@
+//! Asking the daemon about its schedule and beacons. One line of text is the request, and MessagePack the answer.
+
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::{Path, PathBuf};
+
+use zester_value::{Value, msgpack};
+
+use crate::refresh::PATIENCE;
+
+/// The daemon reads its tables again before it answers any of these.
+pub enum Request<'a> {
+    Reload,
+    /// Start this scheduled job now.
+    Run(&'a str),
+    /// Tell of this scheduled job's turns.
+    Status(&'a str),
+}
+
+impl<'a> Request<'a> {
+    pub fn parse(text: &'a str) -> Option<Self> {
+        match text.split_once(' ')? {
+            ("reload", _) => Some(Self::Reload),
+            ("run", name) => Some(Self::Run(name)),
+            ("status", name) => Some(Self::Status(name)),
+            _ => None,
+        }
+    }
+
+    /// `None` if no daemon is running. An answer with an `error` is an error.
+    pub fn send(&self, state_dir: &Path) -> io::Result<Option<Value>> {
+        let mut socket = match UnixStream::connect(socket_path(state_dir)) {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => return Err(error),
+            Err(_) => return Ok(None),
+            Ok(socket) => socket,
+        };
+        let (verb, name) = match *self {
+            Self::Reload => ("reload", ""),
+            Self::Run(name) => ("run", name),
+            Self::Status(name) => ("status", name),
+        };
+        let mut answer = Vec::new();
+        socket.set_read_timeout(Some(PATIENCE))?;
+        write!(socket, "{verb} {name}")?;
+        socket.shutdown(Shutdown::Write)?;
+        let answer = socket.read_to_end(&mut answer).ok().and_then(|_| msgpack::unpack(&answer).ok());
+        let answer = answer.ok_or_else(|| io::Error::other("the running minion does not answer"))?;
+        answer.get("error").map_or(Ok(Some(answer)), |error| Err(io::Error::other(error.to_string())))
+    }
+}
+
+pub fn socket_path(state_dir: &Path) -> PathBuf {
+    state_dir.join("minion/control")
+}
