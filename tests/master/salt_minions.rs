@@ -2,6 +2,7 @@
 
 use std::process::Child;
 
+use zester_testhost::sources::COMMIT;
 use zester_testhost::{Json, TestHost, json, salt_programs, wait_until};
 use zester_value::Value;
 use zester_wire::Jid;
@@ -30,6 +31,7 @@ impl Fleet {
         master
             .write("/srv/salt/top.sls", "{base: {'web*': [site]}}")
             .write("/srv/salt/motto.jinja", "{{ pillar['motto'] }}\n");
+        master.write("/etc/zester/master.d/sources.conf", SOURCES).sh(&format!("{COMMIT}{REPOSITORIES}"));
         master.write("/srv/salt/site.sls", SITE).sh("head -c 1500000 /dev/urandom >/srv/salt/data.bin");
         let minions = ["web1", "db1"].map(|name| master.neighbour(name));
         let mut daemons = vec![start_master(&master)];
@@ -63,6 +65,17 @@ const SITE: &str = "
 /srv/data.bin: {file.managed: [source: 'salt://data.bin']}
 ";
 
+const SOURCES: &str = "
+fileserver_backend: [roots, gitfs]
+gitfs_remotes: [/srv/states]
+ext_pillar: [git: [master /srv/secrets], file_tree: {root_dir: /srv/tree}]
+pillar_cache: true
+";
+const REPOSITORIES: &str = r#"cd /srv; mkdir -p tree/hosts/web1; echo tree >tree/hosts/web1/of_tree
+commit states dev 'echo "/srv/shop: {file.managed: [source: salt://shop.jinja, template: jinja]}" >shop.sls
+  echo "{{ saltenv }} {{ pillar.of_git }} {{ pillar.of_tree }}" >shop.jinja'
+commit secrets master 'echo "base: {web1: [web]}" >top.sls; echo "of_git: first" >web.sls'"#;
+
 const ORCHESTRATION: &str = "
 site: {salt.state: [tgt: 'web*', sls: site]}
 tell: {salt.function: [name: event.send, tgt: web1, arg: [app/done]]}
@@ -90,6 +103,16 @@ fn salt_minions_join_apply_states_and_come_through_a_restart_and_a_rotation() {
     fleet.call("db1", "mine.update", &[]);
     wait_until("the mine has it", || {
         fleet.call("web1", "mine.get", &["*", "test.echo"]).1.get("db1") == Some("from-db1".into())
+    });
+
+    fleet.call("web1", "state.apply", &["shop", "saltenv=dev"]);
+    assert_eq!(fleet.minions[0].read("/srv/shop"), "dev first tree\n");
+    fleet.master.sh(&format!(
+        "{COMMIT}commit /srv/secrets master 'echo \"of_git: second\" >web.sls'; zester-run git_pillar.update"
+    ));
+    fleet.call("web1", "saltutil.refresh_pillar", &[]);
+    wait_until("the refresh has passed over the cache", || {
+        fleet.master.run("zester-run", &["cache.pillar", "web1"]).says("second")
     });
 
     fleet.master.write("/srv/salt/orch.sls", ORCHESTRATION).write("/srv/salt/react.sls", REACTION);

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use zester_testhost::sources::COMMIT;
-use zester_testhost::wait_until;
+use zester_testhost::sources::{COMMIT, GPG};
+use zester_testhost::{Fleet, Json, Vendor, json, wait_until};
 use zester_value::{Dict, Value, dict};
 use zester_wire::file_view;
 
-use crate::harness::{Master, Minion};
+use crate::harness::{KEYS, Master, Minion, drain};
 
 /// `@` in the settings stands for the master's folder, where the script runs.
 fn start(settings: &str, script: &str) -> Master {
@@ -181,4 +181,137 @@ fn what_a_minion_sends_as_pillar_is_not_decrypted_and_puts_it_in_no_nodegroup() 
         &pillar(&mut master.minion("web1"), dict! { "pillar_override" => sealed }),
         "does not decrypt what a minion sends",
     );
+}
+
+#[track_caller]
+fn runner(master: &Master, args: &[&str]) -> Json {
+    master.run("zester-run", &[&["--out=json"], args].concat()).expect_success().json()
+}
+
+#[test]
+fn runners_list_fetch_lock_and_clear_the_remotes() {
+    let settings = "fileserver_backend: [roots, git]\ngitfs_remotes: [@/r: [name: states, mountpoint: m]]\n\
+        ext_pillar: [git: [master @/p: [name: secrets]]]\ngitfs_update_interval: 9999\ngit_pillar_update_interval: 9999\n\
+        fileserver_events: true";
+    let script = "mkdir -p files/empty; touch files/own; commit r master 'echo one >f; ln -s f link'
+        git -C r tag v1; commit p master :";
+    let master = start(settings, script);
+    let mut minion = master.minion("web1");
+    assert_eq!(runner(&master, &["fileserver.envs"]), json!(["base", "v1"]));
+    assert_eq!(
+        runner(&master, &["fileserver.envs", "sources=True"]),
+        json!({"roots": ["base"], "gitfs": ["base", "v1"]})
+    );
+    assert_eq!(runner(&master, &["fileserver.file_list"]), json!(["m/f", "m/link", "own"]));
+    assert_eq!(runner(&master, &["fileserver.file_list", "backend=-git"]), json!(["own"]));
+    assert_eq!(runner(&master, &["fileserver.dir_list", "v1"]), json!(["m"]));
+    assert_eq!(runner(&master, &["fileserver.empty_dir_list"]), json!(["empty"]));
+    assert_eq!(runner(&master, &["fileserver.symlink_list"]), json!({"m/link": "f"}));
+    master.run("zester-run", &["fileserver.file_list", "backend=s3"]).expect_failure("no backend 's3'");
+    minion.ask("_file_list", dict! { "saltenv" => "v1" });
+    assert_eq!(runner(&master, &["fileserver.clear_file_list_cache", "backend=gitfs"]), json!({"gitfs": ["v1"]}));
+
+    assert!(runner(&master, &["fileserver.lock"])["locked"].is_array());
+    shell(&master.path(""), "commit r master 'echo two >f'");
+    master.run("zester-run", &["fileserver.update"]).expect_failure("fileserver.clear_lock");
+    assert_eq!(runner(&master, &["fileserver.clear_lock", "remote=other*"]), "No locks were removed");
+    assert_eq!(read(&mut minion, 1, "m/f", "base"), "one");
+    let mut events = master.events();
+    runner(&master, &["fileserver.clear_lock"]);
+    assert_eq!(runner(&master, &["fileserver.update", "remotes=states"]), true);
+    assert_eq!(read(&mut minion, 2, "m/f", "base"), "two");
+    assert!(drain(&mut events).iter().any(|event| event.tag == "salt/fileserver/gitfs/update"));
+    shell(&master.path(""), "commit r master 'echo three >f'");
+    runner(&master, &["fileserver.clear_cache"]);
+    assert_eq!([2, 3].map(|job| read(&mut minion, job, "m/f", "base")), ["two", "three"]);
+
+    let id = format!("master {}", master.path("p").display());
+    runner(&master, &["git_pillar.update"]);
+    assert_eq!(runner(&master, &["git_pillar.update", "repo=secrets"]), json!({&id: null}));
+    master.run("zester-run", &["git_pillar.update", "branch=dev"]).expect_failure("not found in ext_pillar");
+    shell(&master.path(""), "mv p away; mv r gone");
+    assert_eq!(
+        master.run("zester-run", &["git_pillar.update", "--out=json"]).expect_failure("cannot be fetched").json(),
+        json!({&id: false})
+    );
+    master.run("zester-run", &["fileserver.update"]).expect_failure("cannot be fetched");
+}
+
+#[test]
+fn the_pillar_cache_serves_a_pillar_until_it_is_cleared_or_old_and_only_to_the_same_key() {
+    let mut master = start("pillar_cache: true", ":");
+    master.write("pillar/top.sls", "base: {'role:web': [match: grain, order: 2, web], '*': [all]}");
+    let edit = |master: &Master, number: i64| _ = master.write("pillar/all.sls", format!("n: {number}"));
+    let number = |minion: &mut Minion, fields: Dict| pillar(minion, fields).get("n").unwrap();
+    let mut minion = master.minion("web1");
+    assert_fails(&pillar(&mut minion, dict! {}), "Specified SLS 'all'");
+    edit(&master, 1);
+    assert_eq!(number(&mut minion, dict! { "pillar_override" => dict! { "n" => 7 } }), Value::from(7));
+    assert_eq!(number(&mut minion, dict! {}), Value::from(1));
+    edit(&master, 2);
+    let overridden = pillar(&mut minion, dict! { "pillar_override" => dict! { "m" => 7 } });
+    assert_eq!(overridden, Value::from(dict! { "n" => 1, "m" => 7 }));
+    assert_eq!(number(&mut minion, dict! { "pillarenv" => "base" }), Value::from(2));
+    assert_eq!(runner(&master, &["pillar.show_pillar_cache", "web*"]), json!({"web1": {"n": 1}}));
+    assert_eq!(runner(&master, &["pillar.show_pillar", "web1"]), json!({"n": 2}));
+    master.run("zester-run", &["pillar.show_pillar", "unknown", "role=web"]).expect_failure("Specified SLS 'web'");
+    assert_eq!(
+        runner(&master, &["pillar.show_top"]),
+        json!({"base": {"*": ["all"], "role:web": [{"match": "grain"}, "web"]}})
+    );
+
+    master.restart();
+    let mut minion = master.minion("web1");
+    assert_eq!(number(&mut minion, dict! {}), Value::from(1));
+    assert_eq!(number(&mut minion, dict! { "clean_cache" => true }), Value::from(2));
+    edit(&master, 3);
+    runner(&master, &["pillar.clear_pillar_cache", "pillarenv=dev"]);
+    assert_eq!(number(&mut minion, dict! {}), Value::from(2));
+    runner(&master, &["pillar.clear_pillar_cache"]);
+    assert_eq!(number(&mut minion, dict! {}), Value::from(3));
+    edit(&master, 4);
+    assert_eq!(number(&mut master.minion_with_key("web1", &KEYS[1]), dict! {}), Value::from(4));
+
+    master.write("master.d/sources.conf", "pillar_cache: true\npillar_cache_backend: memory\npillar_cache_ttl: 0.5");
+    master.restart();
+    let mut minion = master.minion("web1");
+    assert_eq!(number(&mut minion, dict! {}), Value::from(4));
+    edit(&master, 5);
+    wait_until("its time is up", || number(&mut minion, dict! {}) == Value::from(5));
+    assert!(!master.path("var/cache/zester/master/pillars").exists());
+}
+
+#[test]
+fn a_minion_gets_git_files_and_a_gpg_secret_that_reaches_no_cache_or_log() {
+    let settings = "fileserver_backend: [gitfs]\ngitfs_remotes: [/srv/states]\npillar_cache: true\n\
+        ext_pillar: [cmd_yaml: cat /srv/secrets.yaml, gpg: {}]\ngitfs_update_interval: 9999";
+    let mut fleet = Fleet::new(Vendor::Zester, settings);
+    let seal = |master: &zester_testhost::TestHost, secret: &str| {
+        master.sh(&format!("{GPG}echo \"password: $(echo {secret} | seal /etc/zester/gpgkeys)\" >/srv/secrets.yaml"));
+    };
+    fleet.master.sh(&format!("{GPG}keyring /etc/zester/gpgkeys"));
+    seal(&fleet.master, "hunter2");
+    fleet.add("web1", Vendor::Zester, "");
+    fleet.form();
+    fleet.json(&["web1", "state.apply", "db"]).expect_failure("the git remote '/srv/states' has never been fetched");
+
+    let state = "echo \"/srv/out: {file.managed: [contents_pillar: password]}\" >db.sls";
+    fleet.master.sh(&format!("{COMMIT}commit /srv/states master '{state}'; zester-run fileserver.update"));
+    let applied = || {
+        let reply = fleet.json(&["web1", "state.apply", "db"]).expect_success();
+        assert!(!reply.says("hunter"), "{reply}");
+        fleet.minion("web1").read("/srv/out")
+    };
+    assert_eq!(applied(), "hunter2\n");
+    seal(&fleet.master, "hunter3");
+    fleet.ask(&["web1", "saltutil.refresh_pillar", "clean_cache=False", "timeout=170"]);
+    assert_eq!(applied(), "hunter2\n");
+    fleet.ask(&["web1", "saltutil.refresh_pillar", "timeout=170"]);
+    assert_eq!(applied(), "hunter3\n");
+
+    for function in ["pillar.show_pillar", "pillar.show_pillar_cache"] {
+        assert!(fleet.master.run("zester-run", &[function, "web1"]).says("<redacted>"));
+    }
+    assert!(fleet.master.run("zester-run", &["pillar.show_pillar", "web1", "unmask=True"]).says("hunter3"));
+    assert_eq!(fleet.master.try_sh("grep -rl hunter /var/{cache,lib}/zester /run/daemon.log").stdout, "");
 }

@@ -75,6 +75,13 @@ pub struct GitRemote {
     pub env: Option<String>,
 }
 
+impl GitRemote {
+    /// Whether this is its `name` or its URL.
+    pub fn is_called(&self, name: &str) -> bool {
+        self.name.as_deref() == Some(name) || self.origin.url == name
+    }
+}
+
 #[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Files,

@@ -72,6 +72,8 @@ pub struct SourceSettings {
     pub git_dir: PathBuf,
     /// A master fetches at intervals, and does not trust those who ask. Without one, each job fetches.
     pub is_of_master: bool,
+    /// Whether each fetch of a gitfs remote is an event.
+    pub fires_events: bool,
     /// For a command of `ext_pillar` or `master_tops`.
     pub command_timeout: Duration,
     pub gpg: GpgSettings,
@@ -83,7 +85,7 @@ pub(crate) const NAMES: &str = "fileserver_backend fileserver_ignoresymlinks fil
     file_ignore_regex file_ignore_glob gitfs_remotes git_fetch_timeout git_pillar_includes ext_pillar_timeout \
     exclude_ext_pillar gpg_keydir gpg_decrypt_must_succeed gpg_cache gpg_cache_ttl decrypt_pillar \
     decrypt_pillar_delimiter decrypt_pillar_default decrypt_pillar_renderers pillar_cache pillar_cache_ttl \
-    pillar_cache_backend";
+    pillar_cache_backend fileserver_events";
 
 impl SourceSettings {
     pub(crate) fn read(reader: &mut Reader, role: Role, cache_dir: &Path) -> Self {
@@ -102,6 +104,7 @@ impl SourceSettings {
             git_pillar: git::pillar_remotes(reader),
             git_dir: cache_dir.join("git"),
             is_of_master: role == Role::Master,
+            fires_events: reader.given("fileserver_events").unwrap_or(false),
             command_timeout: reader.given("ext_pillar_timeout").unwrap_or(Duration::from_secs(45)),
             gpg: GpgSettings {
                 keydir: reader.files.dir.join(keydir.unwrap_or_else(|| "gpgkeys".into())),

@@ -15,8 +15,8 @@ const PROTECTIVE_ON_MASTER: &str = "client_acl client_acl_blacklist \
 const IGNORED: &str = "engines hgfs_remotes svnfs_remotes \
     returner_dirs outputter_dirs ext_job_cache event_return open_mode \
     discovery state_aggregate state_compress_ids state_tabular state_output_pct color_theme \
-    log_granular_levels pillar_cache pillar_opts";
-const IGNORED_ON_MINION: &str = "return providers id_function use_master_when_local source_address \
+    log_granular_levels pillar_opts";
+const IGNORED_ON_MINION: &str = "pillar_cache return providers id_function use_master_when_local source_address \
     source_interface_name source_ret_port source_publish_port master_failback minion_sign_messages cache_jobs \
     mine_return_job snapper_states global_state_conditions disabled_requisites proxy_host backup_mode \
     reactor append_minionid_config_dirs multifunc_ordered";

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use zester_config::{MasterSettings, MinionSettings};
 use zester_fileserver::Files;
 use zester_sls::{Pillar, Tree};
-use zester_state::{Decryptions, Result, Scope, Sources, Ticket};
+use zester_state::{Decryptions, Error, Result, Scope, Sources, Ticket};
 use zester_value::{Dict, Value, dict, msgpack, secret};
 
 use crate::external::with_external_pillars;
@@ -26,9 +26,27 @@ pub struct PillarRequest<'a> {
 
 /// On the master, on a [large stack](crate::on_large_stack). Faults are logged here and listed under `_errors`.
 pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict {
+    let hides_causes = master.raw.get("pillar_safe_render_error").is_none_or(|flag| flag.is_true());
+    let cx = minion_on_master(master, request);
+    match compile(&cx, &PillarRequest { grains: &cx.grains(), ..*request }) {
+        Ok(pillar) => {
+            pillar.errors.iter().for_each(|error| tracing::error!(minion = request.id, "pillar: {error}"));
+            with_decryptions(pillar.into_dict(hides_causes), &cx.job_memory())
+        }
+        Err(error) => dict! { "_errors" => vec![error.message] },
+    }
+}
+
+/// The merged top files of the master's pillar roots.
+pub(crate) fn top_on_master(master: &MasterSettings, request: &PillarRequest) -> Result<Dict> {
+    let cx = scope(&minion_on_master(master, request), Files::of_roots(master.pillar_roots.clone()), request);
+    let top = tree(&cx, &PillarRequest { grains: &cx.grains(), ..*request })?.pillar_top(&request.for_tree());
+    top.map_err(|errors| Error::new(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("\n")))
+}
+
+fn minion_on_master(master: &MasterSettings, request: &PillarRequest) -> Scope {
     let raw = master.raw.shallow_copy();
     raw.extend(dict! { "id" => request.id, "saltenv" => request.saltenv, "pillarenv" => request.pillarenv }.iter());
-    let hides_causes = raw.get("pillar_safe_render_error").is_none_or(|flag| flag.is_true());
     let settings = MinionSettings {
         id: request.id.to_owned(),
         pillar_roots: master.pillar_roots.clone(),
@@ -44,14 +62,8 @@ pub fn compile_pillar(master: &MasterSettings, request: &PillarRequest) -> Dict 
     let grains = request.grains.shallow_copy();
     grains.insert("id", request.id);
     let cx = crate::Engine::new(settings, None).job(Ticket::default(), None).scope();
-    cx.set_grains(Some(grains.clone()));
-    match compile(&cx, &PillarRequest { grains: &grains, ..*request }) {
-        Ok(pillar) => {
-            pillar.errors.iter().for_each(|error| tracing::error!(minion = request.id, "pillar: {error}"));
-            with_decryptions(pillar.into_dict(hides_causes), &cx.job_memory())
-        }
-        Err(error) => dict! { "_errors" => vec![error.message] },
-    }
+    cx.set_grains(Some(grains));
+    cx
 }
 
 /// Adds why a secret could not be decrypted, which gives nothing away, and which values are secrets.

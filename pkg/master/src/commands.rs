@@ -50,6 +50,13 @@ impl Master {
             Command::Cached(data, target) => Reply::Data(self.cached(data.into(), &target, Unknown::DoesNotMatch)?),
             Command::Uncache { data, target, key } => done(self.uncache(data.into(), &target, key)?),
             Command::Mine { target, functions } => Reply::Data(self.read_mine(&target, &functions, None)?),
+            Command::PillarCache { target, pillarenv } => {
+                Reply::Data(self.show_pillar_cache(&self.matching(&target, Unknown::DoesNotMatch)?, pillarenv)?)
+            }
+            Command::ClearPillarCache { target, pillarenv } => {
+                done(self.clear_pillar_cache(&target, pillarenv.as_deref())?)
+            }
+            Command::ForgetListings(environments) => Reply::Names(self.files.forget_listings(&environments)),
             Command::Presence => Reply::Presence(self.presence()),
             Command::Events => {
                 let own_jobs = caller.name.clone().filter(|_| !caller.sees_all_jobs());
@@ -92,6 +99,11 @@ impl Master {
         };
         let receipts: Vec<_> = self.ids(target, Unknown::DoesNotMatch)?.into_iter().map(forget).collect();
         receipts.into_iter().try_for_each(|receipt| receipt.wait().map(drop))
+    }
+
+    fn clear_pillar_cache(&self, target: &Targeting, pillarenv: Option<&str>) -> Result<()> {
+        let Some(cache) = &self.pillar_cache else { return Ok(()) };
+        self.ids(target, Unknown::DoesNotMatch)?.iter().try_for_each(|id| cache.clear(id, pillarenv))
     }
 
     fn fire(&self, event: operator::Event, caller: &Caller) -> Result<()> {

@@ -13,6 +13,7 @@ use crate::access::Access;
 use crate::bus::Bus;
 use crate::jobs::Jobs;
 use crate::keys::{KeyStore, create_private_folder};
+use crate::pillar_cache::PillarCache;
 use crate::publisher::Publisher;
 use crate::reactor::Reactor;
 use crate::requests::files::FileServer;
@@ -53,7 +54,7 @@ async fn run(mut settings: MasterSettings, program: WorkerProgram) -> Result<()>
     }
     let _socket = net::serve(&master, ports)?;
     tokio::spawn(master.clone().keep_schedule());
-    zester_fileserver::git::keep_fetching(&master.settings.sources, Arc::new(drop))?;
+    master.keep_fetching()?;
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
@@ -75,6 +76,7 @@ async fn upkeep(master: &Arc<Master>) {
         let outcome = master.blocking(|master| {
             master.refresh_roster(master.settings.rotate_aes_key)?;
             master.prune_tokens()?;
+            master.pillar_cache.iter().try_for_each(|cache| cache.prune())?;
             let keep = Some(master.settings.keep_jobs).filter(|keep| !keep.is_zero());
             let oldest = keep.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
             oldest.map_or(Ok(()), |oldest| master.store.prune(&Jid::at(oldest)))
@@ -102,6 +104,7 @@ impl Master {
             publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,
             jobs: Jobs::after(snapshot.latest_state_job()?),
             files: FileServer::new(&settings)?,
+            pillar_cache: PillarCache::open(&settings)?.map(Arc::new),
             workers: Workers::new(program, &settings)?,
             access: Access::new(&settings.access),
             bus: Bus::new(reactor),

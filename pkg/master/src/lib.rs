@@ -17,6 +17,7 @@ mod key_changes;
 pub mod keys;
 mod metrics;
 mod net;
+mod pillar_cache;
 mod presence;
 mod publisher;
 mod reactor;
@@ -48,6 +49,7 @@ struct Master {
     jobs: jobs::Jobs,
     store: store::Store,
     files: requests::files::FileServer,
+    pillar_cache: Option<Arc<pillar_cache::PillarCache>>,
     workers: workers::Workers,
     access: access::Access,
     bus: bus::Bus,

@@ -5,6 +5,7 @@
 mod cache;
 mod calling;
 mod events;
+mod fileserver;
 mod jobs;
 mod manage;
 mod misc;
@@ -21,8 +22,15 @@ use zester_wire::operator::Client;
 /// What states and templates can use, on the master or on a minion that shares its host.
 pub const FAMILIES: &[&Family] = &[&orchestrate::FAMILY, &saltutil::FAMILY];
 
-const RUNNERS: &[&[Function]] =
-    &[cache::RUNNERS, events::RUNNERS, jobs::RUNNERS, manage::RUNNERS, misc::RUNNERS, orchestrate::RUNNERS];
+const RUNNERS: &[&[Function]] = &[
+    cache::RUNNERS,
+    events::RUNNERS,
+    fileserver::RUNNERS,
+    jobs::RUNNERS,
+    manage::RUNNERS,
+    misc::RUNNERS,
+    orchestrate::RUNNERS,
+];
 
 /// Those that need nothing but the master. The engine has more.
 pub fn functions(client: Client) -> impl Iterator<Item = &'static Function> {

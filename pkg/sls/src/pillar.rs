@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use zester_value::merge::{self, Merger, Strategy};
-use zester_value::{Dict, MAX_DEPTH, Value};
+use zester_value::{Dict, MAX_DEPTH, Value, dict};
 
 use crate::catalog::Catalog;
 use crate::error::Findings;
@@ -45,21 +45,27 @@ impl Pillar {
     }
 }
 
+/// The entries of each environment, in the order in which they apply.
+type Top = IndexMap<String, IndexMap<Value, Entry>>;
+
 impl Tree<'_> {
-    pub fn compile_pillar(&self, request: &PillarRequest) -> Pillar {
-        let mut compiler = Compiler {
-            tree: self,
-            catalog: Catalog::new(self),
-            budget: Budget::PILLAR,
-            variables: self.variables(),
-            strategy: Strategy::default(),
-            merge_lists: self.flag("pillar_merge_lists", false),
-            optional: HashSet::default(),
-            rendered: HashMap::default(),
-            findings: Findings::default(),
-            safe_errors: Vec::new(),
+    /// The top files merged: each target with its `match` and its SLS names.
+    pub fn pillar_top(&self, request: &PillarRequest) -> Result<Dict, Vec<Error>> {
+        let mut compiler = Compiler::new(self);
+        let top = compiler.top(request).map_err(|error| vec![error.discreet()])?;
+        if compiler.findings.error_count() > 0 {
+            return Err(compiler.findings.errors().into_iter().map(Error::discreet).collect());
+        }
+        let items = |entry: &Entry| {
+            let matcher = entry.option("match").map(|kind| dict! { "match" => kind }.into());
+            let names = entry.items.iter().map(|(item, _)| item.clone()).filter(|item| item.as_dict().is_none());
+            (entry.target.clone(), matcher.into_iter().chain(names).collect::<Value>())
         };
-        let data = Dict::new();
+        Ok(top.iter().map(|(saltenv, entries)| (saltenv, entries.values().map(items).collect::<Dict>())).collect())
+    }
+
+    pub fn compile_pillar(&self, request: &PillarRequest) -> Pillar {
+        let (mut compiler, data) = (Compiler::new(self), Dict::new());
         let outcome = compiler.compile(request, &data);
         outcome.unwrap_or_else(|error| compiler.findings.error(error));
         let Compiler { findings, mut safe_errors, .. } = compiler;
@@ -86,17 +92,29 @@ struct Compiler<'a> {
     safe_errors: Vec<String>,
 }
 
-impl Compiler<'_> {
-    fn compile(&mut self, request: &PillarRequest, data: &Dict) -> Result<(), Error> {
-        if let Some(name) = self.tree.setting("pillar_source_merging_strategy") {
-            self.strategy =
-                name.parse().map_err(|error| Error::new(format!("pillar_source_merging_strategy: {error}")))?;
+impl<'a> Compiler<'a> {
+    fn new(tree: &'a Tree<'a>) -> Self {
+        Self {
+            tree,
+            catalog: Catalog::new(tree),
+            budget: Budget::PILLAR,
+            variables: tree.variables(),
+            strategy: Strategy::default(),
+            merge_lists: tree.flag("pillar_merge_lists", false),
+            optional: HashSet::default(),
+            rendered: HashMap::default(),
+            findings: Findings::default(),
+            safe_errors: Vec::new(),
         }
+    }
+
+    fn compile(&mut self, request: &PillarRequest, data: &Dict) -> Result<(), Error> {
+        let selection = self.select(request)?;
         // The overrides go first for the order of keys and list items, and last to win.
         let overrides = request.overrides.as_ref().filter(|overrides| !overrides.is_empty());
         overrides.inspect(|overrides| merge::update(data, &copy(overrides), false));
         let mut merger = self.merger(data);
-        for (saltenv, chosen) in self.select(request)?.environments {
+        for (saltenv, chosen) in selection.environments {
             if !self.tree.has_environment(&saltenv)? {
                 let message = format!("No matching pillar environment for environment '{saltenv}' found");
                 self.fail(message.clone(), Error::new(message));
@@ -128,7 +146,12 @@ impl Compiler<'_> {
         }
     }
 
-    fn select(&mut self, request: &PillarRequest) -> Result<Selection, Error> {
+    /// Also settles the merge strategy, which has a say in it.
+    fn top(&mut self, request: &PillarRequest) -> Result<Top, Error> {
+        if let Some(name) = self.tree.setting("pillar_source_merging_strategy") {
+            self.strategy =
+                name.parse().map_err(|error| Error::new(format!("pillar_source_merging_strategy: {error}")))?;
+        }
         let from_saltenv = request.saltenv.clone().filter(|_| self.tree.flag("pillarenv_from_saltenv", false));
         let only = request.pillarenv.clone().or(from_saltenv).or_else(|| self.tree.setting("pillarenv"));
         let environments = match &only {
@@ -136,7 +159,7 @@ impl Compiler<'_> {
             None if self.strategy == Strategy::None => vec![request.saltenv.as_deref().unwrap_or("base").to_owned()],
             None => self.tree.environments()?,
         };
-        let mut merged = IndexMap::<String, IndexMap<Value, Entry>>::new();
+        let mut merged = Top::new();
         for saltenv in environments {
             let files = self.tree.top_files(&saltenv, &self.variables, &mut self.findings);
             for (name, entries) in files.into_iter().flatten() {
@@ -146,11 +169,17 @@ impl Compiler<'_> {
         merged.retain(|name, _| only.as_ref().is_none_or(|only| only == name));
         let order = self.tree.list_setting("env_order");
         merged.sort_by_cached_key(|name, _| order.iter().position(|listed| listed == name).unwrap_or(usize::MAX));
-        let mut selection = Selection::default();
-        for (saltenv, mut entries) in merged {
+        for entries in merged.values_mut() {
             entries.sort_by_cached_key(|_, entry| {
                 entry.option("order").and_then(|order| order.to_string().parse::<i64>().ok()).unwrap_or(0)
             });
+        }
+        Ok(merged)
+    }
+
+    fn select(&mut self, request: &PillarRequest) -> Result<Selection, Error> {
+        let mut selection = Selection::default();
+        for (saltenv, entries) in self.top(request)? {
             entries.values().for_each(|entry| self.select_entry(&saltenv, entry, &mut selection));
         }
         Ok(selection)

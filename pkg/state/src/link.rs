@@ -8,6 +8,9 @@ pub trait MasterLink: FileSource {
     /// This minion's pillar, compiled now. Rendering errors are listed under `_errors`.
     fn pillar(&self, grains: &Dict, saltenv: Option<&str>, pillarenv: Option<&str>, overrides: &Dict) -> Result<Dict>;
 
+    /// Has this minion's next request for its pillar, from any process, pass over the master's `pillar_cache`.
+    fn distrust_cached_pillar(&self) -> Result<()>;
+
     /// Any other request of Salt's protocol, such as `_mine_get`, `_minion_event` or `_master_opts`.
     fn request(&self, command: &str, fields: Dict) -> Result<Value>;
 }

@@ -1,6 +1,7 @@
 //! Running a runner. Those that need the engine itself are here, and the rest in `zester_runners`.
 
 mod journals;
+mod pillar;
 mod sync;
 mod validate;
 
@@ -17,7 +18,7 @@ use crate::{Call, Engine};
 
 pub const FAMILY: Family = Family { functions: &[LIST_RUNNER_FUNCTIONS], ..Family::EMPTY };
 
-const RUNNERS: &[&[Function]] = &[journals::RUNNERS, sync::RUNNERS, validate::RUNNERS];
+const RUNNERS: &[&[Function]] = &[journals::RUNNERS, pillar::RUNNERS, sync::RUNNERS, validate::RUNNERS];
 
 pub struct Ran {
     pub end: RunnerEnd,

@@ -30,7 +30,6 @@ pub const NOT_LOADED: &str = "clouds engines executors log_handlers matchers out
     sdb serializers thorium";
 
 #[derive(Params)]
-#[params(no_effect = "clean_pillar_cache")]
 struct Request {
     /// The environments to copy from. The default is those that the top file matches, or else `base`.
     saltenv: Option<Names>,
@@ -41,6 +40,9 @@ struct Request {
     extmod_whitelist: Option<Value>,
     /// Copy all but these.
     extmod_blacklist: Option<Value>,
+    /// Have the master compile the pillar, even if its `pillar_cache` has one.
+    #[param(default)]
+    clean_pillar_cache: bool,
 }
 
 /// A top file may itself call for a sync.
@@ -81,7 +83,11 @@ impl Request {
             copied.insert(name, names);
         }
         if self.refresh && copied.contains(Kind::Grains.name()) {
-            cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
+            cx.call_as_module(
+                "saltutil.refresh_grains",
+                Vec::new(),
+                &dict! { "clean_pillar_cache" => self.clean_pillar_cache },
+            )?;
         }
         if self.refresh && copied.get(Kind::Beacons.name()).is_some_and(|names| names.is_true()) {
             refresh_beacons(cx)?;
@@ -115,7 +121,7 @@ fn warn_if_present(cx: &Context, kind: &str, environments: &[String]) -> Result<
 /// Without a master, fetches the git remotes. Their `_grains` come before the pillar and the top file.
 pub fn before_tree(cx: &Scope) -> Result<()> {
     if zester_python::use_newest(cx)? {
-        cx.call("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
+        cx.call_as_module("saltutil.refresh_grains", Vec::new(), &Dict::new())?;
     }
     Ok(())
 }

@@ -24,4 +24,4 @@ pub(crate) use checkout::Checkout;
 pub(crate) use gitfs::Gitfs;
 pub use remotes::{PATIENCE, Remotes, Wait};
 pub use repository::Repository;
-pub use upkeep::{keep_fetching, update_all};
+pub use upkeep::{UPDATE_TAG, keep_fetching, update_all};

@@ -11,6 +11,8 @@ use zester_config::SourceSettings;
 use super::Repository;
 use crate::{Result, lock};
 
+/// Of the event for a fetch, with `fileserver_events`.
+pub const UPDATE_TAG: &str = "salt/fileserver/gitfs/update";
 /// An SSH server turns connections away beyond ten that are signing in.
 const AT_ONCE: usize = 8;
 const STAGGER: Duration = Duration::from_millis(100);

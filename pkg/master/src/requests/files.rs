@@ -10,13 +10,14 @@ use std::time::{Duration, Instant};
 
 use openssl::hash::{Hasher, MessageDigest};
 use zester_config::{MasterSettings, Roots};
-use zester_fileserver::git::Remotes;
+use zester_fileserver::git::{self, Remotes};
 use zester_fileserver::{FileSource, Files, Found, Listing};
 use zester_value::{Dict, Value, dict};
 use zester_wire::server::Request;
 use zester_wire::{crypto, file_view};
 
 use super::views::Views;
+use crate::event::Event;
 use crate::roster::{Minion, Stamp};
 use crate::{Error, Master, Result, lock};
 
@@ -60,6 +61,17 @@ impl FileQuery {
 }
 
 impl Master {
+    pub(crate) fn keep_fetching(self: &Arc<Self>) -> Result<()> {
+        let master = Arc::downgrade(self);
+        let announce = move |has_changed: bool| {
+            if let Some(master) = master.upgrade().filter(|master| master.settings.sources.fires_events) {
+                let data = dict! { "backend" => "gitfs", "changed" => has_changed };
+                master.bus.emit(|| Event::Fired { tag: git::UPDATE_TAG, data, cause: None });
+            }
+        };
+        Ok(git::keep_fetching(&self.settings.sources, Arc::new(announce))?)
+    }
+
     pub(super) async fn serve_files(
         self: &Arc<Self>,
         query: FileQuery,
@@ -88,7 +100,7 @@ impl Master {
         loop {
             match self.on_thread(minion, request, work).await {
                 Err(Error::FileServer(zester_fileserver::Error::FirstFetch(_)))
-                    if started.elapsed() < zester_fileserver::git::PATIENCE => {}
+                    if started.elapsed() < git::PATIENCE => {}
                 outcome => return outcome,
             }
             tokio::time::sleep(FETCH_POLL).await;
@@ -123,6 +135,14 @@ impl FileServer {
     /// Has the next job see the files as they are now.
     pub fn refresh(&self) {
         lock(&self.listings).clear();
+    }
+
+    /// Of these environments, or with none of all. Gives those that had one.
+    pub fn forget_listings(&self, environments: &[String]) -> Vec<String> {
+        let is_named = |name: &String, _: &mut _| environments.is_empty() || environments.contains(name);
+        let mut forgotten: Vec<_> = lock(&self.listings).extract_if(is_named).map(|(name, _)| name).collect();
+        forgotten.sort();
+        forgotten
     }
 
     pub fn environments(&self) -> Result<Vec<String>> {

@@ -4,6 +4,8 @@ mod cache;
 mod files;
 
 use std::cell::RefCell;
+use std::fs;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use zester_config::{MasterAddress, MinionSettings};
@@ -22,6 +24,8 @@ pub struct Link {
     address: MasterAddress,
     files: files::Known,
     for_external_pillars: Dict,
+    /// While this file exists, the master's `pillar_cache` is to be cleared.
+    distrust: PathBuf,
 }
 
 pub(crate) fn identity(settings: &MinionSettings) -> Result<Arc<Identity>> {
@@ -88,7 +92,14 @@ impl Link {
     pub(crate) fn new(settings: &MinionSettings, address: MasterAddress, session: Option<Session>) -> Result<Self> {
         let client = BlockingClient::new(endpoint(settings, &address), identity(settings)?, session);
         let files = files::Known::new(settings.cache_dir.join("files"));
-        Ok(Self { client: client.into(), address, files, for_external_pillars: settings.for_external_pillars.clone() })
+        let distrust = settings.cache_dir.join("pillar-is-stale");
+        Ok(Self {
+            client: client.into(),
+            address,
+            files,
+            distrust,
+            for_external_pillars: settings.for_external_pillars.clone(),
+        })
     }
 
     pub(crate) fn send(&self, command: &str, fields: &Dict) -> zester_wire::Result<Value> {
@@ -107,12 +118,17 @@ impl MasterLink for Link {
         pillarenv: Option<&str>,
         overrides: &Dict,
     ) -> zester_state::Result<Dict> {
+        let is_distrusted = fs::remove_file(&self.distrust).is_ok();
         let fields = dict! {
             "grains" => grains.clone(), "saltenv" => saltenv, "pillarenv" => pillarenv,
-            "pillar_override" => overrides.clone(), "extra_minion_data" => self.for_external_pillars.clone(), "clean_cache" => false,
+            "pillar_override" => overrides.clone(), "extra_minion_data" => self.for_external_pillars.clone(), "clean_cache" => is_distrusted,
             secret::PILLAR_KEY => true,
         };
-        match self.request("_pillar", fields)? {
+        let answer = self.request("_pillar", fields);
+        if is_distrusted && answer.is_err() {
+            self.distrust_cached_pillar()?;
+        }
+        match answer? {
             Value::Dict(pillar) => {
                 let decrypted = pillar.remove(secret::PILLAR_KEY).and_then(|texts| texts.to_vec()).unwrap_or_default();
                 decrypted.iter().filter_map(Value::as_str).for_each(secret::note_decrypted);
@@ -120,6 +136,14 @@ impl MasterLink for Link {
             }
             other => zester_state::fail!("the master sent {} in place of the pillar", other.kind()),
         }
+    }
+
+    fn distrust_cached_pillar(&self) -> zester_state::Result<()> {
+        let folder = self.distrust.parent().unwrap_or(&self.distrust);
+        let made = fs::create_dir_all(folder).and_then(|()| fs::write(&self.distrust, ""));
+        made.map_err(|error| {
+            zester_state::Error::new(format_args!("cannot write {}: {error}", self.distrust.display()))
+        })
     }
 
     fn request(&self, command: &str, fields: Dict) -> zester_state::Result<Value> {

@@ -127,6 +127,21 @@ impl Operator {
         ask!(self, Command::Mine { target: target.clone(), functions }, Reply::Data(found) => found)
     }
 
+    /// By minion, what `pillar_cache` holds.
+    pub fn pillar_cache(&mut self, target: &Targeting, pillarenv: Option<String>) -> Result<Dict> {
+        ask!(self, Command::PillarCache { target: target.clone(), pillarenv }, Reply::Data(found) => found)
+    }
+
+    /// Of one `pillarenv`, or of all.
+    pub fn clear_pillar_cache(&mut self, target: &Targeting, pillarenv: Option<String>) -> Result<()> {
+        ask!(self, Command::ClearPillarCache { target: target.clone(), pillarenv }, Reply::Done => ())
+    }
+
+    /// Drops the lists of files of these environments, or with none of all. Gives those that had one.
+    pub fn forget_listings(&mut self, environments: Vec<String>) -> Result<Vec<String>> {
+        ask!(self, Command::ForgetListings(environments), Reply::Names(names) => names)
+    }
+
     pub fn keys(&mut self) -> Result<Vec<Key>> {
         ask!(self, Command::Keys, Reply::Keys(keys) => keys)
     }

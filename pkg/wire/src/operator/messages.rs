@@ -36,6 +36,9 @@ pub enum Command {
     ChangeKeys(Vec<KeyChange>),
     Reactors,
     SetReactor { tag: String, files: Option<Vec<String>> },
+    PillarCache { target: Targeting, pillarenv: Option<String> },
+    ClearPillarCache { target: Targeting, pillarenv: Option<String> },
+    ForgetListings(Vec<String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -61,6 +64,7 @@ pub enum Reply {
     Keys(Vec<Key>),
     Reactors(Vec<(String, Vec<String>)>),
     Changed(bool),
+    Names(Vec<String>),
 }
 
 /// What the master sends unasked.
