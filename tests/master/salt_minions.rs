@@ -78,6 +78,7 @@ commit secrets master 'echo "base: {web1: [web]}" >top.sls; echo "of_git: first"
 
 const ORCHESTRATION: &str = "
 site: {salt.state: [tgt: 'web*', sls: site]}
+act: {salt.function: [name: cmd.run, tgt: web1, arg: [id]]}
 tell: {salt.function: [name: event.send, tgt: web1, arg: [app/done]]}
 peer: {salt.function: [name: publish.publish, tgt: web1, arg: [db1, grains.get, id], kwarg: {timeout: 120}]}
 ";

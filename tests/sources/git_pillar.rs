@@ -44,6 +44,7 @@ fn each_remote_is_a_tree_of_its_environment_that_may_include_the_others() {
         (both, "git_pillar_includes: false", "in the git pillar 'main /srv/b'"),
         ("master /srv/b", "", "the remote 'master /srv/b' has no branch or tag 'master'"),
         ("main /srv/b: [root: q]", "", "has no folder 'q'"),
+        ("", "", "it lists no remote"),
         ("master /srv/none", "", "the git remote '/srv/none' has never been fetched"),
     ] {
         git(remotes, more).apply("a: test.nop").expect_failure(wanted);

@@ -32,6 +32,7 @@ fn gpg_decrypts_wherever_salt_does_and_what_it_gives_is_a_secret() {
     host.pillar(&format!("a: {{b: {own}, c: {own}}}"));
     set(&host, "decrypt_pillar: ['a|b': gpg, absent]\ndecrypt_pillar_delimiter: '|'\ngpg_cache: true");
     assert_eq!(pillar(&host, &[]), json!({"a": {"b": "hunter2", "c": block(own)}}));
+    set(&host, "decrypt_pillar: true").call(&["pillar.items"]).expect_failure("must list the keys");
     set(&host, "decrypt_pillar: [a: jinja]").call(&["pillar.items"]).expect_failure("not a valid decryption renderer");
     assert_eq!(pillar(set(&host, "ext_pillar: [gpg: {}]"), &[]), json!({"a": {"b": "hunter2", "c": "hunter2"}}));
     let given = format!("pillar={{c: {own}}}");

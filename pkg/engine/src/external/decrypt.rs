@@ -16,6 +16,9 @@ pub fn everything(asked: &Asked) -> Result<()> {
 /// Decrypts what `decrypt_pillar` names, and gives the faults.
 pub fn listed_keys(asked: &Asked) -> Vec<Error> {
     let Some(listed) = asked.cx.opts.get("decrypt_pillar").filter(Value::is_true) else { return Vec::new() };
+    if listed.as_bool().is_some() {
+        return vec![Error::new("decrypt_pillar must list the keys to decrypt")];
+    }
     let entries = listed.to_vec().unwrap_or_else(|| vec![listed]).into_iter().flat_map(|entry| match entry {
         Value::Dict(renderers) => renderers.iter().collect(),
         key => vec![(key, Value::None)],

@@ -32,9 +32,9 @@ struct Part<'a> {
 pub fn pillar(asked: &Asked, entry: usize) -> Result<Pillar> {
     let (sources, seen) = (&asked.cx.settings.sources, asked.cx.job_memory::<Seen>());
     let remotes = seen.0.get_or_init(|| Remotes::new(sources.clone(), Wait::ForFirstFetch));
+    let Some(own) = sources.git_pillar.get(entry).filter(|own| !own.is_empty()) else { fail!("it lists no remote") };
     let first: usize = sources.git_pillar.iter().take(entry).map(Vec::len).sum();
-    let parts =
-        sources.git_pillar.get(entry).into_iter().flatten().zip(first..).map(|(it, index)| part(asked, it, index));
+    let parts = own.iter().zip(first..).map(|(it, index)| part(asked, it, index));
     let parts: Vec<_> = parts.filter(|it| asked.request.pillarenv.is_none_or(|only| only == it.environment)).collect();
     let (mut layers, mut gap) = gather(asked, remotes, &parts)?;
     if gap.is_some() {
