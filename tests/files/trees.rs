@@ -31,6 +31,20 @@ fn absent_removes_trees_pipes_and_links_but_not_what_links_lead_to() {
 }
 
 #[test]
+fn a_hard_link_moves_to_its_target_and_replaces_a_lone_file_only_by_force() {
+    let host = host_with("echo new >new; echo old >old; ln old moved; echo lone >lone; mkdir dir");
+    let states = sls("
+        /t/moved file.hardlink target: /t/new
+        /t/lone file.hardlink target: /t/new, force: true
+        /t/made/link file.hardlink target: /t/new, makedirs: true, user: daemon, dir_mode: 750");
+    host.round_trip(&states, |host| {
+        assert_eq!((&*host.sh("stat -c %h /t/new"), &*host.access("/t/made")), ("4", "750 daemon:daemon"));
+    });
+    host.apply(&sls("/t/lone file.hardlink target: /t/new")).expect_failure("File exists where");
+    host.apply(&sls("/t/link file.hardlink target: /t/dir")).expect_failure("from directory");
+}
+
+#[test]
 fn what_is_in_the_way_is_moved_or_forced_away() {
     let host = host_with("mkdir dir; touch dir/f file saved original; ln -s old link");
     let states = sls("

@@ -1,17 +1,24 @@
 use zester_testhost::{TestHost, json};
 
-use crate::support::only;
+use crate::support::{call, only};
 
 /// The last name is long enough for dnf to wrap its row in the table of a transaction.
-const LIBRARY: &str = "zlib-with-a-name-that-is-much-too-long-for-one-line-of-the-table";
+pub const LIBRARY: &str = "zlib-with-a-name-that-is-much-too-long-for-one-line-of-the-table";
 
-const REPOSITORY: &str = "local: {pkgrepo.managed: [humanname: Local, baseurl: 'file:///srv/repo', gpgcheck: false]}\n";
+pub const REPOSITORY: &str =
+    "local: {pkgrepo.managed: [humanname: Local, baseurl: 'file:///srv/repo', gpgcheck: false]}\n";
 
 fn dnf_host() -> TestHost {
     let host = TestHost::new();
+    host.sh(r"rm /etc/os-release; printf 'ID=fedora\nNAME=Fedora\nVERSION_ID=40\n' >/etc/os-release
+        mkdir -p /etc/yum.repos.d /etc/dnf/vars; echo 40 >/etc/dnf/vars/releasever");
+    with_rpms(host)
+}
+
+/// `/srv/repo` gets zapp 1.0 and 2.0, and the library that they need.
+pub fn with_rpms(host: TestHost) -> TestHost {
     host.sh(&format!(
-        r#"rm /etc/os-release; printf 'ID=fedora\nNAME=Fedora\nVERSION_ID=40\n' >/etc/os-release
-        mkdir -p /srv/repo /etc/yum.repos.d /etc/dnf/vars; echo 40 >/etc/dnf/vars/releasever
+        r#"mkdir -p /srv/repo
         rpm() {{
           printf '%s\n' "Name: $1" "Version: $2" 'Release: 1' 'Summary: test' 'License: none' 'BuildArch: noarch' "$3" \
             %description test %install "mkdir -p %{{buildroot}}/etc; echo shipped >%{{buildroot}}/etc/$1.conf" \
@@ -25,7 +32,7 @@ fn dnf_host() -> TestHost {
     host
 }
 
-fn packages(host: &TestHost) -> String {
+pub fn packages(host: &TestHost) -> String {
     host.sh("rpm -qa --queryformat '%{NAME}-%{VERSION}\n' | sort").replace(LIBRARY, "zlib").replace('\n', " ")
 }
 
@@ -115,6 +122,10 @@ fn a_repo_file_keeps_its_other_repositories_and_comments() {
         assert_eq!(host.read("/etc/yum.repos.d/all.repo"), after);
     });
     assert_eq!(host.call(&["pkg.get_repo", "a"]).local()["gpgkey"], "one\ntwo");
+    let changed = call(&host, "pkg.mod_repo a enabled=0 gpgkey=");
+    assert_eq!(changed["/etc/yum.repos.d/all.repo"]["a"]["name"], "A");
+    call(&host, "pkg.mod_repo a priority=5");
+    assert!(host.read("/etc/yum.repos.d/all.repo").contains("name = A\nmirrorlist=http://m\nenabled=0\npriority=5\n"));
     host.round_trip("a: pkgrepo.absent", |host| {
         assert_eq!(host.read("/etc/yum.repos.d/all.repo"), "# ours\n[b]\nbaseurl=http://b\n");
     });

@@ -1,6 +1,8 @@
 //! The rules are those of the disposable host's own network.
 
-use crate::support::host_with;
+use zester_testhost::json;
+
+use crate::support::{call, host_with};
 
 const SITE: &str = r#"
 web: iptables.chain_present
@@ -34,6 +36,27 @@ fn rules_are_added_in_their_places_saved_and_taken_back() {
     });
     assert_eq!(rules(), before);
     host.apply("bad: {iptables.delete: [chain: INPUT, dprot: 22, jump: DROP]}").expect_failure("dprot");
+
+    let with_rule = |line: &str, rule: &str| host.call(&[line.split(' ').collect(), vec![rule]].concat()).local();
+    assert_eq!(call(&host, "iptables.new_chain filter own"), true);
+    assert_eq!(with_rule("iptables.append filter own", "rule=-p tcp ! --dport 1 -m comment --comment 'a b'"), true);
+    assert_eq!(with_rule("iptables.insert filter own 1", "rule=-j DROP"), "");
+    assert_eq!(with_rule("iptables.append filter own", "rule=-j DROP"), false);
+    call(&host, "iptables.set_policy filter FORWARD DROP");
+    assert_eq!(call(&host, "iptables.get_policy filter FORWARD"), "DROP");
+    let own = call(&host, "iptables.get_rules")["filter"]["own"].take();
+    let commented =
+        json!({"protocol": ["tcp"], "match": ["tcp", "comment"], "destination_port": ["! 1"], "comment": ["a b"]});
+    assert_eq!((&own["rules"], &own["rules_comment"]["a b"]), (&json!([{"jump": ["DROP"]}, commented]), &commented));
+    call(&host, "iptables.save");
+    assert_eq!(call(&host, "iptables.get_saved_policy filter FORWARD"), "DROP");
+    call(&host, "iptables.delete filter own 1");
+    assert!(!rules().contains("-A own -j DROP"));
+    host.call(&["iptables.delete_chain", "filter", "own"]).expect_failure("iptables");
+    call(&host, "iptables.flush filter own");
+    call(&host, "iptables.delete_chain filter own");
+    assert_eq!(call(&host, "iptables.check_chain filter own"), false);
+    assert_eq!(call(&host, "iptables.build_rule protocol=tcp dport=22 jump=ACCEPT"), "-p tcp --dport 22 --jump ACCEPT");
 }
 
 #[test]

@@ -2,7 +2,7 @@ use std::process::Stdio;
 
 use zester_testhost::{TestHost, wait_until};
 
-use crate::support::{apt_host, build_debs};
+use crate::support::{apt_host, build_debs, call};
 
 const LIST: &str = "/etc/apt/sources.list.d/local.list";
 
@@ -101,4 +101,20 @@ fn a_list_written_by_another_state_brings_a_second_refresh() {
 zapp: pkg.installed";
     host.apply(sls).expect_changed();
     assert!(host.exists("/etc/zapp.conf"));
+}
+
+#[test]
+fn the_functions_add_and_remove_a_repository_and_its_key() {
+    let host = apt_host("deb zapp 1.0");
+    let (fingerprint, line) = (sign(&host), "deb file:/srv/repo ./");
+    let (before, id) = (host.snapshot(), &fingerprint[24..]);
+    host.call(&["pkg.mod_repo", line, "file=/etc/apt/sources.list.d/own.list"]).expect_failure("NO_PUBKEY");
+    call(&host, "pkg.add_repo_key salt://key.asc");
+    assert_eq!(call(&host, "pkg.get_repo_keys")[id]["fingerprint"], fingerprint);
+    assert_eq!(host.call(&["pkg.mod_repo", line, "comments=ours"]).local()[line]["line"], format!("{line} #ours"));
+    assert_eq!(call(&host, "pkg.latest_version zapp"), "1.0");
+    assert!(host.call(&["pkg.del_repo", line]).expect_success().says("own.list containing repo"));
+    host.call(&["pkg.del_repo", line]).expect_failure("doesn't exist");
+    call(&host, &format!("pkg.del_repo_key keyid='{id}'"));
+    host.assert_is(&before);
 }

@@ -81,6 +81,20 @@ download_servers() {
   echo "$*" >"$tools/debs.complete"
 }
 
+# A program whose files a test unpacks on its host, with those that it needs and this machine lacks.
+download_set() {
+  local folder=$tools/debs/$1 lacking
+  shift
+  [[ $(cat "$folder/complete" 2>/dev/null) != "$*" ]] || return 0
+  echo "Downloading $* into $folder"
+  rm -rf "$folder"
+  mkdir -p "$folder"
+  as_root apt-get update -qq
+  mapfile -t lacking < <(apt-get install --simulate --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }')
+  (cd "$folder" && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$@" "${lacking[@]}")
+  echo "$*" >"$folder/complete"
+}
+
 # conda-forge's build takes seconds to install, and the source some minutes.
 install_deny() {
   ! PATH=$PATH:$tools/deny/bin command -v cargo-deny >/dev/null || return 0
@@ -120,6 +134,9 @@ case $1 in
     install_extension
     install_pepper
     install_oldest_python
+    download_set firewalld firewalld
+    download_set selinux policycoreutils-python-utils
+    download_set zypper zypper
     download_servers apache2 iptables nginx openssh-server postgresql \
       bind9-dnsutils dnsmasq-base iputils-ping traceroute
     ;;

@@ -7,7 +7,7 @@ const EXECUTION_FUNCTIONS_IN_SALT: &str = "cmd.run cmd.script debconf.set debcon
     file.prepend file.rename file.replace file.symlink file.touch file.uncomment git.config_set git.config_unset \
     grains.append iptables.append iptables.delete iptables.flush iptables.insert iptables.set_policy \
     service.disabled service.enabled service.masked alternatives.auto alternatives.install alternatives.remove \
-    alternatives.set";
+    alternatives.set nftables.append nftables.delete nftables.flush nftables.insert nftables.set_policy";
 
 /// Whether `name`, called ad hoc, means `state.single name`.
 pub fn is_state_function(name: &str) -> bool {

@@ -4,9 +4,11 @@
 use zester_state::Family;
 
 mod accounts;
+mod acl;
 mod aliases;
 mod alternatives;
 mod archive;
+mod blockdev;
 mod cmd;
 mod config;
 mod cp;
@@ -17,6 +19,7 @@ mod defaults;
 mod disk;
 mod environ;
 mod file;
+mod firewalld;
 mod fleet;
 mod git;
 mod grains;
@@ -25,6 +28,7 @@ mod hashutil;
 mod hosts;
 mod ini;
 mod iptables;
+mod kmod;
 mod known_hosts;
 mod locale;
 mod log;
@@ -33,6 +37,7 @@ mod matching;
 mod module;
 mod mount;
 mod network;
+mod nftables;
 mod pillar;
 mod pkg;
 mod pkgrepo;
@@ -40,8 +45,10 @@ mod ps;
 mod python;
 mod random;
 mod resource;
+mod rule_order;
 mod schedule;
 pub mod secrets;
+mod selinux;
 mod service;
 mod slsutil;
 mod ssh_auth;
@@ -49,6 +56,7 @@ mod stateconf;
 mod status;
 pub mod sys;
 mod sysctl;
+mod system;
 mod test;
 mod timezone;
 mod user;
@@ -57,9 +65,11 @@ pub use grains::grains;
 
 pub const FAMILIES: &[&Family] = &[
     // One on each line, in alphabetical order.
+    &acl::FAMILY,
     &aliases::FAMILY,
     &alternatives::FAMILY,
     &archive::FAMILY,
+    &blockdev::FAMILY,
     &cmd::FAMILY,
     &config::FAMILY,
     &cp::FAMILY,
@@ -70,6 +80,7 @@ pub const FAMILIES: &[&Family] = &[
     &disk::FAMILY,
     &environ::FAMILY,
     &file::FAMILY,
+    &firewalld::FAMILY,
     &fleet::FAMILY,
     &git::FAMILY,
     &grains::FAMILY,
@@ -78,6 +89,7 @@ pub const FAMILIES: &[&Family] = &[
     &hosts::FAMILY,
     &ini::FAMILY,
     &iptables::FAMILY,
+    &kmod::FAMILY,
     &known_hosts::FAMILY,
     &locale::FAMILY,
     &log::FAMILY,
@@ -86,6 +98,7 @@ pub const FAMILIES: &[&Family] = &[
     &mount::FAMILY,
     &network::FAMILY,
     &network::records::FAMILY,
+    &nftables::FAMILY,
     &pillar::FAMILY,
     &pkg::FAMILY,
     &pkgrepo::FAMILY,
@@ -95,6 +108,7 @@ pub const FAMILIES: &[&Family] = &[
     &random::FAMILY,
     &schedule::FAMILY,
     &secrets::FAMILY,
+    &selinux::FAMILY,
     &service::FAMILY,
     &slsutil::FAMILY,
     &ssh_auth::FAMILY,
@@ -102,6 +116,7 @@ pub const FAMILIES: &[&Family] = &[
     &status::FAMILY,
     &sys::FAMILY,
     &sysctl::FAMILY,
+    &system::FAMILY,
     &test::FAMILY,
     &timezone::FAMILY,
     &user::FAMILY,

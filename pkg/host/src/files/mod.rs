@@ -3,6 +3,7 @@
 //! A path is resolved once, to an open directory and a name, and everything else is done relative to that. A link
 //! that an unprivileged user could have planted leads only where that user could have gone (see `trust`).
 
+mod acl;
 mod append;
 mod change;
 mod content;
@@ -13,6 +14,7 @@ mod fresh;
 mod guard;
 mod keep;
 mod kernel;
+mod labels;
 mod name;
 mod names;
 mod node;
@@ -36,6 +38,7 @@ mod view;
 mod watched;
 mod write;
 
+pub use acl::{Acl, Acls, Grantee};
 pub(crate) use change::Files;
 pub use content::Content;
 pub use describe::unified_diff;
@@ -55,7 +58,8 @@ pub(crate) use watched::{Care, Plan, Watched};
 use crate::undo::{self, Changed, kind};
 
 /// What the changes to files record, beyond their content, owners and modes.
-pub const UNDO: &[undo::Kind] = &[kind::<kernel::KernelValue>(), kind::<Changed<flags::FlagsOf>>()];
+pub const UNDO: &[undo::Kind] =
+    &[kind::<kernel::KernelValue>(), kind::<Changed<flags::FlagsOf>>(), kind::<labels::Relabelled>()];
 
 /// What a run's changes to files know of its earlier changes.
 #[derive(Default)]

@@ -13,7 +13,7 @@ use crate::{IoContext, Result, Writer};
 pub(super) const SET_ID: u32 = 0o6000;
 pub(super) const CAPABILITY: &str = "security.capability";
 /// The system assigns and corrects this label by itself, so it is carried over but never compared or removed.
-const SELINUX: &str = "security.selinux";
+pub(super) const SELINUX: &str = "security.selinux";
 /// These vouch for one inode's content, and would be false on any other.
 const INTEGRITY: [&str; 2] = ["security.ima", "security.evm"];
 

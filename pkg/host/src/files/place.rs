@@ -115,7 +115,7 @@ impl Entry {
         Ok(())
     }
 
-    fn proc_path(&self) -> String {
+    pub(super) fn proc_path(&self) -> String {
         format!("/proc/self/fd/{}", self.file.as_raw_fd())
     }
 
@@ -213,7 +213,7 @@ impl Entry {
 }
 
 /// Calls a function that fills a buffer: with a small one, then with the largest that the kernel can need.
-fn sized(fill: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> rustix::io::Result<Vec<u8>> {
+pub(super) fn sized(fill: impl Fn(&mut [u8]) -> rustix::io::Result<usize>) -> rustix::io::Result<Vec<u8>> {
     let attempt = |size| {
         let mut buffer = vec![0; size];
         let length = fill(&mut buffer)?;

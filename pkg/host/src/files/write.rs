@@ -154,7 +154,13 @@ impl Writer<'_> {
         })
     }
 
-    fn adjust(&self, path: &Path, links: Links, extent: Extent, edit: impl FnOnce(Node) -> Node) -> Result<()> {
+    pub(super) fn adjust(
+        &self,
+        path: &Path,
+        links: Links,
+        extent: Extent,
+        edit: impl FnOnce(Node) -> Node,
+    ) -> Result<()> {
         let (place, mut entry) = open_existing(path, links)?;
         let before = Node::observe(&entry, Depth::Attributes)?;
         let planned = edit(before.clone());

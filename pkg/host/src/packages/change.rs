@@ -54,7 +54,7 @@ pub(super) fn wait_until_idle(manager: &dyn Manager, options: &Options) -> Resul
 
 pub(super) fn carry_out(host: &Host, manager: &dyn Manager, command: Command, options: &Options) -> Result<()> {
     let command = crate::services::outside_our_unit(command);
-    patiently(manager, options, || host.writer().run(&command))?.checked().map(drop)
+    manager.checked(patiently(manager, options, || host.writer().run(&command))?).map(drop)
 }
 
 fn set_held(host: &Host, manager: &dyn Manager, name: &str, held: bool, options: &Options) -> Result<()> {

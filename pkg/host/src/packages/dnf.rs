@@ -4,12 +4,11 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use super::{Change, Database, Kind, Manager, Mark, Offer, Options, Package, Status, Target, Transaction, version};
+use super::rpm::{self, Fate, is_architecture, versions_by_name};
+use super::{Change, Database, Kind, Manager, Mark, Offer, Options, Target, Transaction, version};
 use crate::process::{Command, Output};
 use crate::{Error, Host, Result};
 
-/// The epoch is there only if the package has one.
-const RPM_FORMAT: &str = "%{NAME}.%{ARCH} %|EPOCH?{%{EPOCH}:}|%{VERSION}-%{RELEASE}\n";
 const LOCKED_OUT: i32 = 200;
 /// dnf5 has no `exit_on_lock`. It fails on the first of these, and waits without end for the second.
 const DNF5_LOCKS: [&str; 2] = ["/run/dnf/rpmtransaction.lock", "/var/lib/dnf/system-repo.lock"];
@@ -79,28 +78,6 @@ pub(super) fn file_lists(host: &Host, packages: &[(&str, &str)], options: &Optio
     Ok(listing.text().lines().map(str::to_owned).collect())
 }
 
-fn is_architecture(word: &str) -> bool {
-    ["noarch", "x86_64", "i686", "i386", "aarch64", "armv7hl", "ppc64le", "s390x", "riscv64"].contains(&word)
-}
-
-/// rpm's default epoch is not part of a version as people write it.
-fn plain(version: &str) -> &str {
-    version.strip_prefix("0:").unwrap_or(version)
-}
-
-/// Reads lines of `name.arch version`. Each name's versions come oldest first.
-fn versions_by_name(database: &Database, listing: &str) -> BTreeMap<String, Vec<String>> {
-    let mut found = BTreeMap::<_, Vec<_>>::new();
-    for (name, version) in listing.lines().filter_map(|line| line.split_once(' ')) {
-        found.entry(database.normalize(name).to_owned()).or_default().push(plain(version).to_owned());
-    }
-    for versions in found.values_mut() {
-        versions.sort_by(|left, right| version::compare_rpm(left, right));
-        versions.dedup();
-    }
-    found
-}
-
 impl Dnf {
     fn query(&self, host: &Host, what: &[&str], options: &Options) -> Result<BTreeMap<String, Vec<String>>> {
         let query =
@@ -116,30 +93,6 @@ impl Dnf {
             Ok(output.filter(|output| !self.was_locked_out(output)))
         })
     }
-
-    /// Only dnf's solver knows the priorities of repositories, so it chooses where there are several versions.
-    fn choose_candidates(&self, host: &Host, offers: &mut BTreeMap<String, Offer>, options: &Options) -> Result<()> {
-        let database = self.database(host)?;
-        let present = |name: &str| database.get(name).installed().last();
-        let open = offers.iter().filter(|(name, it)| it.versions.len() > 1 && present(name) != it.versions.first());
-        let (installed, new): (Vec<_>, Vec<_>) =
-            open.map(|(name, _)| name.clone()).partition(|it| present(it).is_some());
-        for (names, transaction) in [(installed, Transaction::Upgrade as fn(_) -> _), (new, Transaction::Install)] {
-            if names.is_empty() {
-                continue;
-            }
-            let transaction = transaction(names.iter().cloned().map(Target::Name).collect());
-            // What cannot be solved keeps the newest version, and fails with its cause when it is installed.
-            let Ok(plan) = self.simulate(host, &transaction, options) else { continue };
-            for name in names {
-                let planned = plan.iter().find(|change| change.name == name).and_then(|it| it.new.versions.last());
-                if let Some((offer, chosen)) = offers.get_mut(&name).zip(planned.or(present(&name))) {
-                    offer.candidate = Some(chosen.clone());
-                }
-            }
-        }
-        Ok(())
-    }
 }
 
 impl Manager for Dnf {
@@ -152,19 +105,7 @@ impl Manager for Dnf {
     }
 
     fn database(&self, host: &Host) -> Result<Rc<Database>> {
-        host.cached(|| {
-            let machine = nix::sys::utsname::uname().map(|system| system.machine().to_string_lossy().into_owned());
-            let native_suffixes = vec![format!(".{}", machine.unwrap_or_default()), ".noarch".into()];
-            let mut database = Database { native_suffixes, ..Database::default() };
-            let listing =
-                host.ask(&Command::new("rpm").args(["-qa", "--queryformat", RPM_FORMAT]).only_reading())?.checked()?;
-            // Signing keys are listed as packages without an architecture.
-            let packages = versions_by_name(&database, &listing.stdout.text()).into_iter();
-            let packages = packages.filter(|(name, _)| !name.ends_with(".(none)"));
-            database.packages =
-                packages.map(|(name, versions)| (name, Package { versions, status: Status::Installed })).collect();
-            Ok(database)
-        })
+        rpm::database(host)
     }
 
     fn held(&self, host: &Host) -> Result<BTreeSet<String>> {
@@ -184,11 +125,7 @@ impl Manager for Dnf {
     }
 
     fn edited_configuration(&self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
-        let report =
-            host.ask(&Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--", name]).only_reading())?;
-        let edited =
-            |line: &str| line.split_once("  c ").filter(|(tests, _)| tests.contains('5')).map(|(_, path)| path.into());
-        Ok(report.stdout.text().lines().filter_map(edited).collect())
+        rpm::edited_configuration(host, name)
     }
 
     fn purge_runs_script(&self, _: &str) -> Result<bool> {
@@ -200,33 +137,19 @@ impl Manager for Dnf {
     }
 
     fn available(&self, host: &Host, names: &[&str], options: &Options) -> Result<BTreeMap<String, Offer>> {
-        let offer = |mut versions: Vec<String>| {
-            versions.reverse();
-            Offer { candidate: versions.first().cloned(), versions }
-        };
-        let listed = self.query(host, names, options)?;
-        let mut offers = listed.into_iter().map(|(name, versions)| (name, offer(versions))).collect();
-        self.choose_candidates(host, &mut offers, options)?;
-        Ok(offers)
+        rpm::offers(self, host, self.query(host, names, options)?, options)
     }
 
     fn provider(&self, host: &Host, name: &str) -> Result<Option<String>> {
-        let query = Command::new("rpm").args(["-q", "--whatprovides", "--queryformat", RPM_FORMAT, "--", name]);
-        let found = host.ask(&query.only_reading())?;
-        let listing = if found.succeeded() { found.stdout.text() } else { String::new() };
-        Ok(versions_by_name(&*self.database(host)?, &listing).into_keys().next())
+        rpm::provider(host, name)
     }
 
     fn inspect(&self, host: &Host, file: &Path) -> Result<(String, String)> {
-        let query = Command::new("rpm").args(["-qp", "--nosignature", "--queryformat", RPM_FORMAT, "--"]).arg(file);
-        let (name, version) = super::name_and_version(&*self.database(host)?, host.ask(&query.only_reading())?)?;
-        Ok((name, plain(&version).to_owned()))
+        rpm::inspect(host, file)
     }
 
     fn owner(&self, host: &Host, file: &str) -> Result<Option<String>> {
-        let found =
-            host.ask(&Command::new("rpm").args(["-qf", "--queryformat", "%{NAME}\n", "--", file]).only_reading())?;
-        Ok(found.stdout.text().lines().next().filter(|_| found.succeeded()).map(str::to_owned))
+        rpm::owner(host, file)
     }
 
     fn simulate(&self, host: &Host, transaction: &Transaction, options: &Options) -> Result<Vec<Change>> {
@@ -278,8 +201,7 @@ impl Manager for Dnf {
 
 /// Reads the table of a transaction: headings, and under each the rows `name arch version repository size`.
 fn planned(database: &Database, table: &str) -> Vec<Change> {
-    let mut versions = BTreeMap::<String, Vec<String>>::new();
-    let mut heading = "";
+    let (mut steps, mut heading) = (Vec::new(), "");
     // A row that is too long goes on, further indented, on the next line.
     let table = table.replace("\n     replacing ", "\n replacing ").replace("\n   replacing ", "\n replacing ");
     let table = table.replace("\n  ", " ");
@@ -296,19 +218,13 @@ fn planned(database: &Database, table: &str) -> Vec<Change> {
             }
             _ => continue,
         };
-        if !["Installing", "Upgrading", "Downgrading", "Reinstalling", "Removing"].contains(&action) {
-            continue;
-        }
-        let kept = versions.entry(database.normalize(&name).to_owned());
-        let kept = kept.or_insert_with(|| database.get(&name).versions.clone());
-        let is_replacement = matches!(action, "Upgrading" | "Downgrading");
-        kept.retain(|known| !is_replacement && known != plain(version));
-        kept.extend((action != "Removing").then(|| plain(version).to_owned()));
-        kept.sort_by(|left, right| version::compare_rpm(left, right));
+        let fate = match action {
+            "Installing" | "Reinstalling" => Fate::Comes,
+            "Upgrading" | "Downgrading" => Fate::Replaces,
+            "Removing" => Fate::Goes,
+            _ => continue,
+        };
+        steps.push((fate, name, version));
     }
-    let change = |(name, versions): (String, Vec<String>)| {
-        let status = if versions.is_empty() { Status::Absent } else { Status::Installed };
-        database.change(&name, Package { versions, status })
-    };
-    versions.into_iter().map(change).collect()
+    rpm::changes(database, steps)
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use super::dpkg::Dpkg;
-use super::{Change, Kind, Options, Target, Transaction, apt, dnf};
+use super::{Change, Kind, Options, Target, Transaction, apt, dnf, zypper};
 use crate::files::{Care, Stat};
 use crate::process::{Command, which};
 use crate::{Error, Host, IoContext, Result, Writer};
@@ -36,7 +36,7 @@ impl Kind {
     pub(super) fn paths_of(self, host: &Host, name: &str) -> Result<Vec<PathBuf>> {
         Ok(match self {
             Self::Apt => Dpkg::read()?.paths_of(name),
-            Self::Dnf => paths(lines(host, Command::new("rpm").args(["-ql", "--", name]))?),
+            Self::Dnf | Self::Zypper => paths(lines(host, Command::new("rpm").args(["-ql", "--", name]))?),
         })
     }
 
@@ -54,7 +54,7 @@ impl Kind {
         }
         let verify = match self {
             Self::Apt => Command::new("dpkg").args(["--verify", "--verify-format=rpm"]),
-            Self::Dnf => Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--nomtime"]),
+            Self::Dnf | Self::Zypper => Command::new("rpm").args(["--verify", "--nodeps", "--noscripts", "--nomtime"]),
         };
         for (tests, path) in lines(host, verify.args(["--", name]))?.iter().filter_map(|line| verified(line)) {
             // Images leave out documentation, and a new version's is left out too.
@@ -65,13 +65,13 @@ impl Kind {
         }
         let configuration = match self {
             Self::Apt => Dpkg::read()?.configuration.get(name).into_iter().flatten().map(|it| it.0.clone()).collect(),
-            Self::Dnf => paths(lines(host, Command::new("rpm").args(["-qc", "--", name]))?),
+            Self::Dnf | Self::Zypper => paths(lines(host, Command::new("rpm").args(["-qc", "--", name]))?),
         };
         files.extend(configuration.into_iter().map(|path| (path, Some(self.configuration()))));
         Ok(files)
     }
 
-    /// The paths in the packages that are to be installed. On apt that takes their download, which is not repeated.
+    /// The paths in the packages that are to be installed. Except on dnf that takes their download, which is not repeated.
     pub(super) fn incoming(
         self,
         host: Writer,
@@ -85,7 +85,7 @@ impl Kind {
             from_files.push(manager.inspect(&host, file)?.0);
             listed.extend(match self {
                 Self::Apt => paths_in_deb(file)?,
-                Self::Dnf => paths(lines(&host, Command::new("rpm").args(["-qlp", "--nosignature", "--"]).arg(file))?),
+                Self::Dnf | Self::Zypper => paths_in_rpm(&host, file)?,
             });
         }
         let others = coming.iter().filter(|change| !from_files.contains(&change.name));
@@ -94,6 +94,11 @@ impl Kind {
         match self {
             _ if others.is_empty() => {}
             Self::Dnf => listed.extend(paths(dnf::file_lists(&host, &others, options)?)),
+            Self::Zypper => {
+                for file in zypper::download(&host, transaction, &others, options)? {
+                    listed.extend(paths_in_rpm(&host, &file)?);
+                }
+            }
             Self::Apt => {
                 for file in apt::download(host, transaction, &others, options)? {
                     listed.extend(paths_in_deb(&file)?);
@@ -106,6 +111,10 @@ impl Kind {
 
 fn paths(lines: Vec<String>) -> Vec<PathBuf> {
     lines.into_iter().filter(|line| line.starts_with('/')).map(PathBuf::from).collect()
+}
+
+fn paths_in_rpm(host: &Host, file: &Path) -> Result<Vec<PathBuf>> {
+    lines(host, Command::new("rpm").args(["-qlp", "--nosignature", "--"]).arg(file)).map(paths)
 }
 
 fn paths_in_deb(file: &Path) -> Result<Vec<PathBuf>> {

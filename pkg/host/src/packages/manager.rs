@@ -14,6 +14,7 @@ use crate::{Host, Result};
 pub enum Kind {
     Apt,
     Dnf,
+    Zypper,
 }
 
 /// A package manager. It reads, and says which commands would write; [`Writer`](crate::Writer) runs those.
@@ -61,6 +62,11 @@ pub trait Manager {
 
     /// Whether a command failed only because someone else holds a lock.
     fn was_locked_out(&self, output: &Output) -> bool;
+
+    /// Turns a status that means failure into an error.
+    fn checked(&self, output: Output) -> Result<Output> {
+        output.checked()
+    }
 
     /// What lets the package manager work again after it was killed, without installing or removing anything.
     fn recovery_command(&self) -> Option<Command>;
@@ -124,14 +130,14 @@ pub enum Mark {
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// apt's target release, or the only repositories that dnf may use.
+    /// apt's target release, or the only repositories that dnf or zypper may use.
     pub from_repo: Option<String>,
     pub skip_verify: bool,
     /// Install recommended packages too. `None` leaves it to the host's settings.
     pub recommends: Option<bool>,
     /// apt: replace an edited configuration file with the package's new one.
     pub new_configuration: bool,
-    /// apt: an upgrade of every package may add and remove packages.
+    /// apt and zypper: an upgrade of every package may add and remove packages.
     pub dist_upgrade: bool,
     /// Remove no dependency that was not named, and remove what is in the way.
     pub exact: bool,

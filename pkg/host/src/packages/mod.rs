@@ -1,4 +1,4 @@
-//! Packages, through apt or dnf.
+//! Packages, through apt, dnf or zypper.
 //!
 //! Every transaction is simulated first. That plan is the preview, and what the journal holds before the change.
 
@@ -14,8 +14,10 @@ mod manager;
 mod record;
 mod requirement;
 mod restore;
+mod rpm;
 mod surroundings;
 mod version;
+mod zypper;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
@@ -44,6 +46,7 @@ impl Kind {
         match self {
             Self::Apt => &apt::Apt,
             Self::Dnf => &dnf::Dnf,
+            Self::Zypper => &zypper::Zypper,
         }
     }
 }
@@ -54,7 +57,8 @@ impl Host {
         let kind = self.cached(|| match os::family(&os::release()) {
             Some("Debian") => Ok(Kind::Apt),
             Some("RedHat") => Ok(Kind::Dnf),
-            _ => Err(Error::Refused("zester manages packages only on the Debian and RedHat families".into())),
+            Some("Suse") => Ok(Kind::Zypper),
+            _ => Err(Error::Refused("zester manages packages only on the Debian, RedHat and Suse families".into())),
         })?;
         Ok(kind.manager())
     }
@@ -73,7 +77,7 @@ impl Host {
     pub fn refresh_packages(&self, options: &Options) -> Result<String> {
         let manager = self.package_manager()?;
         let command = manager.refresh_command(options).only_reading();
-        Ok(patiently(manager, options, || self.ask(&command))?.checked()?.stdout.text())
+        Ok(manager.checked(patiently(manager, options, || self.ask(&command))?)?.stdout.text())
     }
 }
 

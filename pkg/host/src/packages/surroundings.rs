@@ -51,7 +51,7 @@ fn manual_alternatives(host: &Host) -> BTreeMap<String, PathBuf> {
 
 fn keys_and_users(host: &Host, kind: Kind) -> (BTreeSet<String>, BTreeSet<String>) {
     let query = Command::new("rpm").args(["-q", "--queryformat", "%{NAME}-%{VERSION}-%{RELEASE}\n", "gpg-pubkey"]);
-    let keys = (kind == Kind::Dnf).then(|| host.ask(&query.only_reading()).ok()).flatten().filter(|it| it.succeeded());
+    let keys = (kind != Kind::Apt).then(|| host.ask(&query.only_reading()).ok()).flatten().filter(|it| it.succeeded());
     let keys = keys.map(|listed| listed.stdout.text().lines().map(str::to_owned).collect());
     let users = host.local_users().map(|users| users.iter().map(|user| user.name.clone()).collect());
     (keys.unwrap_or_default(), users.unwrap_or_default())

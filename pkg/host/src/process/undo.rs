@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -53,6 +53,34 @@ impl Writer<'_> {
             record.effect = Some(effect(&outcome));
             Ok(outcome)
         })
+    }
+
+    /// As [`Self::guarding`], for files that a program has to be told about. A revert that has put any of them back runs
+    /// `reload`, which is written as `line`.
+    pub fn guarding_then<T>(
+        &self,
+        paths: &[impl AsRef<Path>],
+        reload: Command,
+        line: &str,
+        tool: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let found = self.contents_below(paths)?;
+        let is_as_found = || self.contents_below(paths).is_ok_and(|left| left == found);
+        let effect = |_: &Result<T>| if is_as_found() { Effect::Unchanged } else { Effect::Changed };
+        self.undone_by(reload, line, || self.guarding(paths, tool), effect)?
+    }
+
+    /// The hash of each file.
+    fn contents_below(&self, tops: &[impl AsRef<Path>]) -> Result<Vec<(PathBuf, String)>> {
+        let mut entries = Vec::new();
+        for top in tops.iter().map(AsRef::as_ref) {
+            match self.lstat(top)? {
+                Some(found) if found.is_dir() => entries.extend(self.walk(top)?),
+                found => entries.extend(found.map(|found| (top.to_owned(), found))),
+            }
+        }
+        let files = entries.into_iter().filter(|(_, found)| found.is_file());
+        files.map(|(path, _)| self.sha256(&path).map(|hash| (path, hash))).collect()
     }
 }
 

@@ -34,8 +34,18 @@ pub trait Setting: Clone + Serialize + DeserializeOwned {
 pub struct Changed<S: Setting> {
     of: S,
     before: S::Value,
-    /// As planned, until the change has ended.
-    after: S::Value,
+    /// As planned, if that is known, until the change has ended.
+    after: Option<S::Value>,
+}
+
+impl<S: Setting> Changed<S> {
+    fn is_nothing(&self) -> bool {
+        self.after.as_ref() == Some(&self.before)
+    }
+
+    fn shown_after(&self) -> String {
+        self.after.as_ref().map_or_else(|| "something else".into(), S::shown)
+    }
 }
 
 impl Writer<'_> {
@@ -45,10 +55,20 @@ impl Writer<'_> {
         if before == wanted {
             return Ok(before);
         }
-        self.journalled(Changed { of: setting.clone(), before, after: wanted }, |change| {
-            let written = setting.write(*self, &change.before, &change.after);
-            let left = setting.read(self).inspect(|left| change.after = left.clone());
-            written.and(left)
+        let change = Changed { of: setting.clone(), before: before.clone(), after: Some(wanted.clone()) };
+        Ok(self.seeing(change, || setting.write(*self, &before, &wanted))?.1)
+    }
+
+    /// For a tool that changes the setting in a way that only a second look shows.
+    pub fn observing<S: Setting, T>(&self, setting: &S, tool: impl FnOnce() -> Result<T>) -> Result<T> {
+        Ok(self.seeing(Changed { of: setting.clone(), before: setting.read(self)?, after: None }, tool)?.0)
+    }
+
+    fn seeing<S: Setting, T>(&self, change: Changed<S>, tool: impl FnOnce() -> Result<T>) -> Result<(T, S::Value)> {
+        self.journalled(change, |change| {
+            let outcome = tool();
+            let left = change.of.read(self).inspect(|left| change.after = Some(left.clone()));
+            Ok((outcome?, left?))
         })
     }
 }
@@ -61,20 +81,20 @@ impl<S: Setting> Undo for Changed<S> {
     }
 
     fn touched(&self) -> Vec<Touched> {
-        let what = format!("from {} to {}", S::shown(&self.before), S::shown(&self.after));
-        Vec::from_iter((self.before != self.after).then(|| self.of.touched(what)))
+        let what = format!("from {} to {}", S::shown(&self.before), self.shown_after());
+        Vec::from_iter((!self.is_nothing()).then(|| self.of.touched(what)))
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {
-        if self.before == self.after {
+        if self.is_nothing() {
             return Ok(Reverted::Already);
         }
         let (subject, now) = (self.subject(), self.of.read(reverting)?);
-        let [before, after, shown] = [&self.before, &self.after, &now].map(S::shown);
+        let (before, after, shown) = (S::shown(&self.before), self.shown_after(), S::shown(&now));
         if now == self.before {
             return Ok(Reverted::Already);
         }
-        if reverting.finished && !reverting.resumed && now != self.after && !reverting.force {
+        if reverting.finished && !reverting.resumed && Some(&now) != self.after.as_ref() && !reverting.force {
             return Ok(Reverted::Conflict(format!("{subject} is now {shown}, not {after}")));
         }
         if !reverting.test {

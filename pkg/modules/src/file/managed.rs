@@ -15,11 +15,7 @@ use zester_kit::source::{Fetching, Source, Template};
 
 /// Keeps a file's content, owner and mode.
 #[derive(Params)]
-#[params(
-    lenient,
-    unsupported = "selinux",
-    no_effect = "env win_owner win_perms win_deny_perms win_inheritance win_perms_reset"
-)]
+#[params(lenient, no_effect = "env win_owner win_perms win_deny_perms win_inheritance win_perms_reset")]
 pub struct Managed {
     /// The file's absolute path.
     #[param(alias = "path")]
@@ -187,7 +183,7 @@ impl State for Managed {
         self.marks.added_to(cx, &path, file.links(), check)
     }
 
-    fn apply(&self, marking: Marking, _: &Context, host: Writer) -> Result<Report> {
-        marking.perform(host)
+    fn apply(&self, marking: Marking, cx: &Context, host: Writer) -> Result<Report> {
+        marking.perform(cx, host)
     }
 }

@@ -1,10 +1,12 @@
-//! What a file has beside its content, owner and mode: the flags of `chattr`.
+//! What a file has beside its content, owner and mode: the flags of `chattr`, and its SELinux context.
 
 use std::path::{Path, PathBuf};
 
 use zester_host::files::{Flags, Links};
 use zester_kit::files::work::Work;
 use zester_state::prelude::*;
+
+use crate::selinux::labels::Wanted;
 
 pub struct Letters(pub Flags);
 
@@ -22,6 +24,8 @@ impl FromArg for Letters {
 pub struct Marks {
     /// All the attributes that `lsattr` is to show, such as `i` for immutable.
     attrs: Option<Letters>,
+    /// Parts of its SELinux context. The policy gets a rule that keeps them.
+    selinux: Option<Wanted>,
 }
 
 /// The work on a file, and the marks that it has afterwards.
@@ -31,6 +35,8 @@ pub struct Marking {
     links: Links,
     /// As found, and as wanted.
     flags: Option<(Flags, Flags)>,
+    /// If it differs.
+    context: Option<Wanted>,
 }
 
 impl Marks {
@@ -46,6 +52,11 @@ impl Marks {
             }
             flags = Some((found, wanted));
         }
+        let relabelling = self.selinux.as_ref().map(|wanted| wanted.changes(cx, path, links)).transpose()?.flatten();
+        let context = self.selinux.clone().filter(|_| relabelling.is_some());
+        for changes in [&done, &foreseen] {
+            changes.extend(relabelling.clone().map(|change| ("selinux".into(), change.into())));
+        }
         let name = path.display();
         let check = match check {
             Check::Holds(_) if !done.is_empty() => Work::default()
@@ -60,22 +71,31 @@ impl Marks {
                 preview.changes.extend(foreseen.iter());
                 work.is_cosmetic &= done.is_empty();
                 preview.is_cosmetic = work.is_cosmetic;
-                Check::Differs(Marking { work, path: path.to_owned(), links, flags }, preview)
+                Check::Differs(Marking { work, path: path.to_owned(), links, flags, context }, preview)
             }
         })
     }
 }
 
 impl Marking {
-    pub fn perform(self, host: Writer) -> Result<Report> {
-        let Self { work, path, links, flags } = self;
-        let Some((found, wanted)) = flags else { return work.perform(host) };
+    pub fn perform(self, cx: &Context, host: Writer) -> Result<Report> {
+        let Self { work, path, links, flags, context } = self;
+        let is_touched = !work.actions.is_empty() || context.is_some();
+        let perform = || {
+            let report = work.perform(host)?;
+            if let Err(error) = context.map(|wanted| wanted.set(cx, host, (&path, links), true)).transpose() {
+                _ = (report.changes.remove("selinux"), report.changes.remove("attrs"));
+                return Err(error.with_changes(report.changes));
+            }
+            Ok(report)
+        };
+        let Some((found, wanted)) = flags else { return perform() };
         // New content is a new inode, so all flags are lifted: a revert then gives them to the file that it puts back.
-        let lifts = !work.actions.is_empty() && found.without(Flags::EXTENTS) != Flags::default();
+        let lifts = is_touched && found.without(Flags::EXTENTS) != Flags::default();
         if lifts {
             host.set_flags(&path, links, found.within(Flags::NO_COPY_ON_WRITE))?;
         }
-        match work.perform(host) {
+        match perform() {
             Ok(report) => match host.set_flags(&path, links, wanted) {
                 Ok(()) => Ok(report),
                 Err(error) => {

@@ -4,6 +4,7 @@ use zester_host::process::{Command, split_words};
 use zester_state::Function;
 use zester_state::prelude::*;
 
+use super::dump;
 use super::rule::Rule;
 use super::saving::Saving;
 use super::states::{full_command, place_in};
@@ -19,6 +20,9 @@ pub const ALL: &[Function] = &[
     DELETE_CHAIN,
     FLUSH,
     GET_POLICY,
+    dump::GET_RULES,
+    dump::GET_SAVED_POLICY,
+    dump::GET_SAVED_RULES,
     INSERT,
     NEW_CHAIN,
     SAVE,

@@ -1,5 +1,6 @@
 //! The kernel's packet filter, through `iptables` and `ip6tables`.
 
+mod dump;
 mod functions;
 mod rule;
 mod saving;

@@ -9,6 +9,16 @@ use zester_state::prelude::*;
 
 use super::table::Table;
 
+/// The distribution's file.
+pub fn usual_file(cx: &Context, table: &Table) -> Result<PathBuf> {
+    Ok(match &*cx.grains().get("os_family").unwrap_or_default().to_string() {
+        "Debian" => format!("/etc/iptables/rules.{}", &table.family()[2..]).into(),
+        "RedHat" => format!("/etc/sysconfig/{}", table.program()).into(),
+        "Arch" | "Void" => format!("/etc/iptables/{}.rules", table.program()).into(),
+        family => fail!("{family} has no usual file for iptables' rules. Give its path."),
+    })
+}
+
 pub struct Saving {
     pub path: PathBuf,
     program: String,
@@ -25,15 +35,11 @@ fn essence(text: &str) -> Vec<&str> {
 impl Saving {
     /// `asked` is true for the distribution's own file, or a path.
     pub fn new(cx: &Context, table: &Table, asked: &Value) -> Result<Option<Self>> {
-        let family = cx.grains().get("os_family").unwrap_or_default().to_string();
-        let path = match (bool::from_arg(asked), family.as_str()) {
+        let path = match bool::from_arg(asked) {
             _ if !asked.is_true() => return Ok(None),
-            (Some(false), _) => return Ok(None),
-            (None, _) => zester_state::convert("save", asked)?,
-            (_, "Debian") => format!("/etc/iptables/rules.{}", &table.family()[2..]).into(),
-            (_, "RedHat") => format!("/etc/sysconfig/{}", table.program()).into(),
-            (_, "Arch" | "Void") => format!("/etc/iptables/{}.rules", table.program()).into(),
-            _ => fail!("{family} has no usual file for iptables' rules. Give 'save' a path."),
+            Some(false) => return Ok(None),
+            Some(true) => usual_file(cx, table)?,
+            None => zester_state::convert("save", asked)?,
         };
         let filters = cx.query("config.option", vec!["iptables.save_filters".into()], &Dict::new())?;
         let filters = filters.to_vec().unwrap_or_default().into_iter();

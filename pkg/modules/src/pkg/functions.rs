@@ -89,8 +89,14 @@ fn refresh_db(
 ) -> Result<Value> {
     let packages = Packages::new(cx, &tuning)?;
     let output = if packages.lists_are_young() { String::new() } else { packages.refresh_now()? };
-    if packages.manager.kind() == Kind::Dnf {
-        return Ok(true.into());
+    let is_rebuilt = |line: &str| {
+        let name = line.split_once('\'')?.1.rsplit_once('\'')?.0.to_owned();
+        (line.starts_with("Building") || line.ends_with("is up to date.")).then(|| (name, line.starts_with("Building")))
+    };
+    match packages.manager.kind() {
+        Kind::Dnf => return Ok(true.into()),
+        Kind::Zypper => return Ok(output.lines().filter_map(is_rebuilt).collect::<Dict>().into()),
+        Kind::Apt => {}
     }
     let sources = Dict::new();
     for (status, source) in output.lines().filter_map(|line| line.split_once(' ')) {

@@ -33,7 +33,7 @@ impl Upgrades {
     /// On apt a name alone leaves the choice of dependencies to the pins and the target release.
     fn transaction(&self, packages: &Packages) -> Transaction {
         let target = |(name, version): (&String, &String)| match packages.manager.kind() {
-            Kind::Dnf if version != ANY_VERSION => Target::Version(name.clone(), version.clone()),
+            Kind::Dnf | Kind::Zypper if version != ANY_VERSION => Target::Version(name.clone(), version.clone()),
             _ => Target::Name(name.clone()),
         };
         Transaction::Install(self.due.iter().map(target).collect())
@@ -136,7 +136,7 @@ impl State for Latest {
 pub struct Upgrade {
     #[param(flatten)]
     pub tuning: Tuning,
-    /// apt: let the upgrade add and remove packages.
+    /// apt and zypper: let the upgrade add and remove packages.
     #[param(default)]
     dist_upgrade: bool,
     /// Upgrade only these packages.

@@ -1,4 +1,4 @@
-//! Packages, through apt or dnf.
+//! Packages, through apt, dnf or zypper.
 
 mod details;
 mod functions;

@@ -15,14 +15,15 @@ const APT_LISTS: &str = "/var/lib/apt/lists";
 
 #[derive(Default, Params)]
 #[params(
-    unsupported = "pkg_verify downloadonly download_only debconf diff_attr advisory_ids branch",
+    unsupported = "pkg_verify downloadonly download_only debconf diff_attr advisory_ids branch root \
+        novendorchange dryrun ignore_repo_failure includes",
     no_effect = "skip_suggestions normalize split_arch resolve_capabilities watch_flags report_reboot_exit_codes \
-        allow_downgrades saltenv use_context bypass_file bypass_file_contains no_recommends"
+        allow_downgrades saltenv use_context bypass_file bypass_file_contains"
 )]
 pub struct Tuning {
     /// Whether to refresh the lists of packages first. A run does so once, and again after a repository changes.
     pub refresh: Option<bool>,
-    /// apt: the release to prefer. dnf: the only repositories to use.
+    /// apt: the release to prefer. dnf and zypper: the only repositories to use.
     #[param(alias = "repo")]
     fromrepo: Option<String>,
     /// Accept packages without a valid signature.
@@ -30,12 +31,15 @@ pub struct Tuning {
     skip_verify: bool,
     /// Install recommended packages too. The default is the package manager's.
     install_recommends: Option<bool>,
+    /// zypper's word for `install_recommends: false`.
+    #[param(default)]
+    no_recommends: bool,
     /// apt: replace edited configuration files with the package's new ones.
     #[param(default)]
     force_conf_new: bool,
     /// apt: skip the refresh if the lists are younger than this.
     cache_valid_time: Option<Duration>,
-    /// dnf: change a held package too. On apt a package that is named is always changed, and held again.
+    /// dnf and zypper: change a held package too. On apt a package that is named is always changed, and held again.
     #[param(default)]
     update_holds: bool,
     /// dnf: repositories to use although they are disabled.
@@ -88,7 +92,11 @@ pub struct Packages<'a> {
 
 impl<'a> Packages<'a> {
     pub fn new(cx: &'a Context, tuning: &'a Tuning) -> Result<Self> {
-        Ok(Self { cx, manager: cx.host.package_manager()?, options: tuning.options(), tuning })
+        let (manager, mut options) = (cx.host.package_manager()?, tuning.options());
+        if tuning.no_recommends && manager.kind() == Kind::Zypper {
+            options.recommends = Some(false);
+        }
+        Ok(Self { cx, manager, options, tuning })
     }
 
     pub fn database(&self) -> Result<Rc<Database>> {
@@ -192,7 +200,7 @@ impl<'a> Packages<'a> {
         names: impl Iterator<Item = &'n String>,
         change: impl FnOnce() -> Result<Dict>,
     ) -> Result<Dict> {
-        if self.manager.kind() == Kind::Dnf && !self.tuning.update_holds {
+        if self.manager.kind() != Kind::Apt && !self.tuning.update_holds {
             return change();
         }
         let all_held = self.manager.held(&host)?;

@@ -1,6 +1,6 @@
 //! The execution functions that ask about packages.
 
-use zester_host::packages::{Package, Status, Transaction, check_name};
+use zester_host::packages::{Kind, Package, Status, Transaction, check_name};
 use zester_pattern::glob;
 use zester_state::Function;
 use zester_state::prelude::*;
@@ -126,7 +126,7 @@ fn list_upgrades(
     dist_upgrade: bool,
 ) -> Result<Dict> {
     let mut packages = Packages::new(cx, &tuning)?;
-    packages.options.dist_upgrade = dist_upgrade;
+    packages.options.dist_upgrade = dist_upgrade && packages.manager.kind() == Kind::Apt;
     packages.refresh(true)?;
     let plan = packages.simulate(&Transaction::Upgrade(Vec::new()))?;
     Ok(plan.iter().filter_map(|change| Some((&change.name, change.new.installed().last()?))).collect())

@@ -24,7 +24,7 @@ pub fn targets_in(packages: &Packages, wanted: &Wanted, purge: bool) -> Result<V
         package.versions.iter().filter(|version| wanted.accepts_one_of(packages, std::slice::from_ref(version)));
     let target = |version: &String| match packages.manager.kind() {
         Kind::Apt => Target::Name(wanted.name.clone()),
-        Kind::Dnf => Target::Version(wanted.name.clone(), version.clone()),
+        Kind::Dnf | Kind::Zypper => Target::Version(wanted.name.clone(), version.clone()),
     };
     Ok(versions.map(target).collect())
 }

@@ -5,9 +5,13 @@ use super::{FileChange, apt_files, keys, ppa, uses_apt, yum_files};
 
 /// Removes a repository, and its file if nothing else is in it.
 #[derive(Params)]
-#[params(lenient, unsupported = "copr ppa_auth keyid_ppa basedir", no_effect = "file refresh refresh_db keyserver")]
+#[params(
+    lenient,
+    unsupported = "copr ppa_auth keyid_ppa basedir root",
+    no_effect = "file refresh refresh_db keyserver"
+)]
 pub struct Absent {
-    /// apt: the whole line. Only the components that it names are removed. dnf: the repository's id.
+    /// apt: the whole line. Only the components that it names are removed. dnf and zypper: the repository's id.
     name: String,
     /// apt: an Ubuntu PPA, as `owner/name`, in place of a line.
     ppa: Option<String>,

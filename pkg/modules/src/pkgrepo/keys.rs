@@ -9,7 +9,7 @@ use super::apt_entry::Entry;
 use super::ppa::Ppa;
 use zester_kit::source::{Fetching, Source, fingerprint};
 
-const TRUSTED: &str = "/etc/apt/trusted.gpg.d";
+pub const TRUSTED: &str = "/etc/apt/trusted.gpg.d";
 const ARMOUR: &str = "-----BEGIN PGP PUBLIC KEY BLOCK-----";
 
 #[derive(Params)]

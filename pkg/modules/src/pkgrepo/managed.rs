@@ -1,16 +1,20 @@
 use std::path::{Path, PathBuf};
 
 use zester_host::files::Content;
+use zester_host::process::Command;
 use zester_state::prelude::*;
 
 use super::apt_entry::Entry;
 use super::keys::Key;
 use super::ppa::{self, Ppa};
-use super::{FileChange, apt_files, mode, uses_apt, yum_files};
+use super::{FileChange, apt_files, mode, uses_apt, uses_zypper, yum_files};
 use crate::pkg::{Packages, Tuning};
 use zester_kit::arguments::Several;
 
-const UNSUPPORTED: [&str; 4] = ["copr", "ppa_auth", "consolidate", "basedir"];
+const UNSUPPORTED: [&str; 5] = ["copr", "ppa_auth", "consolidate", "basedir", "root"];
+/// Salt's arguments on zypper, and what its files call them.
+const ZYPPER_NAMES: [(&str, &str); 2] = [("url", "baseurl"), ("cache", "keeppackages")];
+const IMPORTS_KEY: &str = "gpgautoimport";
 /// dnf takes a repository's packages from only one of these.
 const LINKS: [&str; 3] = ["baseurl", "mirrorlist", "metalink"];
 /// Trees give these to apt and dnf alike.
@@ -20,9 +24,9 @@ const ONLY_FOR_OTHERS: &str = "baseurl mirrorlist metalink gpgcheck gpgkey repo_
 /// Adds a repository, or changes its settings.
 #[derive(Params)]
 pub struct Managed {
-    /// apt: the whole line, such as `deb URI suite main`. dnf: the repository's id.
+    /// apt: the whole line, such as `deb URI suite main`. dnf and zypper: the repository's id.
     name: String,
-    /// dnf: the repository's `name`.
+    /// dnf and zypper: the repository's `name`.
     humanname: Option<String>,
     /// Whether the repository is used.
     enabled: Option<bool>,
@@ -50,13 +54,14 @@ pub struct Managed {
     trusted: Option<bool>,
     #[param(flatten)]
     key: Key,
-    /// apt: refresh the lists of packages after a change.
-    #[param(default = true, alias = "refresh_db")]
-    refresh: bool,
+    /// apt: refresh the lists of packages after a change, which is the default. zypper: its setting `autorefresh`.
+    #[param(alias = "refresh_db")]
+    refresh: Option<bool>,
     /// Accepted, since zester never needs `apt-key`.
     #[param(name = "aptkey")]
     _aptkey: Option<bool>,
-    /// dnf: any other setting of the repository, such as `baseurl` or `gpgcheck`. An empty one is removed.
+    /// dnf and zypper: any other setting of the repository, such as `baseurl` or `gpgcheck`. An empty one is removed.
+    /// On zypper, `gpgautoimport` trusts the key of a repository that is added or changed.
     #[param(rest)]
     settings: Dict,
 }
@@ -137,7 +142,7 @@ impl Managed {
         Ok(change)
     }
 
-    fn yum_settings(&self) -> Result<Vec<(String, Option<String>)>> {
+    fn yum_settings(&self, is_zypper: bool) -> Result<Vec<(String, Option<String>)>> {
         let text = |value: &Value| match value {
             Value::Bool(flag) => u8::from(*flag).to_string(),
             Value::None => String::new(),
@@ -149,16 +154,24 @@ impl Managed {
                 .collect::<Vec<_>>()
                 .join("\n"),
         };
-        let mut settings: Vec<_> = self.settings.iter().map(|(key, value)| (key.to_string(), text(&value))).collect();
-        let links: Vec<_> =
-            LINKS.into_iter().filter(|link| self.settings.get(link).is_some_and(|it| it.is_true())).collect();
+        let given = self.settings.shallow_copy();
+        if is_zypper {
+            given.remove(IMPORTS_KEY);
+            given.extend(self.refresh.map(|refreshes| ("autorefresh".into(), refreshes.into())));
+            for (argument, setting) in ZYPPER_NAMES {
+                given.extend(given.remove(argument).map(|value| (setting.into(), value)));
+            }
+        }
+        let mut settings: Vec<_> = given.iter().map(|(key, value)| (key.to_string(), text(&value))).collect();
+        let links: Vec<_> = LINKS.into_iter().filter(|link| given.get(link).is_some_and(|it| it.is_true())).collect();
         match links[..] {
             [] => {}
             [link] => settings
                 .extend(LINKS.iter().filter(|other| **other != link).map(|other| (other.to_string(), String::new()))),
             _ => fail!("One and only one of {} can be used", LINKS.join(", ")),
         }
-        settings.push(("name".into(), self.humanname.clone().unwrap_or_else(|| self.name.clone())));
+        let name = self.humanname.clone().or_else(|| (!is_zypper).then(|| self.name.clone()));
+        settings.extend(name.map(|name| ("name".into(), name)));
         settings.push(("enabled".into(), text(&self.is_enabled().unwrap_or(true).into())));
         Ok(settings
             .into_iter()
@@ -168,7 +181,7 @@ impl Managed {
 
     fn yum_change(&self, cx: &Context) -> Result<Change> {
         let (id, file) = (&self.name, yum_files::file_of(cx, &self.name)?);
-        let (mut settings, changes) = (self.yum_settings()?, Dict::new());
+        let (mut settings, changes) = (self.yum_settings(uses_zypper(cx)?)?, Dict::new());
         let is_link = |(key, value): &(String, Option<String>)| LINKS.contains(&key.as_str()) && value.is_some();
         if !file.has(id) && !settings.iter().any(is_link) {
             fail!("The repo does not exist and needs to be created, but none of {} was given", LINKS.join(", "));
@@ -240,7 +253,15 @@ impl State for Managed {
         let fetch = |path| self.key.content(cx, path, Ppa::named(&self.repo())?.as_ref());
         let key = change.key_file.as_deref().map(fetch).transpose().map_err(failed)?;
         self.write(&change, change.key_file.as_ref().zip(key), host).map_err(failed)?;
-        if self.refresh && uses_apt(cx)? {
+        if uses_zypper(cx)?
+            && self.settings.get(IMPORTS_KEY).is_some_and(|it| it.is_true())
+            && self.is_enabled() != Some(false)
+        {
+            host.not_revertible(format!("any signing key that rpm got for the repository {}", self.name))?;
+            let import = Command::new("zypper").args(["--non-interactive", "--gpg-auto-import-keys", "refresh", "--"]);
+            let imported = host.run(&import.arg(&self.name)).and_then(|output| output.checked());
+            imported.map_err(|error| failed(error.into()).with_changes(change.changes.clone()))?;
+        } else if self.refresh != Some(false) && uses_apt(cx)? {
             let refreshed = Packages::new(cx, &Tuning::default())?.refresh_now();
             refreshed.map_err(|error| failed(error).with_changes(change.changes.clone()))?;
         }

@@ -1,8 +1,10 @@
-//! Package repositories: apt's sources, in both formats, and dnf's repo files.
+//! Package repositories: apt's sources, in both formats, and the repo files of dnf and zypper.
 
 mod absent;
 mod apt_entry;
 mod apt_files;
+mod functions;
+mod key_functions;
 mod keys;
 mod managed;
 mod ppa;
@@ -18,7 +20,15 @@ use zester_kit::edit::{Edit, TextFile};
 
 pub const FAMILY: Family = Family {
     states: &[state::<absent::Absent>("pkgrepo.absent"), state::<managed::Managed>("pkgrepo.managed")],
-    functions: &[GET_REPO, LIST_REPOS],
+    functions: &[
+        functions::DEL_REPO,
+        functions::GET_REPO,
+        functions::LIST_REPOS,
+        functions::MOD_REPO,
+        key_functions::ADD_REPO_KEY,
+        key_functions::DEL_REPO_KEY,
+        key_functions::GET_REPO_KEYS,
+    ],
     ..Family::EMPTY
 };
 
@@ -61,6 +71,10 @@ fn mode(mode: u32) -> Attributes {
     Attributes { mode: Some(mode), ..Attributes::default() }
 }
 
+fn uses_zypper(cx: &Context) -> Result<bool> {
+    Ok(cx.host.package_manager()?.kind() == Kind::Zypper)
+}
+
 fn uses_apt(cx: &Context) -> Result<bool> {
     Ok(cx.host.package_manager()?.kind() == Kind::Apt)
 }
@@ -72,35 +86,4 @@ fn files_in(cx: &Context, folder: &str, endings: &[&str]) -> Result<Vec<PathBuf>
     Ok(paths
         .filter(|path| endings.iter().any(|ending| path.extension() == Some(ending.as_ref())) && path.is_file())
         .collect())
-}
-
-/// Every repository: by URI on apt, and by id on dnf.
-#[function("pkg.list_repos", lenient)]
-fn list_repos(cx: &Context) -> Result<Dict> {
-    if !uses_apt(cx)? {
-        return Ok(yum_files::read_all(cx)?.iter().flat_map(yum_files::RepoFile::described).collect());
-    }
-    let mut by_uri = std::collections::BTreeMap::<String, Vec<Dict>>::new();
-    for file in apt_files::read_all(cx, None)? {
-        for entry in file.entries() {
-            by_uri.entry(entry.uri.clone()).or_default().push(entry.describe(file.path()));
-        }
-    }
-    Ok(by_uri.into_iter().collect())
-}
-
-/// One repository, named as in `pkgrepo.managed`, or an empty mapping.
-#[function("pkg.get_repo", lenient)]
-fn get_repo(
-    cx: &Context,
-    /// apt: the whole line. dnf: the repository's id.
-    repo: String,
-) -> Result<Value> {
-    if !uses_apt(cx)? {
-        return Ok(list_repos(cx)?.get(&repo).unwrap_or_else(|| Dict::new().into()));
-    }
-    let (wanted, files) = (ppa::entry_named(&repo)?, apt_files::read_all(cx, None)?);
-    let found =
-        files.iter().find_map(|file| Some(file.entries().find(|it| it.overlaps(&wanted))?.describe(file.path())));
-    Ok(found.unwrap_or_default().into())
 }

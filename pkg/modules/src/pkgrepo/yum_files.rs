@@ -1,4 +1,4 @@
-//! dnf's repo files. An edit leaves every other line as it is.
+//! The repo files of dnf and zypper. An edit leaves every other line as it is.
 
 use std::path::Path;
 
@@ -7,7 +7,9 @@ use zester_state::prelude::*;
 use super::FileChange;
 use zester_kit::edit::{TextFile, close_last_line, require_one_line};
 
-const FOLDER: &str = "/etc/yum.repos.d";
+fn folder(cx: &Context) -> Result<&'static str> {
+    Ok(cx.host.package_manager()?.repository_paths().first().copied().unwrap_or_default())
+}
 
 pub struct RepoFile {
     file: TextFile,
@@ -34,16 +36,20 @@ impl Item {
 }
 
 pub fn read_all(cx: &Context) -> Result<Vec<RepoFile>> {
-    super::files_in(cx, FOLDER, &["repo"])?.iter().map(|path| RepoFile::read(cx, path)).collect()
+    super::files_in(cx, folder(cx)?, &["repo"])?.iter().map(|path| RepoFile::read(cx, path)).collect()
 }
 
 /// The file that has this repository, or else the one that it would go in.
 pub fn file_of(cx: &Context, id: &str) -> Result<RepoFile> {
-    if id.is_empty() || !id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter)) {
-        fail!("'{id}' is not the id of a repository");
+    match read_all(cx)?.into_iter().find(|file| file.has(id)) {
+        Some(found) => Ok(found),
+        None if id.is_empty()
+            || !id.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_.:".contains(letter)) =>
+        {
+            fail!("'{id}' is not the id of a repository")
+        }
+        None => RepoFile::read(cx, &Path::new(folder(cx)?).join(format!("{id}.repo"))),
     }
-    let found = read_all(cx)?.into_iter().find(|file| file.has(id));
-    found.map_or_else(|| RepoFile::read(cx, &Path::new(FOLDER).join(format!("{id}.repo"))), Ok)
 }
 
 impl RepoFile {
