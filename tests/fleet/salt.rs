@@ -79,10 +79,16 @@ fn a_zester_minion_obeys_a_salt_masters_tops_and_settings_and_takes_its_files() 
 
 #[test]
 fn the_command_drives_a_real_salt_minion_and_zester_then_takes_its_place() {
-    let mut fleet = Fleet::new(Vendor::Zester, "");
-    fleet.add("web1", Vendor::Salt, "");
-    fleet.form();
+    let mut fleet =
+        Fleet::new(Vendor::Zester, "master_sign_pubkey: true\nfile_recv: true\nautosign_grains_dir: /srv/sign");
+    fleet.master.write("/srv/sign/role", "web").wait_for_log("ready");
+    let signing_key = fleet.master.read("/etc/zester/pki/master/master_sign.pub");
+    let web1 = fleet.prepare("web1", Vendor::Salt, "verify_master_pubkey_sign: true\nautosign_grains: [role]");
+    web1.write("/etc/salt/pki/minion/master_sign.pub", signing_key).start_daemon(&Vendor::Salt.program("-minion"));
+    fleet.wait_for("web1");
     let web1 = fleet.minion("web1");
+    fleet.ask(&["web1", "cp.push", "/etc/salt/grains"]);
+    assert_eq!(fleet.master.read("/var/cache/zester/master/minions/web1/files/etc/salt/grains"), "role: web\n");
     fleet.run(&["-G", "role:web", "-b", "1", "user.present", "deploy", "uid=1500"]).expect_success();
     assert!(has_user(&fleet, "web1", "deploy"));
     assert_eq!(fleet.ask(&["-t", "1", "web1", "test.sleep", "3"]), json!({"web1": true}));

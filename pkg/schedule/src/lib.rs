@@ -11,6 +11,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 pub use entry::{Entry, TIME_FORMAT, Task};
+use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use slot::Slot;
 use zester_value::{Dict, Value, dict};
@@ -27,7 +28,10 @@ pub struct Now {
 
 impl Now {
     pub fn read() -> Self {
-        Self { wall: Zoned::now(), steady: Instant::now() }
+        // Looking the zone up by name would keep an index of the whole zone database in an idle daemon.
+        let file = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
+        let zone = file.and_then(|zone| TimeZone::tzif("local", &zone).ok()).unwrap_or_else(TimeZone::system);
+        Self { wall: Timestamp::now().to_zoned(zone), steady: Instant::now() }
     }
 }
 

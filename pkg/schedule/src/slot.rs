@@ -57,7 +57,8 @@ impl Slot {
     /// A change that leaves the timing alone does not move the next turn.
     pub fn replace(self, entry: Entry, now: &Now) -> Self {
         if (&entry.timing, &entry.splay, &entry.range) == (&self.entry.timing, &self.entry.splay, &self.entry.range) {
-            Self { entry, looked: now.wall.timestamp(), ..self }
+            let looked = if entry.added_times == self.entry.added_times { self.looked } else { now.wall.timestamp() };
+            Self { entry, looked, ..self }
         } else {
             Self { last_run: self.last_run, ..Self::new(entry, now) }
         }
