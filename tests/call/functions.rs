@@ -123,7 +123,7 @@ fn documentation_comes_from_the_declarations() {
     let host = TestHost::new();
     let doc = host.call(&["sys.doc", "cron.present"]).local()["cron.present"].to_string();
     assert!(doc.contains("minute (a string; default `*`) The minute field."), "{doc}");
-    assert_eq!(host.call(&["sys.list_state_functions", "mount"]).local(), json!(["mount.mounted", "mount.unmounted"]));
+    assert_eq!(host.call(&["sys.list_state_functions", "group"]).local(), json!(["group.absent", "group.present"]));
 }
 
 #[test]
