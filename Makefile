@@ -53,6 +53,7 @@ bench: build
 	@$(ASK_SUDO)
 	@tests/tools/prepare.sh bench
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
+	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
 
 dist: build
 	cmd/dist/package.sh target/release dist

@@ -78,6 +78,7 @@ show web1 'cat /srv/site/site.conf; id deploy'
 [[ $(fingerprint) == "$before" ]] || { echo 'web1 is not as it was.' >&2; exit 1; }
 
 source "$(dirname "$0")/demo/lock-out.sh"
+source "$(dirname "$0")/demo/rehearsal.sh"
 
 say 'The same engine needs no master.'
 show db1 "zester-call --local --file-root '$states' state.apply site --state-output=terse"

@@ -45,6 +45,9 @@ pub struct Cli {
     /// Undo the run if a state fails
     #[arg(long)]
     revert_on_fail: bool,
+    /// Really run the states, on a throwaway view of this host
+    #[arg(long, requires = "function", conflicts_with = "doc")]
+    rehearse: bool,
     /// Exit with the function's own return code
     #[arg(long)]
     retcode_passthrough: bool,
@@ -76,7 +79,11 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let settings = cli.settings()?;
     cli.common.start_logging(&settings.log, &settings.warnings)?;
     let printer = cli.output.printer(&settings.raw)?;
-    let call = cli.call();
+    let mut call = cli.call();
+    if cli.rehearse {
+        call = call.spelt_out();
+        call.function = crate::common::rehearsal_of(&call.function)?.to_owned();
+    }
     let function = call.function.clone();
     let watch = zester_minion::SettingsWatch::start(&settings);
     let Return { value, retcode, success, outputter } = on_large_stack(|| perform(settings, call, cli.is_reported()))??;

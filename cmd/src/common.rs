@@ -24,7 +24,7 @@ pub fn stand_in<Cli: clap::Parser>(run: fn(Cli) -> Result<ExitCode, Failure>) ->
 }
 
 /// Reports a failure.
-fn status(outcome: Result<ExitCode, Failure>) -> ExitCode {
+pub fn status(outcome: Result<ExitCode, Failure>) -> ExitCode {
     outcome.unwrap_or_else(|failure| {
         complain(&failure.to_string());
         ExitCode::FAILURE
@@ -41,6 +41,17 @@ fn generate(mut command: clap::Command, kind: &str) -> Result<ExitCode, Failure>
     }
     io::stdout().write_all(&text)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The function that `--rehearse` puts in this one's place.
+pub fn rehearsal_of(function: &str) -> Result<&'static str, String> {
+    match function {
+        "state.apply" | "state.sls" | "state.highstate" | "state.rehearse" => Ok("state.rehearse"),
+        "state.single" | "state.rehearse_single" => Ok("state.rehearse_single"),
+        _ => Err(format!(
+            "--rehearse is for state.apply, state.sls, state.highstate and single states, and not {function}"
+        )),
+    }
 }
 
 /// Writes a line to standard error. If that is closed, nobody is left to tell.

@@ -10,5 +10,6 @@ mod logging;
 mod login;
 pub mod master;
 pub mod minion;
+pub mod parts;
 pub mod run;
 pub mod zester;

@@ -46,6 +46,13 @@ pub fn start(settings: &LogSettings, as_json: bool) -> Result<(), Failure> {
     Ok(())
 }
 
+/// For a process whose standard error another one logs, line by line.
+pub fn start_relayed() -> Result<(), Failure> {
+    let log = Log { shown: LevelFilter::WARN, kept: LevelFilter::OFF, store: None };
+    let logger = tracing_subscriber::fmt().with_max_level(Level::WARN).with_writer(log);
+    logger.without_time().with_level(false).with_target(false).try_init()
+}
+
 fn level(name: &str) -> Result<LevelFilter, String> {
     Ok(match name {
         "quiet" => LevelFilter::OFF,

@@ -8,6 +8,7 @@ fn the_demo_plays_to_its_end() {
     let demo =
         Reply::from(Command::new(project().join("tests/demo.sh")).arg(programs()).output().unwrap()).expect_success();
     assert!(demo.says("listen 8080;") && demo.says("listen nowhere;") && demo.says("# Done."), "{demo}");
+    assert!(demo.says(r#"invalid value "yes" in "gzip" directive"#), "{demo}");
 }
 
 /// Each `console` block is a session: `$` lines are run, and the lines after one must be in its output.

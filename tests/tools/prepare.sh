@@ -95,6 +95,10 @@ download_set() {
   echo "$*" >"$folder/complete"
 }
 
+download_nginx() {
+  compgen -G "$tools/debs/nginx_*" >/dev/null || download_servers nginx
+}
+
 # conda-forge's build takes seconds to install, and the source some minutes.
 install_deny() {
   ! PATH=$PATH:$tools/deny/bin command -v cargo-deny >/dev/null || return 0
@@ -121,8 +125,12 @@ case $1 in
     install_linters
     ;;
   fuzz) install_packages g++ ;;
-  demo) install_packages hostname iproute2 passwd util-linux ;;
+  demo)
+    install_packages hostname iproute2 passwd util-linux
+    download_nginx
+    ;;
   bench)
+    download_nginx
     install_packages hostname iproute2 passwd time util-linux
     install_salt
     ;;

@@ -53,6 +53,9 @@ pub struct Arguments {
     /// Only show what would change: test=True
     #[arg(long, help_heading = "State runs")]
     pub test: bool,
+    /// Really run the states, on a throwaway view of each minion: state.rehearse
+    #[arg(long, help_heading = "State runs")]
+    pub rehearse: bool,
     /// Use the strict rules for accounts: strict=True
     #[arg(long, help_heading = "State runs")]
     pub strict: bool,

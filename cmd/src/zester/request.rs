@@ -37,6 +37,8 @@ fn call(function: &str, words: &[String], arguments: &Arguments) -> Result<Call>
         tell!("{PASSWORD_WARNING}\n");
     }
     let function = short_form::expand(function, &mut args, &kwargs)?;
+    let function =
+        if arguments.rehearse { crate::common::rehearsal_of(function).map_err(Error::Usage)? } else { function };
     let flags = [("test", arguments.test), ("strict", arguments.strict), ("revert_on_fail", arguments.revert_on_fail)];
     for (name, _) in flags.into_iter().filter(|(_, is_set)| *is_set) {
         if !function.starts_with("state.") && !function.starts_with("recipe.") {

@@ -15,6 +15,7 @@ mod paths;
 mod python;
 mod reactor;
 mod reader;
+mod safety;
 mod sources;
 mod table;
 mod trees;
@@ -34,6 +35,7 @@ pub use modules::ModuleRules;
 pub use python::{PythonSettings, SaltLibrary};
 pub use reactor::{ReactorMap, ReactorSettings};
 pub use reader::{Roots, Setting};
+pub use safety::SafetySettings;
 pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
 pub use table::{Entries, Table, beacon_options};
 

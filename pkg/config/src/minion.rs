@@ -107,6 +107,7 @@ pub struct MinionSettings {
     pub journal_dir: PathBuf,
     pub journal: JournalLimits,
     pub log: LogSettings,
+    pub safety: crate::SafetySettings,
 
     pub file_client: FileClient,
     pub file_roots: Roots,
@@ -203,6 +204,7 @@ impl MinionSettings {
                 max_bytes: reader.get::<u64>("journal_max_mib", 1024).saturating_mul(1 << 20),
             },
             log: LogSettings::read(reader, &paths.root, "log_file"),
+            safety: crate::SafetySettings::read(reader),
             file_client: reader.get("file_client", "remote"),
             file_roots: trees.file_roots,
             pillar_roots: trees.pillar_roots,

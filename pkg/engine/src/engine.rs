@@ -146,7 +146,7 @@ fn local_user() -> String {
 
 impl Call {
     /// A state function becomes `state.single`.
-    fn spelt_out(mut self) -> Self {
+    pub fn spelt_out(mut self) -> Self {
         if is_state_function(&self.function) {
             self.args.insert(0, std::mem::replace(&mut self.function, "state.single".to_owned()).into());
         }
@@ -165,7 +165,7 @@ impl Call {
         }
     }
 
-    fn make(self, job: &Rc<Job>, position: usize) -> Return {
+    pub(crate) fn make(self, job: &Rc<Job>, position: usize) -> Return {
         if let Err(refusal) = self.arm_unless_state_run(job) {
             return Return::failure(refusal, 0);
         }

@@ -7,6 +7,7 @@ mod external;
 mod master_worker;
 mod on_master;
 mod pillar;
+pub mod rehearsal;
 mod runners;
 mod stack;
 mod states;

@@ -13,6 +13,8 @@ pub struct Host {
     readings: RefCell<Vec<Rc<dyn Any>>>,
     pub(crate) cache_dir: PathBuf,
     pub(crate) recorder: RefCell<Recorder>,
+    pub(crate) capturing: RefCell<crate::files::Capturing>,
+    pub(crate) rehearsal: std::cell::OnceCell<crate::rehearsal::Rehearsal>,
     pub(crate) marked: std::cell::OnceCell<crate::files::Marked>,
 }
 
@@ -40,6 +42,7 @@ impl Host {
 
     pub fn forget_cached(&self) {
         self.readings.take();
+        self.rehearsal.get().inspect(|rehearsal| rehearsal.may_have_written.set(true));
     }
 }
 

@@ -17,6 +17,7 @@ mod mirror;
 pub mod mounts;
 pub mod packages;
 pub mod process;
+pub mod rehearsal;
 pub mod secrets;
 pub mod services;
 pub mod sysctl;

@@ -36,6 +36,11 @@ impl Run {
         self.folder.join("kept")
     }
 
+    /// A file that is there if a traced command outlived the run's job.
+    pub fn outlived_marker(&self) -> PathBuf {
+        self.folder.join("outlived")
+    }
+
     fn data_path(&self) -> PathBuf {
         self.folder.join("data")
     }

@@ -196,6 +196,12 @@ fn full(screen: &mut Screen, state: &State, options: &Options) {
         _ if state.changed => nested::write(screen, &changes, MARGIN, false),
         _ => {}
     }
+    let rehearsal = state.field("rehearsal");
+    if let Some(Value::Dict(files)) = rehearsal.get("files") {
+        let lines: Vec<_> = files.iter().map(|(path, what)| format!("{path}: {what}")).collect();
+        labelled(screen, color, "Files", &lines.join("\n"));
+    }
+    rehearsal.get("diff").inspect(|diff| labelled(screen, color, "Diff", &diff.to_string()));
 }
 
 fn terse(screen: &mut Screen, state: &State, options: &Options) {

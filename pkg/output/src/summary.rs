@@ -29,6 +29,12 @@ pub(crate) fn write(screen: &mut Screen, host: &str, states: &[State], options: 
         screen.line(Color::LightRed, &row("Not revertible", lasting));
     }
     screen.line(Color::Cyan, &format!("{rule}\nTotal states run: {:>1$}", states.len(), width - 7));
+    let fidelity = |word: &str| count(&|state| state.field("rehearsal").get("fidelity").is_some_and(|it| it == word));
+    let [real, simulated, predicted] = ["rehearsed", "simulated", "not rehearsed"].map(fidelity);
+    if real + simulated + predicted > 0 {
+        let line = format!("This was a rehearsal: {real} rehearsed, {simulated} simulated, {predicted} not rehearsed.");
+        screen.line(Color::LightYellow, &line);
+    }
     if options.state_profile {
         let total = states.iter().filter_map(|state| state.field("duration").as_f64()).fold(0.0, |sum, ms| sum + ms);
         let (time, unit) = if total > 999.0 { (total / 1000.0, "s") } else { (total, "ms") };

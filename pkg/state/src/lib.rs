@@ -28,7 +28,7 @@ pub use forecast::{Effect, Forecast};
 pub use job::{Job, Sender, Setup, Sources, Ticket, Turn};
 pub use link::MasterLink;
 pub use params::{Arguments, FromArg, Parameter, Params, Signature, convert, did_you_mean};
-pub use registry::{Family, Function, Need, Registry, StateFunction, state};
+pub use registry::{Family, Function, Need, Registry, Rehearsed, StateFunction, state};
 pub use scope::{Nesting, Returned, Scope};
 pub use stand_in::STAND_IN_REFUSAL;
 pub use state::{Check, Report, State};
@@ -43,7 +43,7 @@ pub mod prelude {
     pub use zester_value::{Dict, List, Value, dict};
 
     pub use crate::{
-        Check, Context, Effect, Error, Family, FromArg, Need, Params, Report, Result, Scope, State, choices, fail,
-        function, state,
+        Check, Context, Effect, Error, Family, FromArg, Need, Params, Rehearsed, Report, Result, Scope, State, choices,
+        fail, function, state,
     };
 }

@@ -49,10 +49,28 @@ pub struct Family {
     /// The kinds of record that its changes leave in the journal, beyond those of files.
     pub undo: &'static [Kind],
     pub needs: &'static [Need],
+    pub rehearsed: Rehearsed,
+}
+
+/// What a rehearsal does with a family.
+#[derive(Clone, Copy)]
+pub enum Rehearsed {
+    /// Its states are predicted on the real host, as by `test=True`, and its functions run as in a preview.
+    No,
+    /// As `No`, but the real host answers the functions that match these globs. They must have no effect at all.
+    Reading(&'static [&'static str]),
+    /// It runs for real in the throwaway view. That suits what needs only files and programs.
+    Yes,
+}
+
+impl Rehearsed {
+    pub fn asks_host(self, function: &str) -> bool {
+        matches!(self, Self::Reading(globs) if globs.iter().any(|glob| zester_pattern::glob::matches(glob, function)))
+    }
 }
 
 impl Family {
-    pub const EMPTY: Self = Self { states: &[], functions: &[], undo: &[], needs: &[] };
+    pub const EMPTY: Self = Self { states: &[], functions: &[], undo: &[], needs: &[], rehearsed: Rehearsed::No };
 }
 
 /// What a module's execution functions cannot work without. Templates test for a function to learn whether a tool is
@@ -65,6 +83,7 @@ pub struct Need {
 /// The families that a program has assembled.
 pub struct Registry {
     pub(crate) extensions: Option<&'static dyn Extensions>,
+    families: Vec<&'static Family>,
     needs: Vec<&'static Need>,
     undo: Kinds,
     states: HashMap<&'static str, &'static StateFunction>,
@@ -75,6 +94,7 @@ impl Registry {
     pub fn new(families: impl Iterator<Item = &'static Family> + Clone) -> Self {
         Self {
             extensions: None,
+            families: families.clone().collect(),
             needs: families.clone().flat_map(|family| family.needs).collect(),
             undo: families.clone().flat_map(|family| family.undo).copied().collect(),
             states: families.clone().flat_map(|family| family.states).map(|state| (state.name, state)).collect(),
@@ -94,6 +114,18 @@ impl Registry {
     pub fn is_usable(&self, cx: &Context, name: &str) -> bool {
         let module = name.split_once('.').map_or(name, |(module, _)| module);
         self.functions.contains_key(name) && self.needs.iter().all(|need| need.module != module || (need.is_met)(cx))
+    }
+
+    /// Of the family that has this state function.
+    pub fn state_rehearsed(&self, name: &str) -> Rehearsed {
+        let family = self.families.iter().find(|family| family.states.iter().any(|state| state.name == name));
+        family.map_or(Rehearsed::No, |family| family.rehearsed)
+    }
+
+    /// Of the family that has this execution function.
+    pub fn function_rehearsed(&self, name: &str) -> Rehearsed {
+        let family = self.families.iter().find(|family| family.functions.iter().any(|function| function.name == name));
+        family.map_or(Rehearsed::No, |family| family.rehearsed)
     }
 
     pub fn state(&self, name: &str) -> Option<&'static StateFunction> {

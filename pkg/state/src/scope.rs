@@ -93,6 +93,10 @@ impl Scope {
         Self(Context { frame: Some(frame), mode: self.mode.max(mode), ..self.0.clone() })
     }
 
+    pub(crate) fn without_changes(&self) -> Self {
+        Self(Context { mode: self.mode.max(Mode::Test), ..self.0.clone() })
+    }
+
     /// See [`Context::nested`].
     pub fn nested(&self, nesting: Nesting) -> Self {
         Self(self.0.nested(nesting))
@@ -123,10 +127,10 @@ impl Scope {
     }
 
     /// Runs a command that an operator wrote, in a template, a guard or a job. As in Salt it runs in a preview too, and
-    /// nothing records what it does.
+    /// nothing records what it does unless its state is captured.
     pub fn run_command(&self, command: &Command) -> Result<Output> {
         self.refuse_as_stand_in("A command")?;
-        Ok(self.job.session.writer().run(command)?)
+        Ok(self.job.session.writer().run_captured(command)?)
     }
 
     /// As [`Self::run_command`], without waiting. Gives its pid.
@@ -209,6 +213,9 @@ impl Scope {
 
     fn enter_function(&self, depth: usize, function: &Function, args: Vec<Value>, kwargs: &Dict) -> Returned {
         self.enter(depth, function.name, |callee| {
+            if self.host.is_rehearsal() {
+                return crate::run::rehearsal::call(callee, function, args, kwargs);
+            }
             (function.call)(callee, &mut Arguments::new(function.name, args, kwargs.iter()))
         })
     }

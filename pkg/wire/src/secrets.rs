@@ -66,7 +66,10 @@ impl Secrets {
         let is_hidden = ["sensitive", "no_log", "password_hash"].into_iter().any(is_set) || is_suspect(&call.function);
         self.hides_output |= is_hidden;
         // The first argument of these is a function's or a user's name.
-        let public = usize::from(call.function == "state.single" || call.function.ends_with(".set_password"));
+        let public = usize::from(
+            ["state.single", "state.rehearse_single"].contains(&&*call.function)
+                || call.function.ends_with(".set_password"),
+        );
         let mut positions = 0..;
         let arguments = call.arguments.iter().enumerate().map(|(index, value)| {
             let is_named = value.get("__kwarg__").is_some() || value.as_str().and_then(argument::keyword).is_some();

@@ -18,5 +18,6 @@ pub const FAMILY: Family = Family {
     ],
     functions: switches::FUNCTIONS,
     needs: &[Need { module: "apache", is_met: |_| which("a2enmod").is_some() }],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

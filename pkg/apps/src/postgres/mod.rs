@@ -82,6 +82,7 @@ pub const FAMILY: Family = Family {
     ],
     undo: &[kind::<change::Altered>()],
     needs: &[Need { module: "postgres", is_met: |cx| server::program(cx, "psql").is_some() }],
+    ..Family::EMPTY
 };
 
 /// The rows that a query gives, with every value as text.

@@ -7,8 +7,11 @@ use super::execute::execute;
 use super::request::{Inputs, Manner};
 use super::tree::{ChosenTop, Extent, Names};
 
-pub const FAMILY: Family =
-    Family { functions: &[APPLY, AUDIT, HIGHSTATE, SINGLE, SLS, SLS_ID, TEST, TOP], ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    functions: &[APPLY, AUDIT, HIGHSTATE, SINGLE, SLS, SLS_ID, TEST, TOP],
+    rehearsed: Rehearsed::Yes,
+    ..Family::EMPTY
+};
 
 /// The exit status of an audit that could not look at everything.
 const AUDIT_ERROR: i32 = 6;
@@ -96,6 +99,10 @@ pub(super) fn single(
     #[param(rest)]
     kwargs: Dict,
 ) -> Result<Value> {
+    // As a state's argument it would be taken, and the state applied for real.
+    if kwargs.get("rehearse").is_some_and(|flag| flag.is_true()) {
+        fail!("rehearse=True does not start a rehearsal, so nothing ran. Use --rehearse, or state.rehearse_single");
+    }
     execute(cx, &manner, |cx| {
         let saltenv = own_env.map_or_else(|| cx.saltenv(), Into::into);
         let mut plan = zester_sls::single(&fun, name, &kwargs).map_err(|errors| errors.messages())?;

@@ -5,7 +5,8 @@ use zester_state::run::{DISABLED_GRAIN, Disabled};
 
 use super::tree::{Faults, Names};
 
-pub const FAMILY: Family = Family { functions: &[DISABLE, ENABLE, LIST_DISABLED], ..Family::EMPTY };
+pub const FAMILY: Family =
+    Family { functions: &[DISABLE, ENABLE, LIST_DISABLED], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 /// Refuses a run of these SLS files, or with no names the highstate, if that is disabled.
 pub fn refuse(cx: &Context, Names(names): &Names) -> std::result::Result<(), Faults> {

@@ -2,7 +2,7 @@
 
 use zester_plan::Plan;
 use zester_state::prelude::*;
-use zester_state::run::{Options, Runner, results_value};
+use zester_state::run::{Options, Runner, capture_faults, results_value};
 use zester_state::{Mode, Turn};
 
 use super::request::Manner;
@@ -36,7 +36,11 @@ pub fn execute(outer: &Scope, manner: &Manner, compile: impl FnOnce(&Scope) -> C
         turn.record_nothing();
     }
     turn.look_back();
-    let plan = match compile(cx) {
+    let checked = |plan| match capture_faults(cx, &plan) {
+        faults if faults.is_empty() => Ok(plan),
+        faults => Err(faults),
+    };
+    let plan = match compile(cx).and_then(checked) {
         Ok(plan) => plan,
         Err(mut errors) => {
             errors.extend(turn.end_uncompiled(revert_on_fail).map(|rollback| rollback.comment));

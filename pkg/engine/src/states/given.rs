@@ -9,7 +9,8 @@ use super::execute::execute;
 use super::request::Manner;
 use super::tree::with_tree;
 
-pub const FAMILY: Family = Family { functions: &[HIGH, LOW, RUNNING, TEMPLATE, TEMPLATE_STR], ..Family::EMPTY };
+pub const FAMILY: Family =
+    Family { functions: &[HIGH, LOW, RUNNING, TEMPLATE, TEMPLATE_STR], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 fn run(cx: &Scope, manner: &Manner, name: &str, bytes: &[u8]) -> Result<Value> {
     execute(cx, manner, |cx| with_tree(cx, |tree| tree.load_alone(name, bytes, &cx.saltenv()).plan()))

@@ -8,7 +8,7 @@ use zester_state::run::Run;
 use super::show::{View, answer};
 use super::tree::Names;
 
-pub const FAMILY: Family = Family { functions: &[GRAPH, GRAPH_HIGHSTATE], ..Family::EMPTY };
+pub const FAMILY: Family = Family { functions: &[GRAPH, GRAPH_HIGHSTATE], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 choices!(
     enum Format {

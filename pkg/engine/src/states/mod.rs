@@ -8,6 +8,7 @@ mod graph;
 mod journal;
 mod master;
 mod recipe;
+mod rehearse;
 mod request;
 mod show;
 mod staged;
@@ -28,6 +29,7 @@ pub const FAMILIES: &[&Family] = &[
     &graph::FAMILY,
     &journal::FAMILY,
     &recipe::FAMILY,
+    &rehearse::FAMILY,
     &show::FAMILY,
     &staged::FAMILY,
     &sync::FAMILY,

@@ -7,7 +7,8 @@ use zester_state::{Mode, Turn};
 
 use super::request::{asked_mode, previewing};
 
-pub const FAMILY: Family = Family { functions: &[APPLY, AUDIT, PLAN, VALIDATE], ..Family::EMPTY };
+pub const FAMILY: Family =
+    Family { functions: &[APPLY, AUDIT, PLAN, VALIDATE], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 const INVALID: i32 = 2;
 const FAILED: i32 = 5;

@@ -10,6 +10,7 @@ use super::tree::{Extent, Faults, Names, select, with_tree};
 
 pub const FAMILY: Family = Family {
     functions: &[ID_EXISTS, SHOW_HIGHSTATE, SHOW_LOW_SLS, SHOW_LOWSTATE, SHOW_SLS, SHOW_STATES, SHOW_TOP, SLS_EXISTS],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

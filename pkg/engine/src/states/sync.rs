@@ -22,6 +22,7 @@ pub const FAMILY: Family = Family {
         SYNC_STATES,
         SYNC_UTILS,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -35,6 +35,33 @@ pub(crate) struct Files {
     pub(super) disks: Option<Vec<Disk>>,
     #[serde(default, skip_serializing_if = "Owners::is_empty")]
     pub(super) owners: Owners,
+    #[serde(default, skip_serializing_if = "Keeping::is_usual")]
+    pub(super) keeping: Keeping,
+    /// What the tool wrote turned out to hold a secret.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) hides_diff: bool,
+}
+
+/// What a revert moves into the journal, and does not destroy.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Keeping {
+    /// Only what may be someone else's work.
+    #[default]
+    Doubtful,
+    /// Also what the change created: a command may have made a key or a backup.
+    Created,
+    All,
+}
+
+impl Keeping {
+    fn is_usual(&self) -> bool {
+        *self == Self::Doubtful
+    }
+
+    pub(super) fn covers(self, change: &Change) -> bool {
+        self == Self::All || (self == Self::Created && change.before.is_none())
+    }
 }
 
 /// What a record answers for.
@@ -76,8 +103,8 @@ pub(super) fn alike(left: Option<&Node>, right: Option<&Node>) -> bool {
 
 impl Files {
     pub(super) fn new(tops: Vec<Name>, changes: Vec<Change>, extent: Extent) -> Self {
-        let (unobserved, birth, disks, owners) = Default::default();
-        Self { tops, changes, extent, unobserved, staging: staging_name(), birth, disks, owners }
+        let (unobserved, birth, disks, owners, keeping, hides_diff) = Default::default();
+        Self { tops, changes, extent, unobserved, staging: staging_name(), birth, disks, owners, keeping, hides_diff }
     }
 
     /// Notes what the paths and the owners' ids stand for, while they still do.
@@ -106,7 +133,7 @@ impl Undo for Files {
     }
 
     fn forward_diff(&self, run: &Run) -> Option<String> {
-        self.diff(run)
+        self.diff(run).filter(|_| !self.hides_diff)
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::change::{Change, Extent, Files};
+use super::change::{Change, Extent, Files, Keeping};
 use super::describe::MOST_LISTED;
 use super::keep::CreatedTree;
 use super::name::Name;
@@ -61,6 +61,12 @@ impl Writer<'_> {
         self.observed(tops, Extent::Entries, |_| tool())
     }
 
+    /// As [`Self::guarding`], for a command that may do anything: links are followed, and revert keeps what it created.
+    pub(super) fn guarding_command<T>(&self, paths: &[PathBuf], command: impl FnOnce() -> Result<T>) -> Result<T> {
+        let tops = paths.iter().flat_map(|path| [Links::NoFollow, Links::Follow].map(|links| top_of(path, links)));
+        self.observed_keeping(tops.collect::<Result<_>>()?, Extent::Entries, Keeping::Created, |_| command())
+    }
+
     /// Records who owns each entry of a tree while a tool rewrites that, as `usermod -u` does. Call it around the
     /// account's own record, so that the tree stays as it is if the account does.
     pub fn guarding_ownership<T>(&self, path: impl AsRef<Path>, tool: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -104,10 +110,20 @@ impl Writer<'_> {
     }
 
     /// Journals a change whose result is known only by looking. `change` gets the staging name.
-    fn observed<T>(&self, mut tops: Vec<PathBuf>, extent: Extent, change: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    fn observed<T>(&self, tops: Vec<PathBuf>, extent: Extent, change: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+        self.observed_keeping(tops, extent, Keeping::Doubtful, change)
+    }
+
+    fn observed_keeping<T>(
+        &self,
+        mut tops: Vec<PathBuf>,
+        extent: Extent,
+        keeping: Keeping,
+        change: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<T> {
         tops.sort();
         tops.dedup_by(|later, earlier| later.starts_with(earlier));
-        let mut files = Files::new(tops.iter().map(Name::new).collect(), Vec::new(), extent);
+        let mut files = Files { keeping, ..Files::new(tops.iter().map(Name::new).collect(), Vec::new(), extent) };
         if !self.is_recording() {
             return self.journalled(files, |files| change(&files.staging));
         }
@@ -123,12 +139,14 @@ impl Writer<'_> {
                 Ok(changes) => (files.changes, files.unobserved) = (changes, false),
                 Err(error) => tracing::warn!("what a tool left is missing from the journal: {error}"),
             }
-            files.changes.iter_mut().take(MOST_LISTED).for_each(|change| self.save_left(change));
+            let most = if keeping == Keeping::Created { usize::MAX } else { MOST_LISTED };
+            files.changes.iter_mut().take(most).for_each(|change| self.save_left(change));
+            files.hides_diff = !self.shows_diffs();
             result
         })
     }
 
-    fn save_left(&self, Change { path, before, after }: &mut Change) {
+    pub(super) fn save_left(&self, Change { path, before, after }: &mut Change) {
         if let Some(left) = after.as_mut().and_then(|after| after.digest.as_mut())
             && let Ok(mut entry) = resolve_again(path.path()).and_then(|place| place.open(Kind::File))
         {

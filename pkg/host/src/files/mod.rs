@@ -5,7 +5,9 @@
 
 mod acl;
 mod append;
+mod capture;
 mod change;
+mod compare;
 mod content;
 mod describe;
 mod disks;
@@ -39,7 +41,10 @@ mod watched;
 mod write;
 
 pub use acl::{Acl, Acls, Grantee};
+pub use capture::{Capture, Tracing};
+pub(crate) use capture::{Captured, Capturing, Collector};
 pub(crate) use change::Files;
+pub use compare::{Comparison, Difference, Suspect};
 pub use content::Content;
 pub use describe::unified_diff;
 pub use flags::Flags;

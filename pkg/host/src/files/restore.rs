@@ -67,6 +67,7 @@ impl Restoration<'_> {
         let mut items = self.judge(recorded.iter().chain(&unrecorded))?;
         // Nothing proves that these are the run's.
         items.iter_mut().skip(recorded.len()).for_each(|item| item.keep = true);
+        items.iter_mut().for_each(|item| item.keep |= item.is_replaced() && files.keeping.covers(item.change));
         let is_impossible = |item: &Item| matches!(item.verdict.action, Action::Impossible);
         let blocks = |item: &&Item| item.verdict.drift.is_some() && (!reverting.force || is_impossible(item));
         let conflicts = describe::conflicts(items.iter().filter(blocks));
@@ -84,8 +85,10 @@ impl Restoration<'_> {
                 return Ok(Reverted::Conflict(format!("{} {why}", item.path().display())));
             }
         }
-        let (stays, diff) =
-            (describe::listed(self.reunite(&mut items)?.into_iter()), describe::diff(reverting, &items));
+        let (stays, diff) = (
+            describe::listed(self.reunite(&mut items)?.into_iter()),
+            describe::diff(reverting, &items).filter(|_| !files.hides_diff),
+        );
         let kept = if reverting.test { self.pretend(&items) } else { self.carry_out(&items)? };
         Ok(Reverted::Restored { description: describe::restoration(&items, &kept), diff, stays })
     }

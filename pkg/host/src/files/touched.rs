@@ -12,7 +12,7 @@ use super::resolve::resolve_again;
 use crate::undo::{Run, Sort, Touched};
 
 impl Change {
-    fn touched(&self, extent: Extent) -> Vec<Touched> {
+    pub(super) fn touched(&self, extent: Extent) -> Vec<Touched> {
         let path = self.path.path().display();
         let Some((before, after)) = self.attribute_sides(extent) else {
             let what = match (&self.before, &self.after) {

@@ -28,7 +28,7 @@ pub(crate) struct Pretended {
 
 impl Pretended {
     pub(crate) fn covers(&self, kind: &str) -> bool {
-        [Files::KIND, CreatedTree::KIND, crate::accounts::Accounts::KIND].contains(&kind)
+        [Files::KIND, CreatedTree::KIND, super::Captured::KIND, crate::accounts::Accounts::KIND].contains(&kind)
     }
 
     pub(super) fn replace(&mut self, path: &Path, node: Option<Node>) {

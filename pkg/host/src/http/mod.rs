@@ -13,7 +13,7 @@ use ureq::{Agent, Body};
 
 use crate::files::Staged;
 use crate::{Error, IoContext, Result};
-pub use proxy::Proxying;
+pub use proxy::{Proxying, basic_authorization, proxy_at};
 
 /// The disk's free room is measured again after this many bytes.
 const STRIDE: u64 = 256 << 10;

@@ -7,7 +7,7 @@ use ureq::{Proxy, ProxyProtocol};
 use zester_pattern::{Cidr, glob};
 
 /// The proxy that the settings name.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Proxying {
     /// `HOST:PORT`. Without one, the environment's applies.
     pub address: Option<String>,
@@ -26,7 +26,25 @@ fn percent_encoded(text: &str) -> String {
     text.bytes().map(|byte| format!("%{byte:02X}")).collect()
 }
 
+/// The value of an `Authorization` header.
+pub fn basic_authorization(user_and_password: &[u8]) -> String {
+    format!("Basic {}", base64::Engine::encode(&base64::prelude::BASE64_STANDARD, user_and_password))
+}
+
+/// The `HOST:PORT` of the proxy at a URL, and the authorization that it takes.
+pub fn proxy_at(url: &str) -> Result<(String, Option<String>), &'static str> {
+    let proxy = Proxy::new(url).ok().filter(|proxy| proxy.protocol() == ProxyProtocol::Http);
+    let proxy = proxy.ok_or("only a proxy with an http:// URL can be used")?;
+    let credentials = super::split_credentials(url).1.map(|given| basic_authorization(&super::percent_decoded(given)));
+    Ok((format!("{}:{}", proxy.host(), proxy.port()), credentials))
+}
+
 impl Proxying {
+    /// The URL of the proxy that a URL goes through.
+    pub fn proxy_for(&self, url: &str) -> Result<Option<String>, &'static str> {
+        Ok(self.choose(&url.parse().map_err(|_| "the URL is invalid")?)?.map(|proxy| proxy.uri().to_string()))
+    }
+
     pub(super) fn choose(&self, uri: &Uri) -> Result<Option<Proxy>, &'static str> {
         let (url, more_exempt) = match (&self.address, &self.credentials) {
             (Some(address), Some((user, password))) => {

@@ -29,7 +29,7 @@ fn apt(program: &str, options: &Options) -> Command {
     // Without the setting, apt takes an unknown name with a dot or a plus for a regular expression.
     let command = options.with_env(Command::new(program).args(["-q", "-o", "APT::Cmd::Pattern-Only=true"]));
     let command = NEVER_PROMPT.into_iter().fold(command, |command, (name, value)| command.env(name, value));
-    command.args(options.from_repo.iter().flat_map(|release| ["-t", release]))
+    command.args(super::sources::apt_options()).args(options.from_repo.iter().flat_map(|release| ["-t", release]))
 }
 
 fn apt_get(transaction: &Transaction, options: &Options, mode: &str) -> Command {

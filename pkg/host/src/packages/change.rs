@@ -29,7 +29,7 @@ impl Writer<'_> {
         let mut started = false;
         let result = self.journalled(record, |record| {
             started = true;
-            let result = carry_out(self, manager, manager.transaction_command(transaction, options), options);
+            let result = self.carry_out_recorded(record, manager.transaction_command(transaction, options), options);
             outcome.changes = before.changes_to(&*manager.database(self)?);
             record.after(self, &outcome.changes);
             result

@@ -15,6 +15,8 @@ mod record;
 mod requirement;
 mod restore;
 mod rpm;
+mod scripts;
+mod sources;
 mod surroundings;
 mod version;
 mod zypper;

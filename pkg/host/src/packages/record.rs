@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::restore::{SavedFile, names, shown};
 use super::surroundings::Surroundings;
 use super::{Change, Kind, Manager, Options, Status, Target, Transaction};
+use crate::files::Captured;
 use crate::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use crate::{Host, Result, Writer};
 
@@ -23,6 +24,9 @@ pub(crate) struct Transacted {
     pub(super) configuration: Vec<SavedFile>,
     #[serde(default)]
     pub(super) surroundings: Surroundings,
+    /// What the packages' scripts did to other files, if the transaction was traced.
+    #[serde(flatten)]
+    pub(super) scripts: Captured,
 }
 
 impl Transacted {
@@ -33,9 +37,16 @@ impl Transacted {
         changes: Vec<Change>,
         options: &Options,
     ) -> Result<Self> {
-        let (automatic, purged_by_script, configuration, surroundings) = Default::default();
-        let mut record =
-            Self { manager: manager.kind(), changes, automatic, purged_by_script, configuration, surroundings };
+        let (automatic, purged_by_script, configuration, surroundings, scripts) = Default::default();
+        let mut record = Self {
+            manager: manager.kind(),
+            changes,
+            automatic,
+            purged_by_script,
+            configuration,
+            surroundings,
+            scripts,
+        };
         if !host.is_recording() {
             return Ok(record);
         }
@@ -80,7 +91,12 @@ impl Undo for Transacted {
             Sort::Package.whole(name, format!("was {}, left {}", shown(old), shown(new)))
         };
         let file = |path: &std::path::Path| Sort::Path.whole(path.display(), "replaced or removed by a package");
-        self.changes.iter().map(package).chain(self.surroundings.files.replaced().map(file)).collect()
+        self.changes
+            .iter()
+            .map(package)
+            .chain(self.surroundings.files.replaced().map(file))
+            .chain(self.scripts.touched())
+            .collect()
     }
 
     fn revert(&self, reverting: &Reverting) -> Result<Reverted> {

@@ -91,6 +91,7 @@ impl Restoring<'_> {
         let (added, replaced): (Vec<_>, Vec<_>) = pending.iter().copied().partition(only_added);
         let surroundings = &self.record.surroundings;
         let plan = surroundings.files.plan(self.reverting)?;
+        let scripts = self.record.scripts.plan(self.reverting)?;
         self.bring_back(&replaced, &names(&pending))?;
         let could_not_bring_back = !self.lost.is_empty();
         match self.take_away(&added, &names(if self.reverting.test { &pending } else { &added }), &plan) {
@@ -109,10 +110,12 @@ impl Restoring<'_> {
                 self.lost.extend(stays);
             }
             Reverted::Conflict(why) => return Err(Error::Refused(why)),
-            Reverted::NotRevertible(what) => self.lost.push(what),
+            Reverted::NotRevertible(what) | Reverted::NeedsForce(what) => self.lost.push(what),
             Reverted::Already => {}
         }
-        surroundings.restore(self.reverting, &mut self.done, &mut self.lost)?;
+        let scripts = scripts.unless(!self.stuck.is_empty(), "some of the packages stay");
+        let are_users_gone = scripts.restore(self.reverting, &mut self.done, &mut self.lost)?;
+        surroundings.restore(self.reverting, &mut self.done, &mut self.lost, are_users_gone)?;
         self.restore_marks()?;
         for Change { name, old, new } in &self.record.changes {
             if self.record.purged_by_script.contains(name) {

@@ -121,7 +121,13 @@ impl Surroundings {
     }
 
     /// Once the packages are as they were. Adds what it did to `done`, and what it cannot do to `lost`.
-    pub(super) fn restore(&self, reverting: &Reverting, done: &mut Vec<String>, lost: &mut Vec<String>) -> Result<()> {
+    pub(super) fn restore(
+        &self,
+        reverting: &Reverting,
+        done: &mut Vec<String>,
+        lost: &mut Vec<String>,
+        are_users_gone: bool,
+    ) -> Result<()> {
         let run =
             |command: Command| Ok::<_, crate::Error>(reverting.test || reverting.writer()?.run(&command)?.succeeded());
         for leftover in &self.leftovers {
@@ -154,7 +160,7 @@ impl Surroundings {
                 false => lost.push(format!("the signing key {key}")),
             }
         }
-        let made = self.users.iter().filter(|user| users.contains(*user));
+        let made = self.users.iter().filter(|user| users.contains(*user) && !are_users_gone);
         lost.extend(made.map(|user| format!("the user {user}, which a package's script made")));
         lost.extend(
             self.is_unlisted.then(|| "any file that the packages overwrote, since they could not be listed".into()),

@@ -25,7 +25,11 @@ pub(super) fn run(command: &Command, awaiting: impl Fn(Option<u32>)) -> Result<O
     output.on("run", &command.program)
 }
 
-fn spawn_and_wait(mut prepared: std::process::Command, command: &Command, started: impl Fn(u32)) -> io::Result<Output> {
+pub(crate) fn spawn_and_wait(
+    mut prepared: std::process::Command,
+    command: &Command,
+    started: impl Fn(u32),
+) -> io::Result<Output> {
     let ((out, out_end), (err, err_end)) = (io::pipe()?, io::pipe()?);
     prepared.stderr(if command.merge_stderr { out_end.try_clone()? } else { err_end.try_clone()? }).stdout(out_end);
     let mut child = prepared.spawn()?;

@@ -93,7 +93,7 @@ impl Command {
     }
 
     /// Everything but the output streams.
-    pub(super) fn prepare(&self) -> Result<std::process::Command> {
+    pub(crate) fn prepare(&self) -> Result<std::process::Command> {
         let sets_path = self.env.iter().any(|(name, _)| name == "PATH");
         let found = if sets_path || self.program.contains('/') { None } else { super::which(&self.program) };
         let mut command = std::process::Command::new(found.unwrap_or_else(|| self.program.clone().into()));

@@ -15,6 +15,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
+pub(crate) use capture::spawn_and_wait;
 pub use command::{Command, Query};
 pub use helper::Helper;
 pub use table::{Figure, Running};
@@ -112,6 +113,9 @@ impl Writer<'_> {
 
     /// Starts a program without waiting for it or reading its output, and gives its pid.
     pub fn start_in_background(&self, command: &Command) -> Result<u32> {
+        if self.captures_commands() {
+            self.not_revertible("the effects of a command in the background, which capture does not follow")?;
+        }
         let child = command.prepare()?.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         self.forget_cached();
         child.map(|child| child.id()).on("run", &command.program)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::systemd::systemctl;
-use super::{Action, Activity, Enablement, Service};
+use super::{Action, Activity, Enablement, Service, simulated};
 use crate::undo::{Kind, Reverted, Reverting, Sort, Touched, Undo, kind};
 use crate::{Host, Result, Writer};
 
@@ -35,7 +35,10 @@ impl Writer<'_> {
     /// With `no_block` the action is only queued.
     pub fn control_service(&self, service: &Service, action: Action, no_block: bool) -> Result<()> {
         let command = self.init(&service.name)?.command(action, service, no_block);
-        let act = || self.run(&command)?.checked().map(drop);
+        let act = || {
+            let simulated = self.rehearsal.get().and_then(|rehearsal| simulated::act(self, rehearsal, service, action));
+            simulated.unwrap_or_else(|| self.run(&command)?.checked().map(drop))
+        };
         // Disabling a unit takes its aliases away, and a mask is on the very name that was given.
         let name =
             if matches!(action, Action::Mask { .. } | Action::Unmask { .. }) { &service.name } else { &service.id };
@@ -64,6 +67,9 @@ impl Writer<'_> {
 }
 
 fn reload_units(host: &Host) -> Result<()> {
+    if host.is_rehearsal() {
+        return Ok(());
+    }
     host.writer().run(&systemctl().arg("daemon-reload"))?.checked().map(drop)
 }
 
@@ -85,7 +91,7 @@ fn observe(reverting: &Reverting, name: &str) -> Result<Service> {
 
 /// Also lifts systemd's limit on starts, which a bad configuration may have used up.
 fn forget_failure(host: &Host, service: &Service) -> Result<()> {
-    if host.systemd_is_running() {
+    if host.systemd_is_running() && !host.is_rehearsal() {
         // A unit that systemd has unloaded has no failure to forget, and that is an error.
         host.writer().run(&systemctl().args(["reset-failed", "--", &service.id]))?;
     }

@@ -3,6 +3,7 @@
 mod change;
 mod listing;
 mod scripts;
+mod simulated;
 mod systemd;
 
 use std::path::Path;
@@ -95,18 +96,19 @@ pub trait Init {
 }
 
 impl Host {
+    /// In a rehearsal, on the real host.
     pub fn systemd_is_running(&self) -> bool {
-        systemd::is_running()
+        self.rehearsal.get().map_or_else(systemd::is_running, |rehearsal| rehearsal.real.has_systemd)
     }
 
     /// systemd is installed but not running, as in a container or while an image is built.
     pub fn systemd_is_offline(&self) -> bool {
-        !systemd::is_running() && which("systemctl").is_some()
+        !self.systemd_is_running() && which("systemctl").is_some()
     }
 
     /// `name` only goes into the error.
     pub fn init(&self, name: &str) -> Result<&'static dyn Init> {
-        if systemd::is_running() {
+        if self.systemd_is_running() {
             Ok(&systemd::Systemd)
         } else if Path::new("/usr/sbin/update-rc.d").exists() {
             Ok(&scripts::Scripts)
@@ -120,7 +122,10 @@ impl Host {
         if name.is_empty() || name.starts_with('-') || name.contains(['/', '*', '?', '[', '\0', '\n']) {
             return Err(Error::Refused(format!("'{name}' is not the name of a service")));
         }
-        self.init(name)?.service(self, name)
+        match self.rehearsal.get() {
+            Some(rehearsal) => simulated::service(rehearsal, name),
+            None => self.init(name)?.service(self, name),
+        }
     }
 
     pub fn service_enablement(&self, service: &Service) -> Result<Enablement> {

@@ -34,6 +34,24 @@ pub(super) fn has_type(name: &str) -> bool {
     name.rsplit_once('.').is_some_and(|(_, ending)| UNIT_TYPES.contains(&ending))
 }
 
+/// The file that defines a unit, or its template.
+pub(super) fn unit_file(unit: &str) -> Option<PathBuf> {
+    let template =
+        unit.split_once('@').zip(unit.rsplit_once('.')).map(|((prefix, _), (_, kind))| format!("{prefix}@.{kind}"));
+    let names = [unit.to_owned()].into_iter().chain(template);
+    names.flat_map(|name| UNIT_FOLDERS.map(|folder| Path::new(folder).join(&name))).find(|path| path.exists())
+}
+
+/// The text of a unit's file, and then of its drop-ins.
+pub(super) fn unit_text(unit: &str) -> String {
+    let drop_ins =
+        UNIT_FOLDERS.iter().flat_map(|folder| entries(format!("{folder}/{unit}.d"))).map(|entry| entry.path());
+    let mut drop_ins: Vec<_> = drop_ins.filter(|path| path.extension().is_some_and(|it| it == "conf")).collect();
+    drop_ins.sort_by(|left, right| left.file_name().cmp(&right.file_name()));
+    let files = unit_file(unit).into_iter().chain(drop_ins).filter(|path| path.is_file());
+    files.flat_map(fs::read_to_string).collect::<Vec<_>>().join("\n").replace("\\\n", " ")
+}
+
 pub(super) fn unit(name: &str) -> String {
     if has_type(name) { name.to_owned() } else { format!("{name}.service") }
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use zester_journal::Run;
 
-use super::record::{Intent, Record};
+use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Label, Reverter, Tally, Undo};
 use crate::{Error, Host, Result};
 
@@ -67,9 +67,20 @@ pub(super) struct Change {
     pub is_undone: bool,
     /// A revert could not undo all of it.
     stays: bool,
+    parts: Vec<Encoded>,
 }
 
 impl Change {
+    /// Puts the parts into the undo, which is an object with a field or more.
+    fn gather_parts(&mut self) -> Option<()> {
+        if !self.parts.is_empty() {
+            let parts = serde_json::to_string(&std::mem::take(&mut self.parts)).ok()?;
+            let whole = format!(r#"{{"parts":{parts},{}"#, self.intent.undo.get().strip_prefix('{')?);
+            self.intent.undo = serde_json::value::RawValue::from_string(whole).ok()?;
+        }
+        Some(())
+    }
+
     pub(super) fn is_lasting(&self) -> bool {
         self.stays || self.intent.kind == Irreversible::KIND
     }
@@ -106,7 +117,8 @@ impl History {
             let misplaced = || Error::Refused(format!("line {line} of the log of run {} is out of place", run.id));
             history.absorb(record).ok_or_else(misplaced)?;
         }
-        Ok(history)
+        let is_whole = history.changes.iter_mut().all(|change| change.gather_parts().is_some());
+        is_whole.then_some(history).ok_or_else(|| Error::Refused(format!("the log of run {} has a stray part", run.id)))
     }
 
     /// Whether the run was cut short and has not been reverted since. For most runs this reads only the last record.
@@ -125,14 +137,15 @@ impl History {
             Record::Intent(intent) => {
                 self.last.extend(intent.last.then_some(self.changes.len()));
                 let (label, pending) = (self.labels.len().checked_sub(1)?, !intent.last);
-                let (finished, begun, is_undone, stays) = Default::default();
-                self.changes.push(Change { intent, label, finished, pending, begun, is_undone, stays });
+                let (finished, begun, is_undone, stays, parts) = Default::default();
+                self.changes.push(Change { intent, label, finished, pending, begun, is_undone, stays, parts });
             }
+            Record::Part { change, part } => self.changes.get_mut(change)?.parts.push(part),
             Record::Outcome { change, finished, undo } => {
                 let change = self.changes.get_mut(change)?;
                 change.finished = finished;
                 if let Some(undo) = undo {
-                    change.intent.undo = undo;
+                    (change.intent.undo, change.parts) = (undo, Vec::new());
                 }
             }
             Record::End(tally) => self.end = Some(tally),

@@ -9,8 +9,12 @@ use super::{Reverted, Reverting, Run, Sort, Touched, Undo};
 use crate::{Error, Host, Result};
 
 /// What the primitives that every family uses record.
-const BUILT_IN: &[Kind] =
-    &[kind::<super::Irreversible>(), kind::<crate::files::Files>(), kind::<crate::files::CreatedTree>()];
+const BUILT_IN: &[Kind] = &[
+    kind::<super::Irreversible>(),
+    kind::<crate::files::Files>(),
+    kind::<crate::files::CreatedTree>(),
+    kind::<crate::files::Captured>(),
+];
 
 /// An [`Undo`] under its name. A kind stays for as long as a journal may hold it.
 #[derive(Clone, Copy)]

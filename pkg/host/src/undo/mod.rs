@@ -78,6 +78,8 @@ pub enum Reverted {
     Conflict(String),
     /// The text says what stays.
     NotRevertible(String),
+    /// Not revertible, and nothing was touched. A later revert with `force` undoes what it can.
+    NeedsForce(String),
 }
 
 impl Reverted {

@@ -5,7 +5,7 @@ use serde_json::value::RawValue;
 use zester_value::secret::Audience;
 
 /// An undo record stays as text until it is needed, since that of a large tree takes many times the memory as values.
-pub(super) type Encoded = Box<RawValue>;
+pub(crate) type Encoded = Box<RawValue>;
 
 /// Changes are numbered from 0 in the order of their `Intent` records.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +23,11 @@ pub(super) enum Record {
     Step(Label),
     /// Durable before the change starts, unless it is `covered`.
     Intent(Intent),
+    /// What a change has learnt on its way. Until an outcome replaces its undo, that is read with a list of `parts`.
+    Part {
+        change: usize,
+        part: Encoded,
+    },
     /// The change has ended. `undo` replaces the intent's, if the change learnt more.
     Outcome {
         change: usize,

@@ -195,17 +195,42 @@ impl Writer<'_> {
         let result = change(&mut undo);
         self.forget_cached();
 
+        self.recorder.borrow_mut().progress.under_way = outer;
+        self.conclude(number, Some(&intended), &undo, result.is_ok());
+        result
+    }
+
+    /// Makes the start of a change durable, and gives its number unless it is not being recorded.
+    pub(crate) fn begin<U: Undo>(&self, undo: &U) -> Result<Option<usize>> {
+        Ok(self.recorder.borrow_mut().before(undo, false)?.map(|(number, _)| number))
+    }
+
+    /// The number of the innermost change that is under way.
+    pub(crate) fn under_way(&self) -> Option<usize> {
+        self.recorder.borrow().progress.under_way
+    }
+
+    /// Adds to what is known of a change that has not ended.
+    pub(crate) fn add_part(&self, change: usize, part: &impl Serialize, is_synced: bool) -> Result<()> {
         let mut recorder = self.recorder.borrow_mut();
-        recorder.progress.under_way = outer;
-        let written = encode(&undo).and_then(|left| {
-            let undo = (left.get() != intended.get()).then_some(left);
-            Ok(recorder.open()?.append(&Record::Outcome { change: number, finished: result.is_ok(), undo })?)
+        let open = recorder.open()?;
+        open.append(&Record::Part { change, part: encode(part)? })?;
+        if is_synced {
+            open.sync()?;
+        }
+        Ok(())
+    }
+
+    /// Records `undo` as its change left it, unless that is as it was `intended`.
+    pub(crate) fn conclude(&self, change: usize, intended: Option<&Encoded>, undo: &impl Undo, finished: bool) {
+        let written = encode(undo).and_then(|left| {
+            let undo = intended.is_none_or(|intended| left.get() != intended.get()).then_some(left);
+            Ok(self.recorder.borrow_mut().open()?.append(&Record::Outcome { change, finished, undo })?)
         });
         // The intent is enough to revert from, as it is after a crash.
         if let Err(error) = written {
             tracing::warn!("the outcome of a change is missing from the journal: {error}");
         }
-        result
     }
 
     /// Call before a change that has no undo. Revert reports it as "not revertible: WHAT".

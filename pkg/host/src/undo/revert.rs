@@ -115,8 +115,11 @@ impl<'a> Revert<'a> {
             // The revert that was cut short may have restored it without saying so.
             Ok(Reverted::Already) => settle(resumed, false),
             Ok(Reverted::NotRevertible(_)) => settle(false, true),
-            Ok(Reverted::Conflict(_)) if !resumed => run.mark(Record::Left { change }),
-            Ok(Reverted::Conflict(_)) | Err(_) => {}
+            Ok(Reverted::Conflict(_) | Reverted::NeedsForce(_)) if !resumed => run.mark(Record::Left { change }),
+            Ok(Reverted::Conflict(_) | Reverted::NeedsForce(_)) | Err(_) => {}
+        }
+        if matches!(undone.outcome, Ok(Reverted::NeedsForce(_))) {
+            return Some(undone);
         }
         let change = &run.history.changes[change];
         run.held_back.extend(change.intent.within.filter(|_| change.pending));

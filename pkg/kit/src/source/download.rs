@@ -10,14 +10,19 @@ use super::{Digest, Fetched, Fetching, digest};
 const DOWNLOADS: &str = "downloads";
 pub(super) const LARGEST: u64 = 1 << 40;
 
-pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
+/// What the settings say of proxies.
+pub fn proxying(cx: &Context) -> Proxying {
     let setting = |name| cx.opts.get(name).filter(Value::is_true);
     let text = |name| setting(name).map(|value| value.to_string());
-    let proxying = Proxying {
+    Proxying {
         address: text("proxy_host").zip(text("proxy_port")).map(|(host, port)| format!("{host}:{port}")),
         credentials: text("proxy_username").zip(text("proxy_password")),
         exempt: setting("no_proxy").and_then(|hosts| Vec::<String>::from_arg(&hosts)).unwrap_or_default(),
-    };
+    }
+}
+
+pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
+    let proxying = cx.host.rehearsal_downloads().unwrap_or_else(|| proxying(cx));
     Request { url, verify_certificate, proxying, etag: None }
 }
 

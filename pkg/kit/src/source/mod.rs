@@ -23,6 +23,7 @@ use zester_state::prelude::*;
 
 pub use check::source_faults;
 pub use digest::{Algorithm, Digest, fingerprint, hex};
+pub use download::proxying;
 use signature::{Signature, Signers};
 pub use template::{Language, Template};
 

@@ -14,5 +14,6 @@ pub const FAMILY: Family = Family {
         state::<states::Present>("acl.present"),
     ],
     functions: functions::ALL,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

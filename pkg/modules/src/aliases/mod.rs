@@ -12,6 +12,7 @@ use zester_kit::edit::Rewrite;
 pub const FAMILY: Family = Family {
     states: &[state::<Absent>("alias.absent"), state::<Present>("alias.present")],
     functions: &[GET_TARGET, HAS_TARGET, LIST_ALIASES, RM_ALIAS, SET_TARGET],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -16,6 +16,7 @@ pub const FAMILY: Family = Family {
         state::<select::Set>("alternatives.set"),
     ],
     functions: &[CHECK_EXISTS, CHECK_INSTALLED, SHOW_CURRENT, SHOW_LINK],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -11,5 +11,9 @@ mod transform;
 
 use zester_state::prelude::*;
 
-pub const FAMILY: Family =
-    Family { states: &[state::<extracted::Extracted>("archive.extracted")], functions: tools::ALL, ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    states: &[state::<extracted::Extracted>("archive.extracted")],
+    functions: tools::ALL,
+    rehearsed: Rehearsed::Yes,
+    ..Family::EMPTY
+};

@@ -36,5 +36,6 @@ pub const FAMILY: Family = Family {
         functions::WHICH_BIN,
     ],
     undo: zester_host::process::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

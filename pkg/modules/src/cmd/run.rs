@@ -7,7 +7,7 @@ use super::options::{Line, Options};
 use super::stateful::{Stateful, reinterpret};
 use zester_kit::source::Language;
 
-const NO_UNDO: &str = "the effects of a command. The argument `revert` gives a command its undo";
+const NO_UNDO: &str = "the effects of a command. The argument `capture` or `revert` gives a command its undo";
 
 /// What `cmd.run` and `cmd.script` share: how a command is started, and how its ending is judged.
 #[derive(Params)]
@@ -64,14 +64,16 @@ impl Execution {
             }
             // A run in which it changed nothing has to leave nothing in the journal, so the note comes afterwards.
             None if self.stateful.is_on => {
+                let recorded = host.changes_recorded();
                 let outcome = run();
-                if !matches!(effect(&outcome), Ending::Unchanged) {
+                let is_captured = host.changes_recorded() > recorded || host.has_captured_trees();
+                if !matches!(effect(&outcome), Ending::Unchanged) && !is_captured {
                     host.not_revertible(NO_UNDO)?;
                 }
                 outcome
             }
             None => {
-                host.not_revertible(NO_UNDO)?;
+                host.announce_command(NO_UNDO)?;
                 run()
             }
         }
@@ -95,7 +97,7 @@ fn effect(outcome: &Result<Report>) -> Ending {
     }
 }
 
-/// Runs a command. Give `revert` a command that undoes it.
+/// Runs a command. `capture`, or a command in `revert`, gives it an undo.
 #[derive(Params)]
 #[params(lenient)]
 pub struct Run {

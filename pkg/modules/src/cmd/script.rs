@@ -94,7 +94,7 @@ fn interpreter(content: &[u8], options: &Options) -> Result<Vec<String>> {
     })
 }
 
-/// Fetches a script and runs it. Give `revert` a command that undoes it.
+/// Fetches a script and runs it. `capture`, or a command in `revert`, gives it an undo.
 #[derive(Params)]
 #[params(lenient)]
 pub struct Script {

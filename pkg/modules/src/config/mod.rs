@@ -6,6 +6,7 @@ use zester_value::merge::{self, Strategy};
 
 pub const FAMILY: Family = Family {
     functions: &[BACKUP_MODE, DOT_VALS, GET, ITEMS, MANAGE_MODE, MERGE, OPTION, VALID_FILEPROTO],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -31,5 +31,6 @@ pub const FAMILY: Family = Family {
         receive::RECV,
         receive::RECV_CHUNKED,
     ],
+    rehearsed: zester_state::Rehearsed::Yes,
     ..Family::EMPTY
 };

@@ -33,6 +33,7 @@ pub const FAMILY: Family = Family {
         zester_state::Function { name: "cron.ls", ..LIST_TAB },
         zester_state::Function { name: "cron.rm", ..edits::RM_JOB },
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -21,6 +21,7 @@ pub const FAMILY: Family = Family {
         UPDATE,
         VALUES,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -11,6 +11,7 @@ pub const FAMILY: Family = Family {
     states: &[state::<set::Set>("debconf.set"), state::<set_file::SetFile>("debconf.set_file")],
     functions: &[GET_SELECTIONS, SET, SHOW],
     undo: &[zester_host::undo::kind::<database::Answered>()],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -5,7 +5,8 @@ use zester_value::{json, merge, text, yaml};
 
 use crate::lookup::copy_of;
 
-pub const FAMILY: Family = Family { functions: &[DEEPCOPY, GET, MERGE, UPDATE], ..Family::EMPTY };
+pub const FAMILY: Family =
+    Family { functions: &[DEEPCOPY, GET, MERGE, UPDATE], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 /// A value from a formula's `defaults.yaml` or `defaults.json`, by a path such as `nginx:port`.
 #[function("defaults.get")]

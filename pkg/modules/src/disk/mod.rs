@@ -6,7 +6,11 @@ use zester_state::prelude::*;
 
 use crate::status::kernel::named;
 
-pub const FAMILY: Family = Family { functions: &[BLKID, INODEUSAGE, PERCENT, USAGE], ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    functions: &[BLKID, INODEUSAGE, PERCENT, USAGE],
+    rehearsed: Rehearsed::Reading(&["disk.blkid", "disk.inodeusage", "disk.percent", "disk.usage"]),
+    ..Family::EMPTY
+};
 
 /// A row of `df -P`. The device and the mount point may have spaces in them.
 const ROW: &str = r"^(.*?) +([\d.-]+[A-Za-z]?) +([\d.-]+[A-Za-z]?) +([\d.-]+[A-Za-z]?) +(\d+%|-) +(/.*)$";

@@ -6,6 +6,7 @@ use zester_state::prelude::*;
 pub const FAMILY: Family = Family {
     states: &[state::<Setenv>("environ.setenv")],
     functions: &[GET, HAS_VALUE, ITEM, ITEMS, SETENV, SETVAL],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -64,5 +64,6 @@ pub const FAMILY: Family = Family {
     ],
     functions: functions::ALL,
     undo: zester_host::files::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

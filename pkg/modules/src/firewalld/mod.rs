@@ -14,4 +14,5 @@ pub const FAMILY: Family = Family {
     functions: functions::ALL,
     undo: &[kind::<Changed<tool::Running>>()],
     needs: &[Need { module: "firewalld", is_met: |_| which("firewall-cmd").is_some() }],
+    ..Family::EMPTY
 };

@@ -41,5 +41,6 @@ pub const FAMILY: Family = Family {
         refresh::REFRESH_GRAINS,
         refresh::REFRESH_PILLAR,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

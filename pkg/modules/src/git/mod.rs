@@ -19,6 +19,7 @@ pub const FAMILY: Family = Family {
     ],
     functions: &[CURRENT_BRANCH, REVISION],
     needs: &[Need { module: "git", is_met: |_| zester_host::process::which("git").is_some() }],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -35,5 +35,6 @@ pub const FAMILY: Family = Family {
         store::SETVAL,
         store::SETVALS,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

@@ -22,6 +22,7 @@ pub const FAMILY: Family = Family {
         functions::MEMBERS,
     ],
     undo: zester_host::accounts::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -31,6 +31,7 @@ pub const FAMILY: Family = Family {
         signatures::HMAC_COMPUTE,
         signatures::HMAC_SIGNATURE,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

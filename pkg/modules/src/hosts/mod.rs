@@ -14,6 +14,7 @@ pub const FAMILY: Family = Family {
         state::<states::Present>("host.present"),
     ],
     functions: &[ADD_HOST, GET_ALIAS, GET_IP, HAS_PAIR, LIST_HOSTS, RM_HOST, SET_HOST],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -18,6 +18,7 @@ pub const FAMILY: Family = Family {
         state::<states::SectionsPresent>("ini.sections_present"),
     ],
     functions: &[GET_INI, GET_OPTION, GET_SECTION, REMOVE_OPTION, REMOVE_SECTION, SET_OPTION],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

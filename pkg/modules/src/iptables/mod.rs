@@ -25,4 +25,10 @@ pub const FAMILY: Family = Family {
     functions: functions::ALL,
     undo: &[kind::<undo::Filtered>()],
     needs: &[Need { module: "iptables", is_met: |_| which("iptables").is_some() }],
+    rehearsed: Rehearsed::Reading(&[
+        "iptables.build_rule",
+        "iptables.check*",
+        "iptables.get_policy",
+        "iptables.version",
+    ]),
 };

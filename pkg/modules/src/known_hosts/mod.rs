@@ -20,5 +20,6 @@ pub const FAMILY: Family = Family {
         functions::SET_KNOWN_HOST,
     ],
     needs: &[Need { module: "ssh", is_met: |_| zester_host::process::which("ssh-keyscan").is_some() }],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

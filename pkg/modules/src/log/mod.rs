@@ -12,6 +12,7 @@ pub const FAMILY: Family = Family {
         INFO,
         WARNING,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

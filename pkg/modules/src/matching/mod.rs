@@ -20,6 +20,7 @@ pub const FAMILY: Family = Family {
         PILLAR_PCRE,
         SEARCH_BY,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -23,5 +23,6 @@ pub const FAMILY: Family = Family {
     ],
     functions: functions::ALL,
     undo: &[kind::<MountChange>(), kind::<Changed<swap::Area>>()],
+    rehearsed: Rehearsed::Reading(&["mount.active", "mount.is_mounted", "mount.swaps"]),
     ..Family::EMPTY
 };

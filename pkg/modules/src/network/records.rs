@@ -38,6 +38,7 @@ pub const FAMILY: Family = Family {
         Function { name: "dnsutil.SPF", ..SPF },
         Function { name: "dnsutil.check_ip", ..CHECK_IP },
     ],
+    rehearsed: Rehearsed::Reading(&["dig.*", "dnsutil.[A-Z]*", "dnsutil.check_ip"]),
     ..Family::EMPTY
 };
 

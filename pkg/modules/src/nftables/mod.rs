@@ -29,4 +29,5 @@ pub const FAMILY: Family = Family {
     functions: functions::ALL,
     undo: &[kind::<undo::Filtered>()],
     needs: &[Need { module: "nftables", is_met: |_| which("nft").is_some() }],
+    ..Family::EMPTY
 };

@@ -19,6 +19,7 @@ pub const FAMILY: Family = Family {
         OBFUSCATE,
         RAW,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -53,5 +53,6 @@ pub const FAMILY: Family = Family {
         queries::VERSION_CMP,
     ],
     undo: zester_host::packages::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

@@ -29,6 +29,7 @@ pub const FAMILY: Family = Family {
         key_functions::DEL_REPO_KEY,
         key_functions::GET_REPO_KEYS,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -16,5 +16,6 @@ pub const FAMILY: Family = Family {
         state::<virtualenv::Managed>("virtualenv.managed"),
     ],
     undo: &[zester_host::undo::kind::<pip::PipChange>()],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

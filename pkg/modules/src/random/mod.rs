@@ -3,7 +3,7 @@
 use zester_render::Twister;
 use zester_state::prelude::*;
 
-pub const FAMILY: Family = Family { functions: &[RAND_INT, SEED], ..Family::EMPTY };
+pub const FAMILY: Family = Family { functions: &[RAND_INT, SEED], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 fn below(bound: i128, seed: &Value) -> Result<u32> {
     let Some(bound) = u32::try_from(bound).ok().filter(|bound| *bound > 0) else {

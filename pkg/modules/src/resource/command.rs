@@ -81,9 +81,9 @@ impl State for Program {
         let command =
             command.env("PATH", SYSTEM_PATH).env("LANG", "C.UTF-8").env("LC_ALL", "C.UTF-8").env("HOME", &home);
         if !self.only_reads {
-            host.not_revertible(format!("the command {}", self.name))?;
+            host.announce_command(format!("the command {}", self.name))?;
         }
-        let output = host.run(
+        let output = host.run_captured(
             &command.args(&self.args).cwd(self.cwd.clone().unwrap_or(home.into())).timeout(self.timeout_seconds),
         )?;
         let comment = format!("{} {}", self.name, output.exit);

@@ -21,6 +21,7 @@ pub const FAMILY: Family = Family {
         state::<package::Package>("resource.package"),
         state::<service::Service>("resource.service"),
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

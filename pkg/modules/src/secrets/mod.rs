@@ -7,4 +7,8 @@ use zester_state::Family;
 
 pub use reference::SecretRef;
 
-pub const FAMILY: Family = Family { functions: &[functions::ENCRYPT, functions::KEYGEN], ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    functions: &[functions::ENCRYPT, functions::KEYGEN],
+    rehearsed: zester_state::Rehearsed::Yes,
+    ..Family::EMPTY
+};

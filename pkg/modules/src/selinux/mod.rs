@@ -55,4 +55,5 @@ pub const FAMILY: Family = Family {
     ],
     undo: &[kind::<Changed<booleans::Running>>()],
     needs: &[Need { module: "selinux", is_met: |_| which("semanage").is_some() }],
+    ..Family::EMPTY
 };

@@ -33,7 +33,7 @@ pub fn observe(cx: &Context, name: &str) -> Result<Service> {
 
 /// For init scripts, `sig` is text to look for in the processes' command lines.
 pub fn is_running(cx: &Context, service: &Service, sig: Option<&str>) -> bool {
-    match sig.filter(|_| !cx.host.systemd_is_running()) {
+    match sig.filter(|_| !cx.host.systemd_is_running() && !cx.host.is_rehearsal()) {
         Some(sig) => cx.host.has_process_with(sig),
         None => service.activity == Activity::Running,
     }

@@ -45,5 +45,6 @@ pub const FAMILY: Family = Family {
         listings::SHOW,
     ],
     undo: zester_host::services::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

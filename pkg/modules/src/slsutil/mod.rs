@@ -21,5 +21,6 @@ pub const FAMILY: Family = Family {
         tree::PATH_EXISTS,
         tree::RENDERER,
     ],
+    rehearsed: zester_state::Rehearsed::Yes,
     ..Family::EMPTY
 };

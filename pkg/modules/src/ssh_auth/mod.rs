@@ -28,5 +28,6 @@ pub const FAMILY: Family = Family {
         identities::HOST_KEYS,
         identities::USER_KEYS,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

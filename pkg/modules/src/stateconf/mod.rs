@@ -4,8 +4,11 @@ use std::convert::Infallible;
 
 use zester_state::prelude::*;
 
-pub const FAMILY: Family =
-    Family { states: &[state::<Set>("stateconf.context"), state::<Set>("stateconf.set")], ..Family::EMPTY };
+pub const FAMILY: Family = Family {
+    states: &[state::<Set>("stateconf.context"), state::<Set>("stateconf.set")],
+    rehearsed: Rehearsed::Yes,
+    ..Family::EMPTY
+};
 
 /// Holds the parameters of a `#!stateconf` file, and does nothing.
 #[derive(Params)]

@@ -29,6 +29,7 @@ pub const FAMILY: Family = Family {
         counters::NETSTATS,
         counters::VMSTATS,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

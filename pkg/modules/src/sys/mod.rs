@@ -20,6 +20,7 @@ pub const FAMILY: Family = Family {
         STATE_ARGSPEC,
         STATE_DOC,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

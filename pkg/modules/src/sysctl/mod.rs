@@ -12,6 +12,7 @@ pub const FAMILY: Family = Family {
     states: &[state::<Present>("sysctl.present")],
     functions: &[ASSIGN, GET, PERSIST, SHOW],
     undo: zester_host::sysctl::UNDO,
+    rehearsed: Rehearsed::Reading(&["sysctl.get", "sysctl.show"]),
     ..Family::EMPTY
 };
 

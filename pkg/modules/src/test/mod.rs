@@ -44,6 +44,7 @@ pub const FAMILY: Family = Family {
         functions::VERSIONS_INFORMATION,
         functions::VERSIONS_REPORT,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

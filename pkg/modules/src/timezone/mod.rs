@@ -10,6 +10,7 @@ use crate::status::kernel::local_time;
 pub const FAMILY: Family = Family {
     states: &[state::<System>("timezone.system")],
     functions: &[GET_HWCLOCK, GET_OFFSET, GET_ZONE, GET_ZONECODE, SET_ZONE, ZONE_COMPARE],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

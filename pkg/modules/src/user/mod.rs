@@ -48,5 +48,6 @@ pub const FAMILY: Family = Family {
         shadow::UNLOCK_PASSWORD,
     ],
     undo: zester_host::accounts::UNDO,
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };

@@ -22,6 +22,8 @@ pub const FAMILY: Family = Family {
         state::<runner::Wheel>("salt.wheel"),
     ],
     undo: &[kind::<sent::Sent>()],
+    // Even a preview of these publishes jobs. Inside a rehearsal they find no master.
+    rehearsed: zester_state::Rehearsed::Yes,
     ..Family::EMPTY
 };
 

@@ -45,7 +45,7 @@ impl Turn<'_> {
     /// For a tree that an operator has applied, and that stays applied.
     pub fn end_hold(&self) {
         let cx = self.scope();
-        let may_end = self.is_outermost() && !self.is_unasked() && cx.mode() == Mode::Apply;
+        let may_end = self.is_outermost() && !self.is_unasked() && cx.mode() == Mode::Apply && !cx.host.is_rehearsal();
         if let Some(hold) = may_end.then(|| cx.hold().ok()).flatten().flatten() {
             cx.notify(match self.set_hold(false) {
                 Ok(()) => format!("This run ended the hold on this host ({hold}). Its schedule applies states again."),

@@ -6,7 +6,7 @@ use zester_plan::Step;
 use zester_value::Value;
 
 use super::globals::Retry;
-use super::{Frame, Globals, Outcome, Run, guards, redaction, slots};
+use super::{Frame, Globals, Outcome, Run, guards, redaction, rehearsal, slots};
 use crate::{
     Arguments, Callable, Check, Context, Error, Mode, Provider, Result, Scope, State, StateFunction, did_you_mean,
 };
@@ -51,7 +51,7 @@ fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Scope) -> Result<Ou
         Check::Holds(report) => Outcome::new(Some(true), report),
         Check::Differs(change, preview) if cx.mode() == Mode::Apply => {
             drop(preview);
-            Outcome::new(Some(true), state.apply(change, cx, cx.writer()?)?)
+            Outcome::new(Some(true), super::capture::around(cx, || state.apply(change, cx, cx.writer()?))?)
         }
         Check::Differs(_, preview) => Outcome::new(None, preview),
     })
@@ -131,6 +131,7 @@ impl Call<'_> {
     }
 
     fn guarded(&self, cx: &Scope, frame: &Frame, function: &StateFunction) -> Result<Outcome> {
+        frame.globals.capture.iter().try_for_each(|it| it.check(cx)).map_err(|error| located(self.step, error))?;
         if self.purpose == Purpose::Validate {
             // A slot's value is known only when the state runs.
             if !slots::any_in(&self.step.args) {
@@ -138,8 +139,12 @@ impl Call<'_> {
             }
             return Ok(Outcome::new(Some(true), Default::default()));
         }
+        if frame.globals.rehearse == Some(false) && cx.host.is_rehearsal() {
+            return Ok(rehearsal::left_out(cx));
+        }
         let mut outcome = match guards::held(cx, frame)? {
             Some(held) => held,
+            None if rehearsal::is_predicted(cx, function) => return rehearsal::predicted(cx, self.step, self.purpose),
             None => {
                 let state = self.prepare(cx, frame, function, self.purpose != Purpose::RunLiterally)?;
                 zester_host::with_umask(frame.globals.umask.map(|umask| umask.0), || self.perform(cx, &*state))

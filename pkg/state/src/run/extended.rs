@@ -34,11 +34,11 @@ fn prepare(cx: &Context, given: &mut Arguments) -> Result<Box<dyn Prepared>> {
 
 impl Prepared for Extended {
     fn run(&self, cx: &Scope) -> Result<Outcome> {
-        Ok(self.0.run_state(cx, &self.1, false)?.unwrap_or_default())
+        Ok(super::capture::around(cx, || self.0.run_state(cx, &self.1, false))?.unwrap_or_default())
     }
 
     fn react(&self, cx: &Scope) -> Result<Option<Outcome>> {
-        self.0.run_state(cx, &self.1, true)
+        super::capture::around(cx, || self.0.run_state(cx, &self.1, true))
     }
 }
 

@@ -40,6 +40,10 @@ pub struct Globals {
     pub strict: bool,
     /// `false` saves nothing for undoing this state. On `cmd` states, a command that undoes it.
     pub revert: Option<Value>,
+    /// Gives the state's commands an undo: `true` traces them, and a list of paths saves those trees around the state.
+    pub capture: Option<super::Capture>,
+    /// `false` leaves the state out of a rehearsal.
+    pub rehearse: Option<bool>,
     /// Send the result to the master as an event: `true`, or the end of its tag.
     pub fire_event: Option<Value>,
     /// Compute the grains again afterwards.
@@ -50,7 +54,7 @@ pub struct Globals {
     pub reload_pillar: bool,
 }
 
-const NAMES: [&str; 17] = [
+const NAMES: [&str; 19] = [
     "onlyif",
     "unless",
     "creates",
@@ -65,6 +69,8 @@ const NAMES: [&str; 17] = [
     "no_log",
     "strict",
     "revert",
+    "capture",
+    "rehearse",
     "fire_event",
     "reload_grains",
     "reload_pillar",

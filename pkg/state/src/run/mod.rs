@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod capture;
 mod director;
 mod disabled;
 mod extended;
@@ -10,6 +11,7 @@ mod globals;
 mod guards;
 mod outcome;
 mod redaction;
+pub mod rehearsal;
 mod requisites;
 mod revert;
 mod runner;
@@ -20,6 +22,7 @@ mod tests;
 pub use audit::audit;
 pub(crate) use call::Prepared;
 pub use call::validate;
+pub use capture::{Capture, capture_faults};
 pub use director::Director;
 pub use disabled::{DISABLED_GRAIN, Disabled};
 pub use extended::call_state;

@@ -74,6 +74,8 @@ pub struct StepResult {
     pub duration: Duration,
     /// On the last result of a run that failed under `revert_on_fail`.
     pub rollback: Option<Box<Rollback>>,
+    /// In a rehearsal: how close to a real run it was, and what it did to files.
+    pub rehearsal: Option<Dict>,
 }
 
 #[derive(Clone, Debug)]
@@ -100,7 +102,14 @@ static KEYS: LazyLock<[Value; 9]> = LazyLock::new(|| {
 impl StepResult {
     /// A result that took no time.
     pub(super) fn of(step: zester_plan::Step, outcome: Outcome) -> Self {
-        Self { step, outcome: outcome.into(), started: Timestamp::now(), duration: Duration::ZERO, rollback: None }
+        Self {
+            step,
+            outcome: outcome.into(),
+            started: Timestamp::now(),
+            duration: Duration::ZERO,
+            rollback: None,
+            rehearsal: None,
+        }
     }
 
     /// In Salt's shape.
@@ -136,6 +145,7 @@ impl StepResult {
         if let Some(rollback) = &self.rollback {
             result.insert("rollback", dict! { "whole" => rollback.is_whole, "comment" => &rollback.comment });
         }
+        result.extend(self.rehearsal.clone().map(|rehearsal| ("rehearsal".into(), rehearsal.into())));
         if let Some(details) = &outcome.report.details {
             result.insert("details", details.clone());
         }

@@ -142,7 +142,7 @@ impl Said {
                 }
             }
             Ok(Reverted::Already) => format!("Already as it was: {}", shown(undone.subject)),
-            Ok(Reverted::NotRevertible(what)) => {
+            Ok(Reverted::NotRevertible(what) | Reverted::NeedsForce(what)) => {
                 self.stays.push(shown(what));
                 String::new()
             }

@@ -10,7 +10,7 @@ use zester_value::{Dict, Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Director, Disabled, Globals, Outcome, Run, StepResult, redaction, revert};
+use super::{Director, Disabled, Globals, Outcome, Run, StepResult, redaction, rehearsal, revert};
 use crate::job::interrupt;
 use crate::{Mode, Report, Scope};
 
@@ -230,8 +230,10 @@ impl<'a> Runner<'a> {
         let session = &self.cx.job.session;
         let outer = session.set_step(None);
         session.set_step(Some(revert::label((self.first_number, index), step, &public, sensitive, outer.as_ref())));
+        let review = rehearsal::Review::begin(self.cx);
         let mut outcome = act(self);
-        session.set_step(outer);
+        review.iter().for_each(|review| review.excuse(&mut outcome));
+        let label = session.set_step(outer);
         let effects = std::mem::take(&mut outcome.report.effects);
         if self.cx.mode() == Mode::Test && outcome.result.is_none() {
             effects.into_iter().for_each(|effect| self.cx.forecast().add(step, effect));
@@ -246,7 +248,11 @@ impl<'a> Runner<'a> {
             started,
             duration: clock.elapsed(),
             rollback: None,
+            rehearsal: None,
         });
+        if let Some((review, result)) = review.zip(self.results.last_mut()) {
+            self.interrupted |= !review.end(step, &outcome, label.as_ref(), result);
+        }
         if self.cx.mode() == Mode::Apply {
             self.cx.registry.extensions.inspect(|extensions| extensions.after_step(self.cx, step, outcome.changed()));
             self.follow_up(step);
@@ -325,7 +331,7 @@ impl<'a> Runner<'a> {
         };
         let mut history = String::new();
         for number in 1..attempts {
-            if outcome.result == Some(until) {
+            if outcome.result == Some(until) || (outcome.result.is_none() && self.cx.host.is_rehearsal()) {
                 break;
             }
             let (result, comment) = (Value::from(outcome.result), &outcome.report.comment);
@@ -355,6 +361,9 @@ impl<'a> Runner<'a> {
 
     /// `fire_event`, or else `state_events`. A preview fires only the second, so that it sets off no reaction.
     fn send_event(&self, step: &Step) {
+        if self.cx.host.is_rehearsal() {
+            return;
+        }
         let (Some(master), Some(result)) = (&self.cx.sources.master, self.results.last()) else { return };
         let (jid, id, number) = (&self.cx.ticket().id, &self.cx.settings.id, self.calls - 1);
         let (tag, data) = match step.args.get("fire_event").filter(|tag| tag.is_true() && self.cx.mode() == Mode::Apply)

@@ -24,20 +24,37 @@ const RESULT_KEYS: [&str; 8] = ["name", "changes", "result", "comment", "duratio
 struct Known {
     decrypted: Texts,
     declared: Texts,
+    /// Each text as it was noted, with whether it was decrypted.
+    in_order: Vec<(bool, String)>,
+}
+
+/// Notes a text as [`noted_since`] gives it.
+pub fn note(is_decrypted: bool, text: &str) {
+    let known = &mut *KNOWN.write().unwrap_or_else(PoisonError::into_inner);
+    if is_decrypted { &mut known.decrypted } else { &mut known.declared }.add(text);
+    known.in_order.push((is_decrypted, text.to_owned()));
+}
+
+/// The texts after the first `count`, each with whether it was decrypted, for another process of the same job.
+pub fn noted_since(count: usize) -> Vec<(bool, String)> {
+    KNOWN.read().unwrap_or_else(PoisonError::into_inner).in_order.iter().skip(count).cloned().collect()
 }
 
 static KNOWN: LazyLock<RwLock<Known>> = LazyLock::new(RwLock::default);
 
 /// A plain text that nobody is shown from now on.
 pub fn note_decrypted(text: &str) {
-    KNOWN.write().unwrap_or_else(PoisonError::into_inner).decrypted.add(text);
+    note(true, text);
 }
 
 /// The value of a secret parameter. Whoever gave it may see it in their results, but nothing keeps it. A short
 /// one, such as a `y` on standard input, is left out.
 pub fn note_declared(value: &Value) {
-    let declared = &mut KNOWN.write().unwrap_or_else(PoisonError::into_inner).declared;
-    each_text(value, 0, &mut |text| declared.add(if text.len() < texts::SHORTEST { "" } else { text }));
+    each_text(value, 0, &mut |text| {
+        if text.len() >= texts::SHORTEST {
+            note(false, text);
+        }
+    });
 }
 
 /// Where text is going.

@@ -18,5 +18,6 @@ pub const FAMILY: Family = Family {
         revert::RELEASE,
         revert::REVERT,
     ],
+    rehearsed: zester_state::Rehearsed::Yes,
     ..Family::EMPTY
 };

@@ -13,7 +13,7 @@ use super::show::View;
 use super::tree::{AskedToSync, Extent, Names, with_tree};
 use report::Survey;
 
-pub const FAMILY: Family = Family { functions: &[VALIDATE], ..Family::EMPTY };
+pub const FAMILY: Family = Family { functions: &[VALIDATE], rehearsed: Rehearsed::Yes, ..Family::EMPTY };
 
 /// Says whether the named SLS files, or the top file's, can run on zester, and ranks what stands in the way. `'*'` takes
 /// each SLS file in turn.
