@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod beacons;
+mod certificates;
 mod command;
 mod compound;
 mod confirmed;

@@ -41,8 +41,8 @@ fn files_and_ids_can_be_asked_for() {
 
 #[test]
 fn a_function_that_does_not_exist_still_compiles() {
-    let host = host_with("db: mysql_database.present");
-    assert_eq!(host.call(&["state.show_low_sls", "web"]).expect_success().local()[0]["state"], "mysql_database");
+    let host = host_with("db: mongodb_database.present");
+    assert_eq!(host.call(&["state.show_low_sls", "web"]).expect_success().local()[0]["state"], "mongodb_database");
     assert_eq!(host.call(&["state.apply", "web", "mock=True"]).order(), ["db"]);
 }
 
@@ -71,13 +71,13 @@ fn a_sound_tree_validates_without_running_even_a_guard() {
 #[test]
 fn validation_lists_every_fault_and_all_that_is_unsupported() {
     let host = host_with(
-        "include: [script]\none: mysql_database.present\ntwo: mysql_database.present\n/srv/a: {file.managed: [makedirs: [1]]}",
+        "include: [script]\none: mongodb_database.present\ntwo: mongodb_database.present\n/srv/a: {file.managed: [makedirs: [1]]}",
     );
     host.write("/srv/salt/script.sls", "#!pydsl\n").write("/srv/salt/_engines/mine.py", "");
     let report = host.call(&["state.validate", "site"]).expect_failure("makedirs").local();
     let (errors, unsupported) = (report["errors"].to_string(), report["unsupported"].to_string());
-    assert!(errors.contains("web.sls:4") && !errors.contains("mysql"), "{errors}");
-    for part in ["mysql_database.present", "web.sls:2", "web.sls:3", "script.sls", "_engines/mine.py"] {
+    assert!(errors.contains("web.sls:4") && !errors.contains("mongodb"), "{errors}");
+    for part in ["mongodb_database.present", "web.sls:2", "web.sls:3", "script.sls", "_engines/mine.py"] {
         assert!(unsupported.contains(part), "{unsupported}");
     }
 }

@@ -19,7 +19,7 @@ fn gaps_are_ranked_by_the_states_that_they_block_and_the_host_is_left_alone() {
         .write("/srv/salt/call", "{{ salt['ldap3.search']() }}");
     host.write(
         "/srv/salt/site.sls",
-        "db: mysql_database.present
+        "db: mongodb_database.present
 second: {test.nop: [require: [db]]}
 third: {test.nop: [watch: [second]]}
 a: {module.run: [docker.ps: []]}
@@ -36,7 +36,7 @@ b: {module.wait: [name: docker.ps]}
     assert_eq!(
         gaps(&report),
         [
-            "3 zester has no state function mysql_database.present. @ site.sls:1",
+            "3 zester has no state function mongodb_database.present. @ site.sls:1",
             "2 zester has no execution function docker.ps. @ site.sls:4 site.sls:5",
             "1 The source salt://nope does not exist in 'base' @ site.sls:6",
             "1 page:2: Jinja variable 'absent' is undefined @ page:2 site.sls:7",

@@ -103,7 +103,7 @@ fn the_master_validates_for_each_minion_and_runs_none_of_its_commands() {
         &[
             ("top.sls", "base: {'G@role:web': [web], 'G@role:db': [db]}"),
             ("web.sls", "{{ pillar.site }}: test.nop"),
-            ("db.sls", "shop: mysql_database.present"),
+            ("db.sls", "shop: mongodb_database.present"),
             ("asks.sls", "a{{ salt['cmd.run']('touch /srv/ran') }}: test.nop"),
             ("calls.sls", "a{{ salt['mine_own.it']() }}: test.nop"),
             ("_modules/mine_own.py", "def it():\n    open('/srv/ran', 'w')"),
@@ -111,7 +111,7 @@ fn the_master_validates_for_each_minion_and_runs_none_of_its_commands() {
     );
     master.pillar("{% if grains.role == 'web' %}site: shop{% endif %}");
     let validate = |args: &[&str]| master.run("zester-run", &[&["--out=json", "state.validate"], args].concat());
-    let reports = validate(&["*"]).expect_failure("mysql_database").json();
+    let reports = validate(&["*"]).expect_failure("mongodb_database").json();
     assert_eq!([&reports["web1"]["result"], &reports["db1"]["result"]], [true, false]);
     validate(&["role:web", "tgt_type=grain"]).expect_success();
     for sls in ["asks", "calls"] {

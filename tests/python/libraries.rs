@@ -62,16 +62,25 @@ fn a_state_of_a_real_salt_extension_runs() {
     let host = host_with_salt(&[]);
     // The extension loads only where Apache's control program exists. It does not run it here.
     host.sh("ln -s /bin/true /usr/local/bin/apache2ctl");
-    host.write("/srv/salt/case.sls", "/srv/site.conf: {apache.configfile: [config: [Listen: '8080']]}");
-    let library = format!("PYTHONPATH={}", tool("extension").display());
-    let apply =
-        |test| host.run("env", &[&library, "zester-call", "--local", "--out=json", "state.apply", "case", test]);
+    // zester has a state of that name itself, so the extension's runs under another.
+    let original = tool("extension");
+    host.sh(&format!(
+        "cp -r {} /srv/library; cd /srv/library/saltext/apache/states; mv apache.py httpd.py",
+        original.display()
+    ));
+    host.write("/srv/salt/case.sls", "/srv/site.conf: {httpd.configfile: [config: [Listen: '8080']]}");
+    let apply = |test| {
+        host.run(
+            "env",
+            &["PYTHONPATH=/srv/library", "zester-call", "--local", "--out=json", "state.apply", "case", test],
+        )
+    };
     apply("test=True").expect_pending();
     assert!(!host.exists("/srv/site.conf"));
     apply("test=False").expect_changed();
     assert_eq!(host.read("/srv/site.conf").trim(), "Listen 8080");
     apply("test=False").expect_unchanged();
-    assert!(host.revert().says("what apache.configfile did directly"));
+    assert!(host.revert().says("what httpd.configfile did directly"));
 }
 
 #[test]

@@ -51,6 +51,35 @@ fn roles_and_databases_are_made_listed_and_removed() {
     let roles = host
         .sh("cd /; runuser -u postgres -- psql -p 5499 -Atc \"SELECT rolname FROM pg_roles WHERE rolname !~ '^p'\"");
     assert_eq!(roles, "staff");
+    schemas_privileges_extensions_and_languages_are_kept(&host);
+}
+
+/// On the server of the test above, since starting one is the slow part.
+fn schemas_privileges_extensions_and_languages_are_kept(host: &TestHost) {
+    let call = |args: &[&str]| host.call(args).expect_success().local();
+    call(&["postgres.schema_create", "postgres", "shop", "staff"]);
+    assert_eq!(call(&["postgres.schema_list", "postgres"])["shop"]["owner"], "staff");
+    call(&["postgres.schema_remove", "postgres", "shop"]);
+    assert_eq!(call(&["postgres.schema_exists", "postgres", "shop"]), false);
+
+    let may_create = || call(&["postgres.has_privileges", "staff", "postgres", "database", "CREATE"]);
+    call(&["postgres.privileges_grant", "staff", "postgres", "database", "CREATE"]);
+    assert_eq!(may_create(), true);
+    call(&["postgres.privileges_revoke", "staff", "postgres", "database", "CREATE"]);
+    assert_eq!(may_create(), false);
+
+    call(&["postgres.create_extension", "citext"]);
+    assert_eq!(call(&["postgres.is_installed_extension", "citext"]), true);
+    call(&["postgres.drop_extension", "citext"]);
+    assert_eq!(call(&["postgres.is_installed_extension", "citext"]), false);
+
+    let languages = || call(&["postgres.psql_query", "SELECT lanname FROM pg_language WHERE lanispl"]);
+    host.apply("plpgsql: {postgres_language.absent: [maintenance_db: postgres]}").expect_changed();
+    assert_eq!(languages(), json!([]));
+    let present = "plpgsql: {postgres_language.present: [maintenance_db: postgres]}";
+    host.apply(present).expect_changed();
+    host.apply(present).expect_unchanged();
+    assert_eq!(languages(), json!([{"lanname": "plpgsql"}]));
 }
 
 #[test]

@@ -28,7 +28,7 @@ pub enum Origin {
     /// Someone typed it on this host.
     Local,
     /// A master sent it on behalf of a user. It `is_shared` unless its target is this minion's very name.
-    Published { jid: String, user: String, is_shared: bool },
+    Published { jid: String, user: String, is_shared: bool, peer: Option<String> },
     /// The minion started it unasked, for this cause.
     Unattended { jid: String, cause: String },
 }
@@ -124,11 +124,11 @@ impl Engine {
 impl Origin {
     fn ticket(self, calls: Vec<String>) -> Ticket {
         match self {
-            Self::Local => Ticket { id: new_run_id(), calls, by: local_user(), sender: Sender::Operator },
-            Self::Published { jid, user, is_shared } => {
-                Ticket { id: jid, calls, by: user, sender: Sender::Master { is_shared } }
+            Self::Local => Ticket { id: new_run_id(), calls, by: local_user(), sender: Sender::Operator, peer: None },
+            Self::Published { jid, user, is_shared, peer } => {
+                Ticket { id: jid, calls, by: user, sender: Sender::Master { is_shared }, peer }
             }
-            Self::Unattended { jid, cause } => Ticket { id: jid, calls, by: cause, sender: Sender::Minion },
+            Self::Unattended { jid, cause } => Ticket { id: jid, calls, by: cause, sender: Sender::Minion, peer: None },
         }
     }
 }

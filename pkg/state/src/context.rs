@@ -192,9 +192,12 @@ impl Context {
 
     /// Goes into the running state's result, or else the log.
     pub fn warn(&self, warning: impl Into<String>) {
+        let warning = warning.into();
         match self.nearest_frame() {
-            Some(frame) => frame.warnings.borrow_mut().push(warning.into()),
-            None => tracing::warn!("{}", warning.into()),
+            // `apply` may go over ground that `check` has covered.
+            Some(frame) if frame.warnings.borrow().contains(&warning) => {}
+            Some(frame) => frame.warnings.borrow_mut().push(warning),
+            None => tracing::warn!("{warning}"),
         }
     }
 

@@ -79,6 +79,8 @@ pub struct Report {
     pub changes: Dict,
     /// Shown beside `changes`, as `details`.
     pub details: Option<Dict>,
+    /// Shown as `sub_state_run`, where Salt's state runs another one: that one's `result`, `changes` and `comment`.
+    pub sub_state: Option<Dict>,
     /// The changes are of a kind that the state was told to ignore, so `watch`, `onchanges` and `prereq` do not react.
     pub is_cosmetic: bool,
     /// In a preview: what the change adds to the [forecast](crate::Forecast).
@@ -87,7 +89,7 @@ pub struct Report {
 
 impl Report {
     pub fn new(comment: impl Into<String>, changes: Dict) -> Self {
-        Self { comment: comment.into(), changes, details: None, is_cosmetic: false, effects: Vec::new() }
+        Self { comment: comment.into(), changes, details: None, sub_state: None, is_cosmetic: false, effects: vec![] }
     }
 
     pub fn unchanged(comment: impl Into<String>) -> Self {

@@ -4,19 +4,7 @@ use std::path::PathBuf;
 
 use zester_host::process::Command;
 use zester_state::prelude::*;
-use zester_state::{Arguments, Function, Signature};
-
-pub const FUNCTIONS: &[Function] = &[
-    A2DISCONF,
-    A2DISMOD,
-    A2DISSITE,
-    A2ENCONF,
-    A2ENMOD,
-    A2ENSITE,
-    CHECK_CONF_ENABLED,
-    CHECK_MOD_ENABLED,
-    CHECK_SITE_ENABLED,
-];
+use zester_state::{Arguments, Signature};
 
 pub const MODULE: usize = 0;
 pub const SITE: usize = 1;

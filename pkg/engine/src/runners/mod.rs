@@ -62,8 +62,13 @@ pub fn run_runner(master: &MasterSettings, RunnerJob { jid, user, runner }: &Run
     Seat { settings: master.clone(), behalf: Some(Behalf { user: user.clone(), job: Some(jid.clone()) }) }.take();
     let ((args, kwargs), engine) = (runner.call.split(), Engine::new(own_settings(master, jid.as_str()), None));
     let call = Call { function: runner.call.function.clone(), args, kwargs };
-    let ticket =
-        Ticket { id: jid.to_string(), calls: vec![call.describe()], by: user.clone(), sender: Sender::Operator };
+    let ticket = Ticket {
+        id: jid.to_string(),
+        calls: vec![call.describe()],
+        by: user.clone(),
+        sender: Sender::Operator,
+        peer: None,
+    };
     let job = engine.job(ticket, Some(engine.journal()));
     let cx = job.scope();
     let Returned { value, retcode } = enter(&cx, runner, &call);

@@ -1,18 +1,20 @@
 //! Downloads over HTTP and HTTPS, with the system's OpenSSL and certificates.
 
+mod exchange;
 mod proxy;
 mod redirect;
 
 use std::io::{self, Read};
 use std::time::Duration;
 
-use base64::Engine;
 use ureq::http::{Response, Uri};
-use ureq::tls::{RootCerts, TlsConfig, TlsProvider};
-use ureq::{Agent, Body};
+use ureq::tls::{RootCerts, TlsConfig, TlsConfigBuilder, TlsProvider};
+use ureq::typestate::AgentScope;
+use ureq::{Agent, Body, config::ConfigBuilder};
 
 use crate::files::Staged;
 use crate::{Error, IoContext, Result};
+pub use exchange::{Message, Reply};
 pub use proxy::{Proxying, basic_authorization, proxy_at};
 
 /// The disk's free room is measured again after this many bytes.
@@ -88,29 +90,31 @@ impl Request<'_> {
     fn send_to(&self, uri: &Uri, method: &str, credentials: Option<&str>) -> Result<Response<Body>> {
         let mut request = ureq::http::Request::builder().method(method).uri(uri);
         if let Some(credentials) = credentials {
-            let encoded = base64::prelude::BASE64_STANDARD.encode(percent_decoded(credentials));
-            request = request.header("authorization", format!("Basic {encoded}"));
+            request = request.header("authorization", basic_authorization(&percent_decoded(credentials)));
         }
         if let Some(etag) = &self.etag {
             request = request.header("if-none-match", etag);
         }
         let request = request.body(()).map_err(|cause| self.failure(cause))?;
-        self.agent(uri)?.run(request).map_err(|cause| self.failure(cause))
+        let config = self.config(uri, self.tls()).map_err(|cause| self.failure(cause))?;
+        config.build().new_agent().run(request).map_err(|cause| self.failure(cause))
     }
 
-    fn agent(&self, uri: &Uri) -> Result<Agent> {
-        let tls = TlsConfig::builder()
+    fn tls(&self) -> TlsConfigBuilder {
+        TlsConfig::builder()
             .provider(TlsProvider::NativeTls)
             .root_certs(RootCerts::PlatformVerifier)
-            .disable_verification(!self.verify_certificate);
-        let config = Agent::config_builder()
+            .disable_verification(!self.verify_certificate)
+    }
+
+    fn config(&self, uri: &Uri, tls: TlsConfigBuilder) -> std::result::Result<ConfigBuilder<AgentScope>, &'static str> {
+        Ok(Agent::config_builder()
             .tls_config(tls.build())
             .user_agent(concat!("zester/", env!("CARGO_PKG_VERSION")))
             .max_redirects(0)
-            .proxy(self.proxying.choose(uri).map_err(|cause| self.failure(cause))?)
+            .proxy(self.proxying.choose(uri)?)
             .timeout_connect(Some(CONNECT_TIMEOUT))
-            .timeout_per_read(Some(SILENCE_TIMEOUT));
-        Ok(config.build().new_agent())
+            .timeout_per_read(Some(SILENCE_TIMEOUT)))
     }
 
     fn failure(&self, cause: impl std::fmt::Display) -> Error {

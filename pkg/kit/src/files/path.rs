@@ -3,6 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use zester_host::process::{environment, own_uid};
+use zester_pattern::glob;
 use zester_state::prelude::*;
 
 use super::work::Work;
@@ -47,6 +48,23 @@ pub fn parent(path: &Path) -> &Path {
 
 pub fn is_directory(cx: &Context, path: &Path) -> Result<bool> {
     Ok(cx.host.stat(path)?.is_some_and(|found| found.is_dir()))
+}
+
+/// The paths that exist and match. A wildcard matches no leading dot.
+pub fn expand_glob(cx: &Context, pattern: &Path) -> Vec<PathBuf> {
+    let mut paths = vec![PathBuf::new()];
+    for part in pattern.iter().map(|part| part.to_string_lossy()) {
+        let is_match = |name: &str| glob::matches(&part, name) && (part.starts_with('.') || !name.starts_with('.'));
+        let below = |folder: &PathBuf| match glob::has_wildcard(&part) {
+            false => vec![folder.join(&*part)],
+            true => {
+                let names = cx.host.list(Path::new(".").join(folder)).unwrap_or_default().into_iter();
+                names.filter(|name| is_match(&name.to_string_lossy())).map(|name| folder.join(name)).collect()
+            }
+        };
+        paths = paths.iter().flat_map(below).filter(|path| path.symlink_metadata().is_ok()).collect();
+    }
+    paths
 }
 
 /// The outcome for a state that needs a missing path: `error`, unless an earlier state of a preview may create it.

@@ -21,7 +21,7 @@ pub fn proxying(cx: &Context) -> Proxying {
     }
 }
 
-pub(super) fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
+pub fn request<'a>(cx: &Context, url: &'a str, verify_certificate: bool) -> Request<'a> {
     let proxying = cx.host.rehearsal_downloads().unwrap_or_else(|| proxying(cx));
     Request { url, verify_certificate, proxying, etag: None }
 }

@@ -35,7 +35,8 @@ fn origin(job: &Job) -> Origin {
         None if job.extra.contains(STARTUP_STATES) => Origin::Unattended { jid, cause: STARTUP_STATES.to_owned() },
         None => {
             let names_one = job.target.kind == "glob" && !job.target.expression.to_string().contains(['*', '?', '[']);
-            Origin::Published { jid, user: job.user.clone(), is_shared: !names_one }
+            let peer = job.extra.get("id").and_then(|id| id.as_str().map(str::to_owned));
+            Origin::Published { jid, user: job.user.clone(), is_shared: !names_one, peer }
         }
     }
 }

@@ -8,7 +8,7 @@ use zester_kit::files::path;
 use zester_state::Function;
 use zester_state::prelude::*;
 
-use crate::file::functions::expand_glob;
+use zester_kit::files::path::expand_glob;
 
 pub const ALL: &[Function] = &[super::list::LIST, CMD_UNZIP, CMD_ZIP, GUNZIP, GZIP, TAR, UNZIP, ZIP];
 const USUAL_TRIM: usize = 100;

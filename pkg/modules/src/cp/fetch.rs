@@ -154,31 +154,3 @@ fn get_dir(cx: &Scope, path: String, dest: PathBuf, saltenv: Option<String>) -> 
     };
     listing.files.iter().filter(|file| Path::new(file).starts_with(folder)).map(copy).collect()
 }
-
-/// The body of a GET request, and with `decode` its JSON under `dict`. A failure is returned under `error`.
-#[function(
-    "http.query",
-    unsupported = "method data params header_dict headers username password status text decode_type",
-    no_effect = "backend"
-)]
-fn query(
-    cx: &Context,
-    url: String,
-    #[param(default)] decode: bool,
-    #[param(default = true)] verify_ssl: bool,
-) -> Result<Dict> {
-    let source = Source::new(url);
-    if !source.is_download() {
-        fail!("http.query takes an http:// or https:// URL");
-    }
-    let body = match source.fetch_whole(cx, &Fetching { verify_ssl, keep_source: false, ..Fetching::UNVERIFIED }, None)
-    {
-        Ok(bytes) => String::from_utf8_lossy(&bytes).into_owned(),
-        Err(error) => return Ok(dict! { "error" => error.message }),
-    };
-    let answer = dict! { "body" => &body };
-    if decode {
-        answer.insert("dict", zester_value::json::load(&body)?);
-    }
-    Ok(answer)
-}

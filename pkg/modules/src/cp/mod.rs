@@ -19,7 +19,6 @@ pub const FAMILY: Family = Family {
         fetch::GET_URL,
         fetch::HASH_FILE,
         fetch::IS_CACHED,
-        fetch::QUERY,
         fetch::STAT_FILE,
         listing::ENVS,
         listing::LIST_MASTER,

@@ -39,6 +39,8 @@ pub struct Ticket {
     /// Who or what asked.
     pub by: String,
     pub sender: Sender,
+    /// The minion that had the master publish it.
+    pub peer: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

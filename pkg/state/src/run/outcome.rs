@@ -149,6 +149,9 @@ impl StepResult {
         if let Some(details) = &outcome.report.details {
             result.insert("details", details.clone());
         }
+        if let Some(sub_state) = &outcome.report.sub_state {
+            result.insert("sub_state_run", vec![sub_state.clone()]);
+        }
         if !outcome.warnings.is_empty() {
             result.insert("warnings", outcome.warnings.clone());
         }

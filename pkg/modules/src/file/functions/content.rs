@@ -4,7 +4,7 @@ use zester_host::process::{Command, split_words};
 use zester_pattern::{Flags, Regex};
 use zester_state::prelude::*;
 
-use super::{expanded, find};
+use super::expanded;
 use crate::file::edits::RegexFlags;
 use zester_kit::edit::TextFile;
 
@@ -64,7 +64,9 @@ fn search(
 #[function("file.grep")]
 fn grep(cx: &Context, path: String, pattern: String, #[param(variadic)] opts: Vec<String>) -> Result<Dict> {
     let path = expanded(cx, &path)?;
-    let files = Some(find::expand_glob(cx, &path)).filter(|files| !files.is_empty()).unwrap_or_else(|| vec![path]);
+    let files = Some(zester_kit::files::path::expand_glob(cx, &path))
+        .filter(|files| !files.is_empty())
+        .unwrap_or_else(|| vec![path]);
     let mut command = Command::new("grep");
     for option in &opts {
         command = command.args(split_words(option)?);

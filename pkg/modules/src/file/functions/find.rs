@@ -1,6 +1,6 @@
 //! `file.find`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use zester_host::files::{Kind, Stat, Time};
 use zester_pattern::{Flags, Regex, glob};
@@ -9,6 +9,7 @@ use zester_state::prelude::*;
 
 use super::{expanded, status};
 use zester_kit::files::access::Role;
+use zester_kit::files::path::expand_glob;
 use zester_kit::source::Algorithm;
 
 /// What to look for. Every criterion given has to hold.
@@ -159,23 +160,6 @@ impl Criteria {
         let fields = words(&self.print).map(field).collect::<Result<Vec<_>>>()?;
         Ok(<[Value; 1]>::try_from(fields).map_or_else(Value::from, |[only]| only))
     }
-}
-
-/// The paths that exist and match. A wildcard matches no leading dot.
-pub fn expand_glob(cx: &Context, pattern: &Path) -> Vec<PathBuf> {
-    let mut paths = vec![PathBuf::new()];
-    for part in pattern.iter().map(|part| part.to_string_lossy()) {
-        let is_match = |name: &str| glob::matches(&part, name) && (part.starts_with('.') || !name.starts_with('.'));
-        let below = |folder: &PathBuf| match glob::has_wildcard(&part) {
-            false => vec![folder.join(&*part)],
-            true => {
-                let names = cx.host.list(Path::new(".").join(folder)).unwrap_or_default().into_iter();
-                names.filter(|name| is_match(&name.to_string_lossy())).map(|name| folder.join(name)).collect()
-            }
-        };
-        paths = paths.iter().flat_map(below).filter(|path| path.symlink_metadata().is_ok()).collect();
-    }
-    paths
 }
 
 /// The entries at and below the paths that a glob names, as far as they meet the criteria. Sorted.

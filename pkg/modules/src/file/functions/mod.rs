@@ -1,5 +1,6 @@
 //! The `file.*` execution functions.
 
+mod backups;
 mod content;
 mod edit;
 mod find;
@@ -8,12 +9,12 @@ mod paths;
 mod status;
 mod write;
 
-pub use find::expand_glob;
 use zester_state::Function;
 
 use zester_kit::files::path::{absolute, expand_home as expanded};
 
 pub const ALL: &[Function] = &[
+    backups::LIST_BACKUPS,
     content::CONTAINS,
     content::CONTAINS_REGEX,
     content::GREP,

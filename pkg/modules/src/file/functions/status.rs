@@ -37,7 +37,7 @@ fn directory_exists(cx: &Context, path: String) -> Result<bool> {
 /// Whether a glob matches any path.
 #[function("file.path_exists_glob")]
 fn path_exists_glob(cx: &Context, path: String) -> Result<bool> {
-    Ok(!path.is_empty() && !super::find::expand_glob(cx, &expanded(cx, &path)?).is_empty())
+    Ok(!path.is_empty() && !zester_kit::files::path::expand_glob(cx, &expanded(cx, &path)?).is_empty())
 }
 
 /// Whether a path is a symbolic link.
