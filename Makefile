@@ -54,6 +54,7 @@ bench: build
 	@tests/tools/prepare.sh bench
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
 	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
+	$(SUDO) tests/bench/master.sh target/release $(TOOLS)/salt/bin
 
 dist: build
 	cmd/dist/package.sh target/release dist

@@ -77,6 +77,7 @@ show master "zester 'web*' state.revert --state-output=terse"
 show web1 'cat /srv/site/site.conf; id deploy'
 [[ $(fingerprint) == "$before" ]] || { echo 'web1 is not as it was.' >&2; exit 1; }
 
+source "$(dirname "$0")/demo/roll-out.sh"
 source "$(dirname "$0")/demo/lock-out.sh"
 source "$(dirname "$0")/demo/rehearsal.sh"
 

@@ -175,6 +175,9 @@ components:
         batch: {description: "For local_batch: a number, or a percentage"}
         subset: {type: integer}
         metadata: {type: object}
+        rollout: {type: string, description: "Waves such as 1,10%,100%. The answer is then `jid`, and unless the client is local_async, `rollout` and `returns`"}
+        verify: {type: string, description: With rollout, the SLS files that check each changed host}
+        soak: {type: number, description: With rollout, the seconds between a wave and its check}
   requestBodies:
     Login:
       required: true

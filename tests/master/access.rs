@@ -168,6 +168,23 @@ fn a_token_outlives_a_restart_and_not_its_end_its_time_or_its_rights() {
 }
 
 #[test]
+fn a_token_and_a_roll_out_that_the_first_release_with_them_stored_are_read() {
+    let mut master = Master::prepare("keep_jobs_seconds: 0\nexternal_auth: {auto: {ana: [test.ping]}}");
+    let fixture = zester_testhost::project().join("tests/master/shelves-1");
+    let database = std::process::Command::new("zcat").arg(fixture.join("cache.redb.gz")).output().unwrap().stdout;
+    master.write("var/lib/zester/master/cache.redb", database);
+    master.restart();
+    let token = std::fs::read_to_string(fixture.join("token")).unwrap();
+    assert_eq!(master.operator().sign_on(Credentials::Token(token.trim().into())).unwrap().name, "ana");
+    let [rollout] = &master.operator().rollouts().unwrap()[..] else { panic!("there is not one") };
+    assert!(rollout.verdict().ends_with("health failed on web1 (at 'well'). Every host is as it was."));
+    assert_eq!(
+        (rollout.plan.soak.as_secs(), rollout.checks.len(), rollout.call.arguments.clone()),
+        (1, 1, vec!["site".into()])
+    );
+}
+
+#[test]
 fn failed_logins_are_limited_for_each_name() {
     let master = Master::with_users(&[("ana", "[test.ping]"), ("bo", "[test.ping]"), ("cy", "[]")], "");
     let mut events = master.events();

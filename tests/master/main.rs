@@ -3,6 +3,7 @@
 #![allow(clippy::disallowed_methods)]
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod abilities;
 mod access;
 mod admission;
 mod api;

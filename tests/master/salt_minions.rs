@@ -23,7 +23,7 @@ impl Fleet {
         master.write("/etc/zester/master", "interface: 127.0.0.1\nnodegroups: {front: 'G@role:web'}\n");
         master.write(
             "/etc/zester/master.d/more.conf",
-            "reactor: [app/done: 'salt://react.sls']\npeer: {web1: [grains.get]}",
+            "gather_job_timeout: 30\nreactor: [app/done: 'salt://react.sls']\npeer: {web1: [grains.get]}",
         );
         master
             .write("/srv/pillar/top.sls", "{base: {'web*': [web]}}")
@@ -126,6 +126,10 @@ fn salt_minions_join_apply_states_and_come_through_a_restart_and_a_rotation() {
     fleet.minions[1].wait_for_file("/srv/reacted-to-web1");
     let undone = fleet.master.run("zester-run", &["state.revert", orchestrated.json()["jid"].as_str().unwrap()]);
     assert!(undone.says("on web1, which keeps no journal"), "{}", undone.stdout);
+
+    for safety in ["--revert-on-fail", "--rollout=1,100%", "revert_unless_confirmed=60"] {
+        fleet.master.run("zester", &["*", "state.apply", safety]).expect_failure("would apply without it: db1, web1");
+    }
 
     fleet.master.sh("kill -KILL $(cat /run/master.pid)");
     fleet.daemons.remove(0).wait().unwrap();

@@ -37,6 +37,9 @@ struct Cli {
     /// Keep the pillar in git, and time a refresh of it by all minions at once
     #[arg(long)]
     git_pillar: bool,
+    /// Time a roll-out to all minions in one wave, beside the same job sent plainly
+    #[arg(long)]
+    rollout: bool,
     /// When to give up
     #[arg(long, default_value_t = 1800, value_parser = clap::value_parser!(u64).range(1..=14_400))]
     seconds: u64,
@@ -98,6 +101,13 @@ async fn measure(cli: &Cli) -> Result<(), Failure> {
             fleet.slowest_refresh(),
             master.memory()
         );
+    }
+
+    if cli.rollout {
+        for _ in 0..PINGS {
+            let (plain, wave) = (master.apply(&[]).await?, master.apply(&["--rollout=100%"]).await?);
+            println!("'*' state.apply: {plain:.2?} plainly, {wave:.2?} as a roll-out");
+        }
     }
 
     let started = Instant::now();

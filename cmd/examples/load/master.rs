@@ -84,6 +84,19 @@ impl Master {
         }
     }
 
+    /// A state run on all minions, from the start of the command to its end.
+    pub async fn apply(&self, options: &[&str]) -> Result<Duration, Failure> {
+        let mut command = Command::new(&self.client);
+        command.arg("-c").arg(&self.folder).args(["--out=quiet", "-t", "120", "*", "state.apply"]).args(options);
+        let started = Instant::now();
+        let output = command.kill_on_drop(true).output().await?;
+        if output.status.success() {
+            Ok(started.elapsed())
+        } else {
+            Err(String::from_utf8_lossy(&output.stderr).into())
+        }
+    }
+
     /// Of every process in the namespace but this one.
     pub fn memory(&self) -> String {
         let processes = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.file_name());

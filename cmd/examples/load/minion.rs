@@ -1,4 +1,4 @@
-//! Minions that do all that a real one does on the wire, and answer every job with `True`.
+//! Minions that do all that a real one does on the wire, and answer a job at once.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -78,12 +78,13 @@ impl Fleet {
         loop {
             let job = self.open(subscriber.next().await?, &client)?;
             let patterns = job.target.expression.to_vec().unwrap_or_else(|| vec![job.target.expression.clone()]);
-            if patterns.iter().any(|pattern| glob::matches(&pattern.to_string(), id.as_str())) {
+            if patterns.iter().filter_map(Value::as_str).any(|pattern| glob::matches(pattern, id.as_str())) {
                 if job.calls.iter().any(|call| call.function == REFRESH_PILLAR) {
                     self.refresh_pillar(&mut client, &id).await?;
                 }
                 let (jid, minion) = (job.jid.clone(), id.clone());
-                let answer = JobReturn { jid, minion, value: true.into(), retcode: 0, success: true, outputter: None };
+                let answer =
+                    JobReturn { jid, minion, value: value_for(&job), retcode: 0, success: true, outputter: None };
                 client.request("_return", &answer.to_fields(&job.calls)).await?;
             }
         }
@@ -115,6 +116,16 @@ impl Fleet {
         let session = client.session().ok_or("it is not signed in")?;
         let job = JobReader::default().open(client.identity(), &session, &publish)?.ok_or("a job came twice")?;
         Ok(latest.insert((publish, job.into())).1.clone())
+    }
+}
+
+fn value_for(job: &Job) -> Value {
+    match job.only_call().map(|call| call.function.as_str()) {
+        Some("grains.item") => dict! { "zesterversion" => env!("CARGO_PKG_VERSION") }.into(),
+        Some("state.apply") => {
+            dict! { "file_|-app_|-app_|-managed" => dict! { "result" => true, "changes" => dict! { "diff" => "New file" } } }.into()
+        }
+        _ => true.into(),
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use zester_config::Setting;
 use zester_fleet::{BatchSize, Batches, Order, Pace};
 use zester_value::{Value, argument};
-use zester_wire::operator::Publish;
+use zester_wire::operator::{Publish, RolloutPlan};
 use zester_wire::{Call, Targeting};
 
 #[derive(Debug, clap::Args)]
@@ -76,6 +76,16 @@ pub struct Arguments {
     #[arg(long, value_name = "N", help_heading = "Batches")]
     pub subset: Option<NonZeroUsize>,
 
+    /// Go in waves of cumulative counts or shares, as 1,10%,100%, and at a failure revert every host
+    #[arg(long, value_name = "WAVES", conflicts_with_all = ["subset", "batch_wait", "test"], help_heading = "Roll-outs")]
+    pub rollout: Option<String>,
+    /// After each wave, apply these SLS files on each changed host as a check
+    #[arg(long, value_name = "SLS", value_delimiter = ',', requires = "rollout", help_heading = "Roll-outs")]
+    pub verify: Vec<String>,
+    /// How long to wait between a wave and its check
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, requires = "rollout", help_heading = "Roll-outs")]
+    pub soak: Option<Duration>,
+
     /// List the minions that match, and run nothing
     #[arg(long, help_heading = "Target")]
     pub preview_target: bool,
@@ -92,6 +102,7 @@ const EXAMPLES: &str = "Examples:
   zester '*' test.ping
   zester 'web*' user.present deploy uid=1500
   zester -G os:Debian state.apply site --batch-size 25% --failhard
+  zester 'web*' state.apply site --rollout 1,10%,100% --verify health --soak 60
   zester 'web*' state.revert";
 
 #[derive(Debug, clap::Args)]
@@ -160,6 +171,13 @@ impl Arguments {
     pub fn order(&self, target: Targeting, calls: Vec<Call>) -> Order {
         let job = Publish::new(target, calls);
         job.extra.extend(self.metadata.as_ref().map(|text| ("metadata".into(), argument::parse(text))));
+        let plan = self.rollout.clone().map(|waves| {
+            let (soak, batch) = (self.soak.unwrap_or_default(), self.batch.map(|size| size.to_string()));
+            RolloutPlan { waves, verify: self.verify.clone(), soak, batch, timeout: self.timeout }
+        });
+        if let Some(plan) = plan {
+            return Order { job, subset: None, pace: Pace::InWaves { plan, is_watched: !self.asynchronous } };
+        }
         let pace = match self.batch {
             Some(size) => Pace::InBatches(Batches { size, wait: self.batch_wait, failhard: self.failhard }),
             None if self.asynchronous => Pace::Detached,

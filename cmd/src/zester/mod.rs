@@ -101,7 +101,12 @@ fn command(Cli { arguments, login, .. }: &Cli, settings: &MasterSettings) -> Res
     let sent = follower.send(arguments.order(target, calls), &mut report);
     let status = report.finish(sent.is_ok())?;
     if let (Err(_), Some(jid)) = (&sent, follower.jid()) {
-        tell!("Job {jid} goes on wherever it has started. {}\n", lookup_hint(jid));
+        match arguments.rollout {
+            Some(_) => tell!(
+                "The master goes on with it. `zester-run rollout.status {jid}` shows it, and `rollout.abort` reverts it.\n"
+            ),
+            None => tell!("Job {jid} goes on wherever it has started. {}\n", lookup_hint(jid)),
+        }
     }
     Ok(sent.map(|()| status)?)
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use zester_fleet::{Answer, Watcher};
 use zester_output::{Format, Printer};
 use zester_value::{Dict, Value, dict};
+use zester_wire::operator::{Rollout, Stage};
 use zester_wire::{Call, Jid, MinionId};
 
 use super::progress::Progress;
@@ -30,6 +31,7 @@ pub struct Report<'a> {
     /// With `--static`.
     held: BTreeMap<MinionId, (Value, Format, bool)>,
     verdict: Verdict,
+    rollout: Option<Rollout>,
 }
 
 impl<'a> Report<'a> {
@@ -43,6 +45,7 @@ impl<'a> Report<'a> {
             statuses: BTreeMap::new(),
             held: BTreeMap::new(),
             verdict: Verdict::default(),
+            rollout: None,
         }
     }
 
@@ -75,6 +78,10 @@ impl<'a> Report<'a> {
         if is_complete && self.arguments.summary {
             self.summarise();
         }
+        if let Some(rollout) = &self.rollout {
+            complain(&rollout.verdict());
+            return Ok((rollout.stage != Stage::RolledOut).into());
+        }
         if is_complete && status == Some(1) {
             tell!("ERROR: Minions returned with non-zero exit code\n");
         }
@@ -101,6 +108,8 @@ impl Watcher for Report<'_> {
         self.progress.clear();
         if self.arguments.asynchronous {
             self.printer.write(&format!("Executed command with job ID: {jid}\n"))?;
+        } else if self.arguments.rollout.is_some() {
+            tell!("Roll-out {jid}\n");
         } else if self.arguments.show_jid {
             tell!("jid: {jid}\n");
         }
@@ -110,6 +119,14 @@ impl Watcher for Report<'_> {
     fn batch_started(&mut self, minions: &[MinionId]) {
         self.progress.clear();
         tell!("Executing run on {}\n", minions.iter().map(MinionId::as_str).collect::<Vec<_>>().join(", "));
+    }
+
+    fn rollout_stepped(&mut self, line: &str) {
+        complain(line);
+    }
+
+    fn rollout_settled(&mut self, rollout: Rollout) {
+        self.rollout = Some(rollout);
     }
 
     fn answered(&mut self, minion: MinionId, answer: Answer) -> io::Result<()> {

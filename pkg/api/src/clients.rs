@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use zester_config::Setting;
 use zester_fleet::{Batches, Follower, Order, Pace, Patience, short_form};
 use zester_value::{Dict, Value, argument, dict};
-use zester_wire::operator::{Client, Credentials, Operator, Password, Publish, RunnerCall};
+use zester_wire::operator::{Client, Credentials, Operator, Password, Publish, RolloutPlan, RunnerCall};
 use zester_wire::{Call, Targeting};
 
 use crate::Api;
@@ -55,6 +55,14 @@ impl Chunk {
         let job = Publish::new(target, calls);
         job.extra.extend(self.take("metadata").map(|metadata| ("metadata".into(), metadata)));
         Ok(job)
+    }
+
+    fn rollout(&self, timeout: Option<Duration>) -> Result<Option<RolloutPlan>, Refusal> {
+        let Some(waves) = self.parsed::<Vec<String>>("rollout")? else { return Ok(None) };
+        let verify = self.parsed::<Vec<String>>("verify")?.unwrap_or_default();
+        let verify = verify.iter().flat_map(|names| names.split(',')).map(|name| name.trim().into()).collect();
+        let (soak, batch) = (self.parsed("soak")?.unwrap_or_default(), self.parsed("batch")?);
+        Ok(Some(RolloutPlan { waves: waves.join(","), verify, soak, batch, timeout }))
     }
 
     /// Salt passes such a field over, and would apply for real where `test` is one.
@@ -128,8 +136,21 @@ impl Api {
 
     fn on_minions(&self, master: Operator, chunk: &Chunk, manner: &str) -> Result<Vec<Value>, Refusal> {
         let (mut order, is_full) = (Order::from(chunk.job()?), chunk.parsed("full_return")?.unwrap_or(false));
-        let mut follower = self.follower(master, chunk.parsed("timeout")?, chunk.parsed("gather_job_timeout")?);
-        if manner == "batch" {
+        let timeout = chunk.parsed("timeout")?;
+        let mut follower = self.follower(master, timeout, chunk.parsed("gather_job_timeout")?);
+        if let Some(plan) = if manner == "subset" { None } else { chunk.rollout(timeout)? } {
+            chunk.refuse_the_rest()?;
+            let answers =
+                follower.gather(Order { pace: Pace::InWaves { plan, is_watched: manner != "async" }, ..order })?;
+            let started = dict! { "jid" => answers.jid.as_ref() };
+            started.extend(
+                answers
+                    .rollout
+                    .iter()
+                    .flat_map(|it| dict! { "rollout" => it.in_full(), "returns" => answers.values() }.iter()),
+            );
+            return Ok(vec![started.into()]);
+        } else if manner == "batch" {
             let size = chunk.take("batch").map_or("10%".into(), |size| size.to_string());
             let size = size.parse().map_err(|cause| Refusal::invalid(format!("'batch': {cause}")))?;
             let failhard = chunk.parsed("failhard")?.unwrap_or(false);

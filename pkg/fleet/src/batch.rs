@@ -36,8 +36,17 @@ impl FromStr for BatchSize {
     }
 }
 
+impl std::fmt::Display for BatchSize {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Count(count) => write!(out, "{count}"),
+            Self::Percent(share) => write!(out, "{share}%"),
+        }
+    }
+}
+
 impl BatchSize {
-    fn of(self, total: usize) -> usize {
+    pub(crate) fn of(self, total: usize) -> usize {
         match self {
             Self::Count(count) => count,
             Self::Percent(share) => ((total as f64 * share / 100.0) as usize).max(1),

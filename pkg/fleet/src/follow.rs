@@ -68,6 +68,15 @@ impl Follower {
         self.interrupted.clone()
     }
 
+    pub(crate) fn interrupted_by(self, interrupted: Arc<AtomicBool>) -> Self {
+        Self { interrupted, ..self }
+    }
+
+    /// Makes a job that someone else publishes the one to follow again after a lost connection.
+    pub(crate) fn adopt(&mut self, jid: &Jid) {
+        self.jid = Some(jid.clone());
+    }
+
     /// The job, once it is published.
     pub fn jid(&self) -> Option<&Jid> {
         self.jid.as_ref()
@@ -78,7 +87,7 @@ impl Follower {
         Wait { probe_at, give_up_at: probe_at + self.patience.gather_timeout }
     }
 
-    fn unless_interrupted(&self) -> Result<()> {
+    pub(crate) fn unless_interrupted(&self) -> Result<()> {
         if self.interrupted.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
@@ -133,7 +142,7 @@ impl Follower {
 
     /// The return of a runner that this connection started or follows.
     pub fn await_runner(&mut self, jid: &Jid, limit: Option<Duration>) -> Result<Option<Value>> {
-        self.jid = Some(jid.clone());
+        self.adopt(jid);
         let until = Instant::now() + limit.map_or(LONGEST_WAIT, |limit| limit.min(LONGEST_WAIT));
         let answer = self.next_answer(Some(until), &mut ())?;
         self.forget_job();
@@ -229,7 +238,7 @@ impl Follower {
     }
 
     /// The minions keep their returns for a master that restarts.
-    fn reconnect(&mut self, cause: &std::io::Error, watcher: &mut dyn Watcher) -> Result<()> {
+    pub(crate) fn reconnect(&mut self, cause: &std::io::Error, watcher: &mut dyn Watcher) -> Result<()> {
         watcher.lost_master(cause, MASTER_PATIENCE);
         let lost_at = Instant::now();
         self.operator = loop {

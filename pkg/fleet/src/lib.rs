@@ -5,6 +5,7 @@
 mod batch;
 mod follow;
 pub mod latest;
+pub mod rollout;
 mod send;
 pub mod short_form;
 pub mod undo;
@@ -15,7 +16,7 @@ use std::time::Duration;
 pub use batch::{BatchSize, Batches};
 pub use follow::{Follower, Patience};
 pub use send::{Answers, Order, Pace};
-use zester_wire::operator::OperatorError;
+use zester_wire::operator::{OperatorError, Rollout};
 use zester_wire::{Jid, JobReturn, MinionId};
 
 #[derive(Debug, thiserror::Error)]
@@ -78,6 +79,12 @@ pub trait Watcher {
     }
 
     fn batch_started(&mut self, _minions: &[MinionId]) {}
+
+    /// A line on a roll-out's next step.
+    fn rollout_stepped(&mut self, _line: &str) {}
+
+    /// Once it is rolled out or rolled back.
+    fn rollout_settled(&mut self, _rollout: Rollout) {}
 
     fn answered(&mut self, _minion: MinionId, _answer: Answer) -> io::Result<()> {
         Ok(())

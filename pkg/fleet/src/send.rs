@@ -5,7 +5,7 @@ use std::io;
 use std::num::NonZeroUsize;
 
 use zester_value::{Dict, dict};
-use zester_wire::operator::Publish;
+use zester_wire::operator::{Publish, Rollout, RolloutPlan};
 use zester_wire::{Call, Jid, MinionId, Targeting};
 
 use crate::{Answer, Batches, Error, Follower, Result, Watcher};
@@ -17,12 +17,16 @@ pub struct Order {
     pub pace: Pace,
 }
 
-#[derive(Clone, Copy)]
 pub enum Pace {
     AtOnce,
     /// At once, and no return is waited for.
     Detached,
     InBatches(Batches),
+    /// By the master, which goes on whether or not it is watched.
+    InWaves {
+        plan: RolloutPlan,
+        is_watched: bool,
+    },
 }
 
 impl From<Publish> for Order {
@@ -37,6 +41,7 @@ pub struct Answers {
     /// `None` if nothing was sent.
     pub jid: Option<Jid>,
     pub by_minion: BTreeMap<MinionId, Answer>,
+    pub rollout: Option<Rollout>,
 }
 
 impl Answers {
@@ -64,6 +69,10 @@ impl Watcher for Answers {
         Ok(())
     }
 
+    fn rollout_settled(&mut self, rollout: Rollout) {
+        self.rollout = Some(rollout);
+    }
+
     fn answered(&mut self, minion: MinionId, answer: Answer) -> io::Result<()> {
         self.by_minion.insert(minion, answer);
         Ok(())
@@ -83,8 +92,19 @@ impl Follower {
     }
 
     pub fn send(&mut self, Order { mut job, subset, pace }: Order, watcher: &mut dyn Watcher) -> Result<()> {
+        if let Pace::InWaves { plan, is_watched } = pace {
+            let id = self.operator.roll_out(job, plan)?;
+            self.adopt(&id);
+            watcher.published(&id)?;
+            return if is_watched {
+                self.watch_rollout(&id, watcher).map(|it| watcher.rollout_settled(it))
+            } else {
+                Ok(())
+            };
+        }
         // Only the minions themselves know for certain whether they match, so they are asked before any is listed.
         if subset.is_some() || matches!(pace, Pace::InBatches(_)) {
+            self.operator.vet(job.clone())?;
             let minions = self.roll_call(job.target.clone(), subset, watcher)?;
             if minions.is_empty() {
                 return Ok(());

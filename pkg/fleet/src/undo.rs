@@ -61,6 +61,9 @@ impl Undone {
 impl Follower {
     /// A minion that is still running the job ends it first.
     pub fn undo(&mut self, jid: &Jid, minions: &[MinionId], manner: Manner) -> Result<BTreeMap<MinionId, Undone>> {
+        if minions.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let keywords = dict! { "queue" => true, "test" => manner.test, "force" => manner.force };
         let revert = Call::new("state.revert", argument::join(vec![jid.into()], &keywords));
         let answers = self.gather(Publish::new(Targeting::list(minions), vec![revert]).into())?.by_minion;

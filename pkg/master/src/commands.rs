@@ -67,6 +67,14 @@ impl Master {
             Command::KeysChanged { .. } => Reply::Done,
             Command::Keys => Reply::Keys(self.all_keys()?),
             Command::ChangeKeys(changes) => done(self.change_keys(changes, caller)?),
+            Command::Vet(mut job) => {
+                let members = self.admit_job(caller, &mut job, Some(operator))?.minions;
+                done(self.able(&job, &members).map(drop)?)
+            }
+            Command::RollOut(job, plan) => Reply::Jid(self.roll_out(job, plan, caller, operator)?),
+            Command::Rollout(id) => Reply::Rollouts(self.rollout(&id)?.into_iter().collect()),
+            Command::Rollouts => Reply::Rollouts(self.all_rollouts()?),
+            Command::AbortRollout(id) => Reply::Changed(self.abort_rollout(&id)),
             Command::Reactors => Reply::Reactors(self.bus.reactor.rules.all()),
             Command::SetReactor { tag, files } => Reply::Changed(self.bus.reactor.rules.set(&tag, files)?),
             Command::NewJid => Reply::Jid(self.jobs.new_jid()),

@@ -79,7 +79,10 @@ async fn upkeep(master: &Arc<Master>) {
             master.pillar_cache.iter().try_for_each(|cache| cache.prune())?;
             let keep = Some(master.settings.keep_jobs).filter(|keep| !keep.is_zero());
             let oldest = keep.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
-            oldest.map_or(Ok(()), |oldest| master.store.prune(&Jid::at(oldest)))
+            oldest.map_or(Ok(()), |oldest| {
+                master.prune_rollouts(&Jid::at(oldest))?;
+                master.store.prune(&Jid::at(oldest))
+            })
         });
         if let Err(error) = outcome.await {
             tracing::error!("{error}");
@@ -109,12 +112,14 @@ impl Master {
             access: Access::new(&settings.access),
             bus: Bus::new(reactor),
             hooks: Default::default(),
+            rollouts: Default::default(),
             metrics: Default::default(),
             settings,
             key,
             store,
         };
         master.refresh_roster(false)?;
+        master.recall_rollouts()?;
         for id in snapshot.minions()? {
             let Some(minion) = master.roster.accepted(&id) else {
                 master.store.forget_minion(id);

@@ -62,7 +62,7 @@ impl Jobs {
 }
 
 /// Whether a call runs states for real, and so leaves something to revert.
-fn applies_states(call: &Call) -> bool {
+pub fn applies_states(call: &Call) -> bool {
     const RUNS: [&str; 10] =
         ["apply", "highstate", "sls", "sls_id", "single", "top", "high", "low", "template", "template_str"];
     let is_run = call.function.strip_prefix("state.").is_some_and(|name| RUNS.contains(&name));
@@ -96,6 +96,7 @@ impl Master {
         }
         let grant = self.admit_job(caller, &mut publish, follower)?;
         let members = grant.minions;
+        let able = self.able(&publish, &members)?;
         let unknown = self.unknown_names(&publish.target)?;
         let jid = publish.continues.unwrap_or_else(|| self.jobs.new_jid());
         let minions: Vec<MinionId> = members.iter().map(|minion| minion.id.clone()).collect();
@@ -105,8 +106,8 @@ impl Master {
         let target = self.for_minions(&publish.target)?;
         let mut job = Job::new(jid.clone(), publish.calls, target, publish.user, publish.extra);
         let kept = self.jobs.without_secrets(&job);
-        if grant.is_pinned {
-            job.target = Targeting::list(&minions);
+        if let Some(named) = able.as_ref().or(grant.is_pinned.then_some(&minions)) {
+            job.target = Targeting::list(named);
         }
         if job.calls.iter().any(applies_states) {
             // On disk first: after a crash, a bare revert must not take the job before this one for the latest.
@@ -122,9 +123,17 @@ impl Master {
         self.bus.reactor.note(&jid, caller.cause.as_ref());
         self.announce(&kept, &minions);
         let audience = self.publisher.send(&self.key, &job, &self.gate)?;
-        let absent =
-            members.iter().filter(|minion| !audience.includes(minion)).map(|minion| minion.id.clone()).collect();
+        let has_it =
+            |it: &Minion| audience.includes(it) && able.as_ref().is_none_or(|able| able.binary_search(&it.id).is_ok());
+        let absent = members.iter().filter(|minion| !has_it(minion)).map(|minion| minion.id.clone()).collect();
         Ok(Published { jid, minions, absent, unknown })
+    }
+
+    /// A question of the master's own, which has no secrets and changes nothing.
+    pub(crate) fn send(&self, job: Job, minions: &[MinionId]) -> Result<()> {
+        self.store.add_job(NewJob { job: job.clone(), minions: minions.to_vec(), changing: None });
+        self.announce(&job, minions);
+        self.publisher.send(&self.key, &job, &self.gate).map(drop)
     }
 
     fn announce(&self, job: &Job, minions: &[MinionId]) {
@@ -146,6 +155,7 @@ impl Master {
             ..SMALL_RETURN => self.record_return(request)?,
             _ => self.on_thread(minion, request, Self::record_return).await?,
         };
+        minion.note_abilities(&answer);
         if receipt.done().await? {
             tracing::debug!(jid = %answer.jid, minion = %answer.minion, retcode = answer.retcode, "return");
             self.metrics.add(Counter::Returns);

@@ -3,6 +3,7 @@
 
 #![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
 
+mod abilities;
 mod access;
 pub mod account;
 mod allowance;
@@ -23,6 +24,7 @@ mod publisher;
 mod reactor;
 mod replay;
 mod requests;
+mod rollouts;
 mod roster;
 mod runs;
 mod schedule;
@@ -52,6 +54,7 @@ struct Master {
     pillar_cache: Option<Arc<pillar_cache::PillarCache>>,
     workers: workers::Workers,
     access: access::Access,
+    rollouts: rollouts::Rollouts,
     bus: bus::Bus,
     hooks: Mutex<allowance::Allowance>,
     metrics: metrics::Counters,

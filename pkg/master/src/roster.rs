@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
-use zester_wire::MinionId;
 use zester_wire::crypto::{self, PublicKey, SymmetricKey};
 use zester_wire::zmtp::MAX_MESSAGE;
+use zester_wire::{Jid, MinionId};
 
 use crate::allowance::Allowance;
 use crate::event::Event;
@@ -51,6 +51,9 @@ pub struct Minion {
     pub address: Mutex<Option<IpAddr>>,
     pub has_signed_in: AtomicBool,
     pub replays: Mutex<ReplayGuard>,
+    /// The safety arguments and functions that its daemon has named since its latest sign-in, and the job that asks for them.
+    pub abilities: Mutex<Option<Vec<String>>>,
+    pub asked_abilities: Mutex<Option<Jid>>,
     pub events: Mutex<Allowance>,
     /// Each minion waits for its own share first, so that a busy one cannot fill a queue that all use.
     pub shares: Shares,
@@ -183,6 +186,8 @@ impl Minion {
             address: Mutex::default(),
             has_signed_in: false.into(),
             replays: Mutex::default(),
+            abilities: Mutex::default(),
+            asked_abilities: Mutex::default(),
             events: Mutex::default(),
             shares,
             stamp: stamp.into(),

@@ -84,6 +84,8 @@ impl Master {
             Err(refusal) => return Ok(self.key.refuse(request, refusal)?),
         };
         minion.has_signed_in.store(true, Relaxed);
+        // It may be another daemon now.
+        lock(&minion.abilities).take();
         // A sign-in proves nothing about who sent it, so it does not move a minion.
         if lock(&minion.address).is_none() {
             self.locate(&minion, address);

@@ -11,6 +11,7 @@ mod manage;
 mod misc;
 mod orchestrate;
 pub mod reactions;
+mod rollout;
 mod saltutil;
 mod seat;
 mod wheel;
@@ -30,6 +31,7 @@ const RUNNERS: &[&[Function]] = &[
     manage::RUNNERS,
     misc::RUNNERS,
     orchestrate::RUNNERS,
+    rollout::RUNNERS,
 ];
 
 /// Those that need nothing but the master. The engine has more.

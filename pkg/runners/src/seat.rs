@@ -10,6 +10,8 @@ use zester_fleet::{Follower, Patience};
 use zester_state::prelude::*;
 use zester_wire::operator::{Behalf, Operator};
 
+/// So that adding it to the present time cannot overflow.
+pub const LONGEST_TIMEOUT: Duration = Duration::from_secs(1 << 32);
 /// It is the process's, and not a job's, since an undo has no job to ask.
 static SEAT: RwLock<Option<Arc<Seat>>> = RwLock::new(None);
 
@@ -53,8 +55,7 @@ impl Seat {
     }
 
     pub(crate) fn follower_with(&self, timeout: Option<Duration>, gather_timeout: Duration) -> Result<Follower> {
-        let timeout =
-            timeout.map_or(self.settings.timeout, |timeout| timeout.min(Duration::from_secs(u32::MAX.into())));
+        let timeout = timeout.map_or(self.settings.timeout, |timeout| timeout.min(LONGEST_TIMEOUT));
         Ok(Follower::new(self.operator()?, Patience { timeout, gather_timeout }))
     }
 }

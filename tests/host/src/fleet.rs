@@ -74,11 +74,17 @@ impl Fleet {
 
     /// Starts a master. `settings` are further lines of its configuration.
     pub fn new(vendor: Vendor, settings: &str) -> Self {
+        let fleet = Self::stopped(vendor, settings);
+        fleet.master.start_daemon(&vendor.program("-master"));
+        fleet
+    }
+
+    /// A host with a master's configuration, and no daemon yet.
+    pub fn stopped(vendor: Vendor, settings: &str) -> Self {
         let master = TestHost::named("master");
         let lean = if vendor == Vendor::Salt { "worker_threads: 3\n" } else { "" };
         master.write(&format!("/etc/{}/master", vendor.name()), format!("interface: 127.0.0.1\n{lean}{settings}\n"));
         master.sh("mkdir -p /srv/salt /srv/pillar");
-        master.start_daemon(&vendor.program("-master"));
         Self { master, vendor, minions: BTreeMap::new() }
     }
 

@@ -90,9 +90,10 @@ impl Master {
                 )));
             }
             Command::Publish(_) | Command::Run(_) | Command::Preview(_) | Command::Events => true,
-            Command::Follow(jid) => {
-                let record = self.store.snapshot()?.job(jid)?;
-                caller.sees_all_jobs() || record.is_some_and(|record| Some(record.job.user) == caller.name)
+            Command::Vet(_) | Command::RollOut(..) => true,
+            Command::Follow(jid) | Command::Rollout(jid) => {
+                let job = || Ok::<_, Error>(self.store.snapshot()?.job(jid)?.map(|record| record.job.user));
+                caller.sees_all_jobs() || self.rollout(jid)?.map_or_else(job, |it| Ok(Some(it.user)))? == caller.name
             }
             Command::LatestChange(_) => caller.sees_all_jobs(),
             _ => false,

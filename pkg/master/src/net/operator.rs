@@ -48,6 +48,7 @@ pub fn serve(master: &Arc<Master>) -> Result<SocketFile> {
     let listener = operator::with_socket_path(folder, UnixListener::bind).map_err(Error::file(&path))?;
     fs::set_permissions(&path, Permissions::from_mode(if is_open { 0o666 } else { 0o600 }))
         .map_err(Error::file(&path))?;
+    master.resume_rollouts()?;
     let master = master.clone();
     tokio::spawn(async move {
         // Each of a user's connections holds a clone.

@@ -149,6 +149,10 @@ impl FileServer {
         Ok(Files::with_remotes(&self.roots, &self.views.newest()).environments()?)
     }
 
+    pub fn has(&self, path: &str, saltenv: &str) -> Result<bool> {
+        Ok(Files::with_remotes(&self.roots, &self.views.newest()).find(path, saltenv)?.is_some())
+    }
+
     fn answer(&self, query: FileQuery, request: &Request) -> Result<Value> {
         let fields = &request.fields;
         let remotes = match fields.number(file_view::FIELD) {

@@ -10,9 +10,9 @@ use zester_state::prelude::*;
 use zester_wire::operator::{Client, RunnerCall, RunnerEnd};
 use zester_wire::{Jid, MinionId};
 
-use super::{for_host, note};
+use super::{Notes, for_host, note};
 use crate::Seat;
-use crate::calling::Sending;
+use crate::calling::{Sending, unless_rolled_back};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,6 +47,7 @@ impl Sent {
         let jid = follower.operator.new_jid()?;
         let function = order.job.calls.first().map(|call| call.function.clone()).unwrap_or_default();
         order.job.continues = Some(jid.clone());
+        order.job.must_be_revertible = cx.job_memory::<Notes>().reverts_on_fail.get();
         let answers = host.journalled(Self::new(cx, work, &function, Some(jid)), |record| {
             let answers = follower.gather(order).map_err(|error| for_host(error.into()))?;
             let counts = |answer| if work == Work::States { may_have_changed(answer) } else { answer.may_have_run() };
@@ -54,7 +55,7 @@ impl Sent {
             Ok(answers)
         })?;
         answers.jid.iter().for_each(|jid| note(cx, "__jid__", jid));
-        Ok(answers)
+        unless_rolled_back(answers)
     }
 
     /// `run` gives the id of the orchestration that it ran.

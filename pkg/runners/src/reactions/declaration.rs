@@ -109,6 +109,9 @@ impl Declaration {
                     .into_iter()
                     .filter_map(|it| Some((it, take(it)?)))
                     .collect();
+                if fields.contains("rollout") {
+                    fail!("a roll-out needs the reaction runner.salt.execute, or an orchestration");
+                }
                 for name in fields.keys().filter(|name| *name != "name" && *name != "timeout") {
                     cx.warn(format!("{}: '{name}' has no effect. A function's arguments go under `args`", self.place));
                 }

@@ -8,7 +8,7 @@ use zester_value::Dict;
 
 use super::{
     Behalf, Command, Credentials, Decoder, Event, JobRecord, Key, KeyChange, Login, MinionData, Notice, Presence,
-    Publish, Published, Reply, RunnerCall, RunnerEnd, RunnerJob, SOCKET_NAME,
+    Publish, Published, Reply, Rollout, RolloutPlan, RunnerCall, RunnerEnd, RunnerJob, SOCKET_NAME,
 };
 use crate::{Jid, JobReturn, MinionId, Targeting};
 
@@ -148,6 +148,31 @@ impl Operator {
 
     pub fn change_keys(&mut self, changes: Vec<KeyChange>) -> Result<()> {
         ask!(self, Command::ChangeKeys(changes), Reply::Done => ())
+    }
+
+    /// Fails where [`publish`](Self::publish) would refuse the job, and sends nothing.
+    pub fn vet(&mut self, publish: Publish) -> Result<()> {
+        ask!(self, Command::Vet(publish), Reply::Done => ())
+    }
+
+    /// Has the master roll the job out. Its returns come as notices.
+    pub fn roll_out(&mut self, publish: Publish, plan: RolloutPlan) -> Result<Jid> {
+        ask!(self, Command::RollOut(publish, plan), Reply::Jid(id) => id)
+    }
+
+    pub fn rollout(&mut self, id: &Jid) -> Result<Rollout> {
+        let found: Result<_> = ask!(self, Command::Rollout(id.clone()), Reply::Rollouts(found) => found);
+        found?.pop().ok_or_else(|| OperatorError::Failed(format!("the master has no roll-out {id}")))
+    }
+
+    /// Oldest first.
+    pub fn rollouts(&mut self) -> Result<Vec<Rollout>> {
+        ask!(self, Command::Rollouts, Reply::Rollouts(all) => all)
+    }
+
+    /// False if it no longer goes forward.
+    pub fn abort_rollout(&mut self, id: &Jid) -> Result<bool> {
+        ask!(self, Command::AbortRollout(id.clone()), Reply::Changed(changed) => changed)
     }
 
     /// Each tag with its files.

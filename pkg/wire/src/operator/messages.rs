@@ -3,7 +3,7 @@ use std::net::IpAddr;
 use serde::{Deserialize, Serialize};
 use zester_value::{Dict, Value};
 
-use super::{Behalf, Credentials, Login, RunnerCall, RunnerEnd, RunnerJob};
+use super::{Behalf, Credentials, Login, Rollout, RolloutPlan, RunnerCall, RunnerEnd, RunnerJob};
 use crate::fields::packed;
 use crate::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
@@ -34,6 +34,11 @@ pub enum Command {
     Mine { target: Targeting, functions: Vec<String> },
     Keys,
     ChangeKeys(Vec<KeyChange>),
+    Vet(Publish),
+    RollOut(Publish, RolloutPlan),
+    Rollout(Jid),
+    Rollouts,
+    AbortRollout(Jid),
     Reactors,
     SetReactor { tag: String, files: Option<Vec<String>> },
     PillarCache { target: Targeting, pillarenv: Option<String> },
@@ -65,6 +70,7 @@ pub enum Reply {
     Reactors(Vec<(String, Vec<String>)>),
     Changed(bool),
     Names(Vec<String>),
+    Rollouts(Vec<Rollout>),
 }
 
 /// What the master sends unasked.
@@ -87,11 +93,14 @@ pub struct Publish {
     /// Further fields for the minions, such as `metadata`.
     #[serde(with = "packed")]
     pub extra: Dict,
+    /// The sender may have to revert it, so it goes only to minions that can.
+    #[serde(default)]
+    pub must_be_revertible: bool,
 }
 
 impl Publish {
     pub fn new(target: Targeting, calls: Vec<Call>) -> Self {
-        Self { target, calls, user: own_user(), continues: None, extra: Dict::new() }
+        Self { target, calls, user: own_user(), continues: None, extra: Dict::new(), must_be_revertible: false }
     }
 }
 

@@ -6,6 +6,7 @@
 mod callers;
 mod client;
 mod messages;
+mod rollout;
 mod runs;
 
 use std::fs::File;
@@ -19,6 +20,7 @@ pub use client::{Operator, OperatorError};
 pub use messages::{
     Command, Event, JobRecord, Key, KeyChange, MinionData, Notice, Presence, Publish, Published, Reply, own_user,
 };
+pub use rollout::{Rollout, RolloutPlan, Stage};
 pub use runs::{Client, RunnerCall, RunnerEnd, RunnerJob};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
