@@ -28,6 +28,7 @@ test:
 lint:
 	@tests/tools/prepare.sh lint
 	cd pkg/python && PATH="$(TOOLS)/lint/bin:$$PATH" && ruff format --check && ruff check && mypy
+	cd tests && PATH="$(TOOLS)/lint/bin:$$PATH" && ruff format --check && ruff check
 	cargo fmt --check
 	cargo clippy --all-targets --all-features --locked -- -D warnings
 

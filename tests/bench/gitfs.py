@@ -56,7 +56,9 @@ class Site:
     def highstate(self, words: list[str]) -> float:
         """In milliseconds. A run that does not do exactly what is expected is no measurement."""
         started = time.perf_counter()
-        output = subprocess.run(self.command(*words, "--out=json", "state.apply"), capture_output=True, check=True).stdout
+        output = subprocess.run(
+            self.command(*words, "--out=json", "state.apply"), capture_output=True, check=True
+        ).stdout
         milliseconds = (time.perf_counter() - started) * 1000
         (results,) = json.loads(output).values()
         if [result["result"] for result in results.values()] != [True] * FORMULAS * FILES:
@@ -72,7 +74,15 @@ def commit_tree() -> None:
         for n in range(FILES):
             (folder / f"{n}.jinja").write_text(f"setting{n} = {{{{ grains.id }}}}\n")
     (TREE / "top.sls").write_text("base: {'*': ['formula*']}\n")
-    git = ["git", f"--git-dir={WORK}/tree.git", f"--work-tree={TREE}", "-c", "user.name=bench", "-c", "user.email=bench@example.test"]
+    git = [
+        "git",
+        f"--git-dir={WORK}/tree.git",
+        f"--work-tree={TREE}",
+        "-c",
+        "user.name=bench",
+        "-c",
+        "user.email=bench@example.test",
+    ]
     for words in (["init", "-q"], ["checkout", "-qb", "master"], ["add", "-A"], ["commit", "-qm", "tree"]):
         subprocess.run([*git, *words], check=True)
 
@@ -86,7 +96,10 @@ def main() -> None:
     with ExitStack() as running:
         for site in sites:
             site.start(running)
-        for title, words in [("from a master", ["zester", "bench"]), ("with `--local`, which fetches", ["zester-call", "--local"])]:
+        for title, words in [
+            ("from a master", ["zester", "bench"]),
+            ("with `--local`, which fetches", ["zester-call", "--local"]),
+        ]:
             # In turns, so that both meet the same load. The first turn makes the files and fills the caches.
             turns = [[site.highstate(words) for site in sites] for _ in range(1 + REPEATS)]
             roots, gitfs = (statistics.median(times) for times in zip(*turns[1:]))

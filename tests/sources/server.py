@@ -10,7 +10,8 @@ WANTED = "Basic " + base64.b64encode(b"ana:hunter2 $(id)/'").decode()
 class Handler(SimpleHTTPRequestHandler):
     def do_GET(self):
         if self.headers["Authorization"] == WANTED:
-            return super().do_GET()
+            super().do_GET()
+            return
         self.send_response(401)
         self.send_header("WWW-Authenticate", 'Basic realm="git"')
         self.end_headers()
