@@ -4,9 +4,7 @@ use zester_testhost::{Fleet, TestHost, Vendor, json, wait_until};
 
 const SETTINGS: &str = "
 fileserver_backend: [gitfs]
-gitfs_provider: gitcli
 gitfs_remotes: ['file:///srv/states']
-git_pillar_provider: gitcli
 ext_pillar:
   - git: ['master file:///srv/data']
   - cmd_yaml: 'echo rack: r7'
