@@ -6,7 +6,8 @@ use zester_state::SALT_VERSION;
 use zester_value::{Deferred, Dict, Value, dict};
 
 /// The safety arguments and functions that this release honours. A minion that lacks one would ignore it, and apply.
-const FEATURES: &[&str] = &["revert_on_fail", "revert_unless_confirmed", "state.confirm", "state.revert", "strict"];
+const FEATURES: &[&str] =
+    &["capture", "revert_on_fail", "revert_unless_confirmed", "state.confirm", "state.revert", "strict"];
 
 /// Finds each group of facts once, and only if one of its names is read.
 struct Facts(Vec<OnceLock<Dict>>);
