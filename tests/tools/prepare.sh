@@ -145,7 +145,7 @@ case $1 in
     # The packages of Node itself bring it along, and conflict with those of Debian.
     command -v npm >/dev/null || install_packages npm
     download_set firewalld firewalld
-    download_set mariadb mariadb-client-core mariadb-server-core
+    download_set mariadb mariadb-server
     download_set ruby ruby
     download_set selinux policycoreutils-python-utils
     download_set zypper zypper

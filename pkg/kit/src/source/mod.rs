@@ -25,7 +25,7 @@ use zester_state::prelude::*;
 
 pub use check::source_faults;
 pub use digest::{Algorithm, Digest, fingerprint, hex};
-pub use download::proxying;
+pub use download::{proxying, request};
 use signature::{Signature, Signers};
 pub use template::{Language, Template};
 
