@@ -9,8 +9,6 @@ mod download;
 mod signature;
 mod template;
 
-pub use download::request;
-
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fmt;
