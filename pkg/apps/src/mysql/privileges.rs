@@ -139,9 +139,10 @@ pub fn granting(privileges: &Privileges, scope: &str, account: &str) -> String {
 }
 
 pub fn revoking(privileges: &Privileges, scope: &str, account: &str) -> String {
-    // The option is first, since an entry for a table goes with its last privilege.
-    let lists = privileges.get(GRANT_OPTION).cloned().into_iter().chain(named(privileges));
-    lists.map(|list| format!("REVOKE {list} ON {scope} FROM {account};\n")).collect()
+    let lists: Vec<_> = privileges.get(GRANT_OPTION).cloned().into_iter().chain(named(privileges)).collect();
+    // MySQL keeps a dynamic privilege that can be passed on, unless one statement revokes both.
+    let lists = if privileges.contains(ALL) || lists.is_empty() { lists } else { vec![lists.join(", ")] };
+    lists.iter().map(|list| format!("REVOKE {list} ON {scope} FROM {account};\n")).collect()
 }
 
 /// From what is `held` to what is `wanted`. A revoke can take more than it names, so all that stays is granted again.
@@ -185,6 +186,13 @@ mod tests {
         for bad in ["", "SELECT; DROP USER x", "SELECT ON a TO b", "SELECT (a", "SELECT ()", "SELECT -- x", ",", "'"] {
             assert_eq!(read(bad), None, "{bad}");
         }
+    }
+
+    #[test]
+    fn the_grant_option_is_revoked_with_its_privileges_but_apart_from_all() {
+        let revoked = |given| revoking(&parse(given).unwrap(), "*.*", "a");
+        assert_eq!(revoked("backup_admin, grant option"), "REVOKE GRANT OPTION, BACKUP_ADMIN ON *.* FROM a;\n");
+        assert_eq!(revoked("all, grant option").lines().count(), 2);
     }
 
     #[test]
