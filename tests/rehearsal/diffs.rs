@@ -109,6 +109,7 @@ copy: {cmd.run: [name: cat /srv/db /srv/sealed | tee /srv/copy]}
 quiet: {file.managed: [name: /srv/quiet, contents: not-to-be-shown, show_changes: false]}
 later: {cmd.run: [name: echo more >>/srv/quiet]}
 key: {cmd.run: [name: openssl genpkey -algorithm ed25519 -out /srv/key]}
+/srv/made.key: {x509.private_key_managed: [algo: ed25519]}
 input: {cmd.run: [name: cat >/srv/input, stdin: from-the-input]}
 hidden: {cmd.run: [name: echo in-a-sensitive-state >/srv/classified, sensitive: true]}
 hash: {cmd.run: [name: usermod -p $(openssl passwd -6 x) daemon]}

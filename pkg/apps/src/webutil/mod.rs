@@ -12,6 +12,7 @@ pub const FAMILY: Family = Family {
     states: &[state::<UserAbsent>("webutil.user_absent"), state::<UserExists>("webutil.user_exists")],
     functions: &[APACHE_USERADD, APACHE_USERDEL, USERADD, USERDEL, VERIFY],
     needs: &[Need { module: "webutil", is_met: |_| which("htpasswd").is_some() }],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
 

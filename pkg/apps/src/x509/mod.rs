@@ -59,5 +59,6 @@ pub const FAMILY: Family = Family {
         revocations::CREATE_CRL,
         revocations::ENCODE_CRL,
     ],
+    rehearsed: Rehearsed::Yes,
     ..Family::EMPTY
 };
