@@ -111,7 +111,7 @@ fn what_cannot_be_done_fails_before_anything_changes() {
             ("/t/c file.managed source: salt://none", "not found in saltenv 'base'"),
             ("/t/e file.managed source: salt://t.j2, template: jinja", "t.j2:2"),
             ("/t/g file.managed contents_pillar: none", "Pillar none does not exist"),
-            ("/t/h file.managed contents: x, attrs: i", "does not support the argument 'attrs'"),
+            ("/t/h file.serialize dataset: [1], deserializer_opts: [a: 1]", "does not support the argument"),
             ("/t/i file.managed source: 's3://bucket/key'", "does not support s3://"),
             ("/t/j file.serialize dataset: [1], serializer: xml", "yaml, json"),
             ("lonely file.accumulated filename: /t/f, text: x", "Orphaned accumulator"),
