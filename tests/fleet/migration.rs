@@ -48,7 +48,7 @@ fn serve(fleet: &Fleet, vendor: Vendor) {
     web1.sh("rm /srv/motd /srv/reacted");
     let as_ana = |function| run("", &["-a", "auto", "--username=ana", "--password=x", "--out=json", "web1", function]);
     assert_eq!(as_ana("test.ping").json(), json!({"web1": true}));
-    assert_ne!(as_ana("grains.items").status, 0);
+    assert!(!as_ana("grains.items").says("saltversion"));
     master.sh("kill -KILL -- -$(cat /run/daemon.pid)");
     wait_until("the ports are free", || master.sh("ss -Hltn 'sport = 4505 or sport = 4506'").is_empty());
 }
