@@ -37,8 +37,12 @@ def main() -> None:
     tree.mkdir(exist_ok=True)
     (tree / "one.sls").write_text("/srv/one: {file.managed: [contents: x]}")
     sources = json.dumps([{name: path} for name, path in debs.items()])
-    (tree / "package.sls").write_text(f"nginx: {{pkg.installed: [sources: {sources}, capture: {{{{ pillar.capture }}}}]}}")
-    (tree / "command.sls").write_text(f"dpkg -i {' '.join(debs.values())}: {{cmd.run: [capture: {{{{ pillar.capture }}}}]}}")
+    (tree / "package.sls").write_text(
+        f"nginx: {{pkg.installed: [sources: {sources}, capture: {{{{ pillar.capture }}}}]}}"
+    )
+    (tree / "command.sls").write_text(
+        f"dpkg -i {' '.join(debs.values())}: {{cmd.run: [capture: {{{{ pillar.capture }}}}]}}"
+    )
 
     print("| Work | Cost |\n|---|--:|")
     start = statistics.median(call("state.rehearse", "one")[0] for _ in range(REPEATS))
@@ -46,7 +50,8 @@ def main() -> None:
     for title, sls in [("`pkg.installed`", "package"), ("`dpkg -i` in `cmd.run`", "command")]:
         pairs = [(install(sls, False), install(sls, True)) for _ in range(REPEATS)]
         plain, traced = (statistics.median(side) for side in zip(*pairs))
-        print(f"| nginx by {title}, traced | {traced:.0f} ms of CPU, {traced / plain:.2f} times the {plain:.0f} ms untraced |")
+        cost = f"{traced:.0f} ms of CPU, {traced / plain:.2f} times the {plain:.0f} ms untraced"
+        print(f"| nginx by {title}, traced | {cost} |")
 
 
 if __name__ == "__main__":
