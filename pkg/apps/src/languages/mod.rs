@@ -46,5 +46,4 @@ pub const FAMILY: Family = Family {
     undo: &[kind::<added::Added>()],
     needs: &[Need { module: "npm", is_met: |_| which("npm").is_some() }],
     rehearsed: Rehearsed::Yes,
-    ..Family::EMPTY
 };
