@@ -1,5 +1,7 @@
 TOOLS := $(CURDIR)/target/tools
-TEST_ENV := ZESTER_TEST_SALT=$(TOOLS)/salt/bin ZESTER_TEST_DEBS=$(TOOLS)/debs INSTA_WORKSPACE_ROOT=$(CURDIR)
+# Many tests wait for a daemon or a timeout, so more of them than cores run at once.
+RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 2)))
+TEST_ENV := RUST_TEST_THREADS=$(RUST_TEST_THREADS) ZESTER_TEST_SALT=$(TOOLS)/salt/bin ZESTER_TEST_DEBS=$(TOOLS)/debs INSTA_WORKSPACE_ROOT=$(CURDIR)
 # Disposable hosts are namespaces and overlays, which only root can make. Cargo itself runs as you.
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 ASK_SUDO := $(if $(SUDO),echo 'This needs root to make its disposable hosts. Asking sudo.' && sudo -v,true)
