@@ -67,8 +67,8 @@ def start(running, *words, **options):
 
 
 def answers():
-    asking = command("", "-t", "5", "--out=json", "bench", "pillar.get", "from_git")
-    return b"true" in subprocess.run(asking, capture_output=True, check=False).stdout
+    asking = command("", "-t", "5", "--out=json", "bench", "pillar.items")
+    return b"from_git" in subprocess.run(asking, capture_output=True, check=False).stdout
 
 
 def reaction(events):
