@@ -110,7 +110,10 @@ def resident(pid):
 def main():
     prepare()
     with ExitStack() as running:
-        master, _ = (start(running, *command(name, "-l", "quiet")) for name in ("-master", "-minion"))
+        # Salt's daemons print even when they are told to be quiet.
+        master, _ = (
+            start(running, *command(name, "-l", "quiet"), stdout=subprocess.DEVNULL) for name in ("-master", "-minion")
+        )
         deadline = time.monotonic() + PATIENCE
         while not answers():
             if time.monotonic() > deadline:
