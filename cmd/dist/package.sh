@@ -13,8 +13,10 @@ chmod 755 "$tree"
 share=$tree/usr/share
 
 mkdir -p "$output" "$share"/{man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
-for name in zester zester-{api,call,cp,key,master,minion,run}; do
-  install -Ds "$programs/$name" "$tree/usr/bin/$name"
+install -Ds "$programs/zester-call" "$tree/usr/bin/zester-call"
+for source in "$project"/cmd/src/bin/*.rs; do
+  name=$(basename "$source" .rs)
+  [[ $name == zester-call ]] || ln -s zester-call "$tree/usr/bin/$name"
   "$programs/$name" --generate man | gzip -9n >"$share/man/man1/$name.1.gz"
   "$programs/$name" --generate bash >"$share/bash-completion/completions/$name"
   "$programs/$name" --generate zsh >"$share/zsh/vendor-completions/_$name"

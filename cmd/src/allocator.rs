@@ -1,9 +1,11 @@
-//! Memory for one short job on one working thread.
+//! Memory: pools for one short job on one working thread, and the system's for the other programs.
 #![allow(unsafe_code)]
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 use std::ptr::{self, null_mut};
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// Blocks are multiples of this, and aligned to it.
 const GRAIN: usize = 16;
@@ -11,9 +13,42 @@ const LARGEST_POOLED: usize = 1024;
 const SMALLEST_CHUNK: usize = 16 << 10;
 const LARGEST_CHUNK: usize = 256 << 10;
 
-/// Cuts small blocks from chunks, and keeps each freed one for the next request of its size. Large blocks are the
-/// system's. A chunk is never given back, so this does not suit a daemon.
-pub struct Pools;
+/// Small blocks are the system's, but of a size that a pool can take over. The runtime allocates before `main` decides.
+const UNDECIDED: u8 = 0;
+const POOLS: u8 = 1;
+const SYSTEM: u8 = 2;
+
+/// Large blocks are always the system's. Where small ones come from is decided once, before a second thread starts.
+pub struct Allocator {
+    source: AtomicU8,
+}
+
+impl Allocator {
+    pub const fn undecided() -> Self {
+        Self { source: AtomicU8::new(UNDECIDED) }
+    }
+
+    /// Cuts small blocks from chunks, and keeps each freed one for the next request of its size. A chunk is never given
+    /// back, so this does not suit a daemon.
+    pub fn use_pools(&self) {
+        _ = self.source.compare_exchange(UNDECIDED, POOLS, Relaxed, Relaxed);
+    }
+
+    pub fn use_system(&self) {
+        _ = self.source.compare_exchange(UNDECIDED, SYSTEM, Relaxed, Relaxed);
+    }
+
+    /// The size in grains of a block that is, or may become, a pool's.
+    #[inline]
+    fn grains(&self, size: usize, align: usize) -> Option<usize> {
+        (size <= LARGEST_POOLED && align <= GRAIN && self.source.load(Relaxed) != SYSTEM).then(|| size.div_ceil(GRAIN))
+    }
+
+    #[inline]
+    fn has_pools(&self) -> bool {
+        self.source.load(Relaxed) == POOLS
+    }
+}
 
 /// Each thread has its own, so nothing is locked. A block joins the pool of the thread that frees it.
 struct Pool {
@@ -35,12 +70,6 @@ thread_local! {
     };
 }
 
-/// The size in grains of a block that is pooled.
-#[inline]
-fn grains(size: usize, align: usize) -> Option<usize> {
-    (size <= LARGEST_POOLED && align <= GRAIN).then(|| size.div_ceil(GRAIN))
-}
-
 impl Pool {
     #[inline]
     fn take(&self, grains: usize) -> *mut u8 {
@@ -54,7 +83,7 @@ impl Pool {
     }
 
     /// # Safety
-    /// The block came from `take` with this size, on any thread, and is no longer in use.
+    /// The block has this many grains, is aligned to one, and is no longer in use.
     #[inline]
     unsafe fn give(&self, block: *mut u8, grains: usize) {
         // SAFETY: the caller's promise. A block has at least one grain, which holds an aligned address.
@@ -80,15 +109,34 @@ impl Pool {
     }
 }
 
-// SAFETY: a block is handed out once until it is freed, and is as large and as aligned as its layout asks. The layout
-// alone says whether it is pooled, and callers pass the same one to free it.
-unsafe impl GlobalAlloc for Pools {
+// SAFETY: a block is handed out once until it is freed, and is as large and as aligned as its layout asks. A pool's
+// block never goes to the system, since pools stay on. The system's `free` and `realloc` do not use a block's old size.
+unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        match grains(layout.size(), layout.align()) {
-            Some(grains) => POOL.with(|pool| pool.take(grains)),
-            // SAFETY: the caller's promise that the size is not zero.
-            None => unsafe { System.alloc(layout) },
+        // SAFETY: the caller's promise that the size is not zero. A few grains make a valid layout.
+        unsafe {
+            match self.grains(layout.size(), layout.align()) {
+                Some(grains) if self.has_pools() => POOL.with(|pool| pool.take(grains)),
+                Some(grains) => System.alloc(Layout::from_size_align_unchecked(grains * GRAIN, GRAIN)),
+                None => System.alloc(layout),
+            }
+        }
+    }
+
+    /// The system's zeroes cost no memory until they are written.
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise that the size is not zero. Only the new block is written.
+        unsafe {
+            if self.grains(layout.size(), layout.align()).is_none() {
+                return System.alloc_zeroed(layout);
+            }
+            let block = self.alloc(layout);
+            if !block.is_null() {
+                block.write_bytes(0, layout.size());
+            }
+            block
         }
     }
 
@@ -96,9 +144,9 @@ unsafe impl GlobalAlloc for Pools {
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller's promise that the block has this layout, and is no longer in use.
         unsafe {
-            match grains(layout.size(), layout.align()) {
-                Some(grains) => POOL.with(|pool| pool.give(block, grains)),
-                None => System.dealloc(block, layout),
+            match self.grains(layout.size(), layout.align()) {
+                Some(grains) if self.has_pools() => POOL.with(|pool| pool.give(block, grains)),
+                _ => System.dealloc(block, layout),
             }
         }
     }
@@ -107,7 +155,7 @@ unsafe impl GlobalAlloc for Pools {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's promises that the block has this layout, and that the new size makes a valid one.
         unsafe {
-            match (grains(layout.size(), layout.align()), grains(size, layout.align())) {
+            match (self.grains(layout.size(), layout.align()), self.grains(size, layout.align())) {
                 (None, None) => System.realloc(block, layout, size),
                 (old, new) if old == new => block,
                 _ => {
@@ -141,22 +189,33 @@ mod tests {
 
     #[test]
     fn blocks_are_aligned_and_keep_their_bytes_while_others_come_grow_and_go() {
+        churn(Allocator::use_pools);
+        churn(Allocator::use_system);
+    }
+
+    fn churn(decide: fn(&Allocator)) {
+        let allocator = Allocator::undecided();
         let (mut random, mut live) = (fastrand::Rng::with_seed(1), Vec::<(*mut u8, Layout, u8)>::new());
-        for _ in 0..20_000 {
+        for round in 0..20_000 {
+            if round == 2_000 {
+                decide(&allocator);
+            }
             let (size, mark) = (random.usize(1..LARGEST_POOLED * 3 / 2), random.u8(..));
             // SAFETY: each block is used within its layout, and only until it is freed.
             unsafe {
                 let (block, layout) = if live.is_empty() || random.bool() {
                     let layout = Layout::from_size_align(size, 1 << random.u32(..7)).unwrap();
-                    (Pools.alloc(layout), layout)
+                    let block = allocator.alloc_zeroed(layout);
+                    assert_eq!(slice::from_raw_parts(block, size), vec![0; size]);
+                    (block, layout)
                 } else {
                     let (block, old, mark) = live.swap_remove(random.usize(..live.len()));
                     assert_eq!(slice::from_raw_parts(block, old.size()), vec![mark; old.size()]);
                     if random.bool() {
-                        Pools.dealloc(block, old);
+                        allocator.dealloc(block, old);
                         continue;
                     }
-                    let (block, kept) = (Pools.realloc(block, old, size), size.min(old.size()));
+                    let (block, kept) = (allocator.realloc(block, old, size), size.min(old.size()));
                     assert_eq!(slice::from_raw_parts(block, kept), vec![mark; kept]);
                     (block, Layout::from_size_align(size, old.align()).unwrap())
                 };
@@ -169,12 +228,14 @@ mod tests {
 
     #[test]
     fn a_freed_block_serves_the_next_request_of_its_size() {
+        let allocator = Allocator::undecided();
+        allocator.use_pools();
         let [first, second] = [33, 48].map(|size| Layout::from_size_align(size, 8).unwrap());
         // SAFETY: the block is freed with its own layout, and only its address is used afterwards.
         unsafe {
-            let block = Pools.alloc(first);
-            Pools.dealloc(block, first);
-            assert_eq!(Pools.alloc(second), block);
+            let block = allocator.alloc(first);
+            allocator.dealloc(block, first);
+            assert_eq!(allocator.alloc(second), block);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The programs. Each is a module with a `Cli` and a `run`; the files in `bin/` only call them.
+//! The programs. Each is a module with a `Cli` and a `run`, and `programs` picks one.
 
 pub mod allocator;
 pub mod api;
@@ -11,5 +11,6 @@ mod login;
 pub mod master;
 pub mod minion;
 pub mod parts;
+pub mod programs;
 pub mod run;
 pub mod zester;

@@ -35,6 +35,7 @@ fn the_deb_starts_nothing_runs_the_main_job_and_leaves_keys_and_journal() {
     wait_until("the minion answers", || {
         host.try_sh(&format!("{INSTALLED_ONLY}; zester-key -y -A || true; zester web1 test.ping")).status == 0
     });
+    assert_eq!(sh("ps -o comm= -p $(systemctl show -P MainPID zester-minion)"), "zester-minion");
     sh("zester 'web*' user.present deploy uid=1500");
     assert_eq!(sh("id -u deploy"), "1500");
 

@@ -1,29 +1,41 @@
-//! What each program contains. They come from one package, so only the linker's output can tell.
+//! One file is every program.
 
+use std::os::unix::fs::symlink;
+use std::path::Path;
 use std::process::Command;
 
-const ENGINE: [&str; 5] = ["zester_engine", "zester_modules", "zester_state", "zester_render", "zester_sls"];
+use zester_testhost::{Reply, programs, project};
 
-fn links(program: &str, crates: &[&str]) -> bool {
-    let symbols = crates.iter().flat_map(|name| ["-e", name]);
-    let found = Command::new("grep").args(["-q", "-a", "-F"]).args(symbols).arg(program).status().unwrap();
-    assert!(matches!(found.code(), Some(0 | 1)), "{program}");
-    found.success()
+fn version(program: &Path) -> Reply {
+    Reply::from(Command::new(program).arg("--version").output().unwrap())
+}
+
+fn assert_is(program: &Path, name: &str) {
+    assert_eq!(version(program).expect_success().stdout.trim(), format!("{name} {}", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]
-fn programs_that_run_no_state_do_not_link_the_engine() {
-    assert!(links(env!("CARGO_BIN_EXE_zester-call"), &ENGINE));
-    // It starts git through the host crate.
-    assert!(!links(env!("CARGO_BIN_EXE_zester-master"), &ENGINE));
-    for program in [
-        env!("CARGO_BIN_EXE_zester"),
-        env!("CARGO_BIN_EXE_zester-api"),
-        env!("CARGO_BIN_EXE_zester-cp"),
-        env!("CARGO_BIN_EXE_zester-key"),
-        env!("CARGO_BIN_EXE_zester-minion"),
-        env!("CARGO_BIN_EXE_zester-run"),
-    ] {
-        assert!(!links(program, &ENGINE) && !links(program, &["zester_host"]), "{program}");
+fn a_launcher_a_link_and_a_link_to_either_start_the_same_program() {
+    let folder = tempfile::tempdir().unwrap();
+    let sources = std::fs::read_dir(project().join("cmd/src/bin")).unwrap();
+    let names: Vec<_> = sources.map(|it| it.unwrap().path().file_stem().unwrap().display().to_string()).collect();
+    assert!(names.len() >= 8);
+    for name in names {
+        let [link, alias, other] = ["", "alias-", "other-"].map(|start| folder.path().join(format!("{start}{name}")));
+        symlink(programs().join("zester-call"), &link).unwrap();
+        symlink(&name, &alias).unwrap();
+        symlink(programs().join(&name), &other).unwrap();
+        [programs().join(&name), link, alias, other].iter().for_each(|program| assert_is(program, &name));
     }
+}
+
+#[test]
+fn a_renamed_file_is_zester_call_and_a_launcher_alone_says_what_it_lacks() {
+    // Hard links, since a file that this process has written may be busy.
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let [renamed, launcher] = ["agent", "zester-key"].map(|name| folder.path().join(name));
+    std::fs::hard_link(programs().join("zester-call"), &renamed).unwrap();
+    std::fs::hard_link(programs().join("zester-key"), &launcher).unwrap();
+    assert_is(&renamed, "zester-call");
+    version(&launcher).expect_failure("zester-key needs zester-call in the same folder");
 }

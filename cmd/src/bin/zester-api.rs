@@ -1,3 +1,1 @@
-fn main() -> std::process::ExitCode {
-    zester_cmd::common::main(zester_cmd::api::run)
-}
+include!("../launcher.rs");

@@ -19,7 +19,7 @@ use crate::reactor::Reactor;
 use crate::requests::files::FileServer;
 use crate::roster::Roster;
 use crate::store::{Data, Store};
-use crate::workers::{IDLE_LIFE, WorkerProgram, Workers};
+use crate::workers::{IDLE_LIFE, Workers};
 use crate::{Master, Result, account, lock, net};
 
 /// Deeply nested data is walked by recursion. Only the pages that are used take memory.
@@ -28,7 +28,6 @@ const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs the master until it gets SIGTERM or SIGINT.
 pub fn serve(settings: MasterSettings) -> Result<()> {
-    let program = WorkerProgram::open()?;
     account::become_user(&settings)?;
     // Each minion holds two connections, and the usual soft limit is 1024 files.
     if let Ok((_, most)) = getrlimit(Resource::RLIMIT_NOFILE) {
@@ -36,17 +35,17 @@ pub fn serve(settings: MasterSettings) -> Result<()> {
     }
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.enable_all().thread_stack_size(STACK).max_blocking_threads(128).build()?;
-    let outcome = runtime.block_on(run(settings, program));
+    let outcome = runtime.block_on(run(settings));
     runtime.shutdown_background();
     outcome
 }
 
-async fn run(mut settings: MasterSettings, program: WorkerProgram) -> Result<()> {
+async fn run(mut settings: MasterSettings) -> Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let ports = net::Ports::bind(&settings)?;
     settings.publish_port = ports.publish.local_addr()?.port();
     let (reactor, triggers) = Reactor::new(&settings.reactor)?;
-    let master = Arc::new(tokio::task::spawn_blocking(|| Master::open(settings, program, reactor)).await??);
+    let master = Arc::new(tokio::task::spawn_blocking(|| Master::open(settings, reactor)).await??);
     tokio::spawn(master.clone().react_to_all(triggers));
     tokio::spawn(dismiss_idle_workers(master.clone()));
     if let Some(interval) = master.settings.presence_interval {
@@ -92,7 +91,7 @@ async fn upkeep(master: &Arc<Master>) {
 }
 
 impl Master {
-    fn open(settings: MasterSettings, program: WorkerProgram, reactor: Reactor) -> Result<Self> {
+    fn open(settings: MasterSettings, reactor: Reactor) -> Result<Self> {
         let folder = settings.state_dir.join("master");
         create_private_folder(&folder)?;
         let store = Store::open(&folder.join("cache.redb"))?;
@@ -108,7 +107,7 @@ impl Master {
             jobs: Jobs::after(snapshot.latest_state_job()?),
             files: FileServer::new(&settings)?,
             pillar_cache: PillarCache::open(&settings)?.map(Arc::new),
-            workers: Workers::new(program, &settings)?,
+            workers: Workers::new(&settings)?,
             access: Access::new(&settings.access),
             bus: Bus::new(reactor),
             hooks: Default::default(),

@@ -1,9 +1,7 @@
 //! The child processes that render and run for the master, so that a crash or a hang costs only its own task.
 
-use std::ffi::OsString;
-use std::fs::File;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -27,23 +25,6 @@ pub const IDLE_LIFE: Duration = Duration::from_secs(5);
 /// Whatever a worker has leaked ends with it.
 const TASKS_IN_A_LIFE: usize = 500;
 
-/// The program that works for the master. It is opened at the start, so an upgrade on disk does not change it.
-pub struct WorkerProgram {
-    file: File,
-    arguments: Vec<OsString>,
-}
-
-impl WorkerProgram {
-    /// The one beside this program. It gets this program's arguments, for the logs' sake.
-    pub fn open() -> Result<Self> {
-        let path = std::env::current_exe()?.with_file_name(PROGRAM);
-        Ok(Self {
-            file: File::open(&path).map_err(Error::file(&path))?,
-            arguments: std::env::args_os().skip(1).collect(),
-        })
-    }
-}
-
 /// Each kind of work has places of its own, so that one kind cannot hold up another.
 pub struct Lane {
     what: &'static str,
@@ -64,7 +45,6 @@ pub struct Patience {
 }
 
 pub struct Workers {
-    program: WorkerProgram,
     opening: Vec<u8>,
     idle: Mutex<Vec<(Instant, Worker)>>,
     pub pillars: Lane,
@@ -118,9 +98,8 @@ impl Patience {
 }
 
 impl Workers {
-    pub fn new(program: WorkerProgram, settings: &MasterSettings) -> Result<Self> {
+    pub fn new(settings: &MasterSettings) -> Result<Self> {
         Ok(Self {
-            program,
             opening: encode(&Opening { config_dir: settings.config_dir.clone(), settings: settings.raw.clone() })?,
             idle: Mutex::default(),
             // Each minion asks for one pillar at a time, which bounds that queue.
@@ -133,10 +112,11 @@ impl Workers {
 
     async fn start(&self) -> io::Result<Worker> {
         let (socket, theirs) = std::os::unix::net::UnixStream::pair()?;
-        let child = Command::new(format!("/proc/self/fd/{}", self.program.file.as_raw_fd()))
+        // It is of the master's own version, even after an upgrade on disk. It gets the same arguments, for the logs' sake.
+        let child = Command::new("/proc/self/exe")
             .arg0(PROGRAM)
             .arg(FLAG)
-            .args(&self.program.arguments)
+            .args(std::env::args_os().skip(1))
             .process_group(0)
             .stdin(OwnedFd::from(theirs))
             .stdout(Stdio::null())

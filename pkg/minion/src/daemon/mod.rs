@@ -27,14 +27,12 @@ use zester_wire::client::{Client, Identity};
 use zester_wire::crypto;
 
 use crate::order::Contact;
-use crate::{Error, Result, at, link, worker};
+use crate::{Error, Result, at, link};
 
 struct Daemon {
     settings: MinionSettings,
     identity: Arc<Identity>,
     jobs: Jobs,
-    /// Held open, so that workers stay of the daemon's own version through an upgrade.
-    worker_program: fs::File,
     /// The master last signed in to.
     master: RefCell<Option<(MasterAddress, Client)>>,
     /// Kept between requests, with its connection.
@@ -74,9 +72,7 @@ pub fn run(settings: MinionSettings) -> Result<()> {
         identity.key()?;
         remember_id(&settings);
     }
-    let worker_path = std::env::current_exe()?.with_file_name(worker::PROGRAM);
     let daemon = Rc::new(Daemon {
-        worker_program: fs::File::open(&worker_path).map_err(at(&worker_path))?,
         slots: slots::Slots::new(settings.process_count_max),
         is_spool_full: jobs.is_full().into(),
         scheduled: own_jobs::inherited(&jobs).into(),

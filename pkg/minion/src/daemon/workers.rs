@@ -1,7 +1,6 @@
 //! Starting worker processes, and clearing up after them.
 
 use std::io;
-use std::os::fd::AsRawFd;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Output, Stdio};
 use std::rc::Rc;
@@ -36,8 +35,8 @@ impl Daemon {
     }
 
     pub(super) async fn start_worker(&self, task: Task) -> io::Result<Child> {
-        // A group of its own lets the worker outlive it.
-        let mut child = Command::new(format!("/proc/self/fd/{}", self.worker_program.as_raw_fd()))
+        // It is of the daemon's own version, even after an upgrade on disk. A group of its own lets it outlive the daemon.
+        let mut child = Command::new("/proc/self/exe")
             .arg0(worker::PROGRAM)
             .arg(worker::FLAG)
             .args(std::env::args_os().skip(1))

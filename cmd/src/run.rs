@@ -1,4 +1,4 @@
-//! What `zester-call` does for `zester-run`.
+//! `zester-run`: runners on the master.
 
 use std::process::ExitCode;
 use std::time::Duration;
@@ -11,8 +11,35 @@ use zester_value::{Value, argument};
 use zester_wire::Jid;
 use zester_wire::operator::{Behalf, Client, Operator, OperatorError, RunnerCall, RunnerEnd, RunnerJob, own_user};
 
-use super::Cli;
-use crate::common::{Failure, complain};
+use crate::common::{CommonFlags, Failure, complain};
+use crate::login::LoginFlags;
+
+/// Run a function on the master: jobs, minions, events, orchestration
+#[derive(Debug, clap::Parser)]
+#[command(name = "zester-run", version)]
+pub struct Cli {
+    /// The function, such as jobs.list_jobs or state.orchestrate
+    #[arg(required_unless_present = "doc")]
+    function: Option<String>,
+    /// Its arguments, by position or as name=value
+    #[arg(allow_negative_numbers = true)]
+    arguments: Vec<String>,
+    /// Describe the functions, or those whose names start with FUNCTION
+    #[arg(short, long, alias = "documentation")]
+    doc: bool,
+    /// How many seconds to wait for minions
+    #[arg(short, long, value_name = "SECONDS")]
+    timeout: Option<u32>,
+    /// Have the master run it, print the job id and do not wait
+    #[arg(long = "async")]
+    asynchronous: bool,
+    #[command(flatten)]
+    common: CommonFlags,
+    #[command(flatten)]
+    login: LoginFlags,
+    #[command(flatten)]
+    output: zester_output::Flags,
+}
 
 pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     let mut settings = MasterSettings::load_for_operator(cli.common.config_dir.as_deref())?;
