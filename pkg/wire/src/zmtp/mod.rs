@@ -2,6 +2,7 @@
 
 mod blocking;
 mod codec;
+mod frame;
 mod stream;
 
 pub use blocking::BlockingStream;

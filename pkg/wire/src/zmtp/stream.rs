@@ -74,7 +74,7 @@ impl Stream {
     }
 
     pub async fn subscribe(&mut self, topics: &[&str]) -> Result<()> {
-        topics.iter().try_for_each(|topic| self.codec.subscribe(topic))?;
+        topics.iter().for_each(|topic| self.codec.subscribe(topic));
         self.flush().await
     }
 
@@ -112,7 +112,7 @@ impl Stream {
         if self.unanswered >= MISSED_HEARTBEATS {
             return Err(Error::TimedOut);
         }
-        self.unanswered += u32::from(self.codec.ping()?);
+        self.unanswered += u32::from(self.codec.ping());
         self.next_heartbeat = Some(Instant::now() + HEARTBEAT);
         Ok(())
     }
@@ -121,14 +121,10 @@ impl Stream {
         if self.codec.unfinished > self.budget {
             return Err(Error::OverBudget(self.budget));
         }
-        let interest = match (self.codec.wants_input(), self.backlog() > 0) {
-            (true, true) => Interest::READABLE | Interest::WRITABLE,
-            (true, false) => Interest::READABLE,
-            (false, _) => Interest::WRITABLE,
-        };
+        let interest = if self.backlog() > 0 { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };
         self.tcp.ready(interest).await?;
         self.write()?;
-        if interest.is_readable() { self.read() } else { Ok(()) }
+        self.read()
     }
 
     fn read(&mut self) -> Result<()> {

@@ -10,7 +10,6 @@ pub fn run(input: &[u8]) {
     }
 }
 
-/// Sorted, because the codec hands out commands ahead of the messages that came in the same read.
 fn receive(socket: Socket, input: &[u8], read_size: usize) -> zester_wire::Result<Vec<String>> {
     let (mut codec, mut received) = (Codec::new(socket), Vec::new());
     for read in input.chunks(read_size) {
@@ -22,6 +21,5 @@ fn receive(socket: Socket, input: &[u8], read_size: usize) -> zester_wire::Resul
             codec.write_with(|chunks| Ok(chunks.iter().map(|chunk| chunk.len()).sum()))?;
         }
     }
-    received.sort();
     Ok(received)
 }
