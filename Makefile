@@ -55,6 +55,7 @@ demo:
 bench: build
 	@$(ASK_SUDO)
 	@tests/tools/prepare.sh bench
+	$(SUDO) tests/bench/remote.sh target/release $(TOOLS)/salt/bin
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
 	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
 	$(SUDO) tests/bench/master.sh target/release $(TOOLS)/salt/bin

@@ -54,6 +54,14 @@ def prepare(work: Path) -> None:
     os.sync()
 
 
+def copy_plainly(work: Path) -> float:
+    """The least that a verified, durable copy of the large file takes with the usual tools, in milliseconds."""
+    started = time.perf_counter()
+    script = "cp --reflink=never blobs/large.bin plain.bin && sha256sum plain.bin && sync plain.bin"
+    subprocess.run(["sh", "-c", script], cwd=work, stdout=subprocess.DEVNULL, check=True)
+    return (time.perf_counter() - started) * 1000
+
+
 def main() -> None:
     engine = Engine(sys.argv[1], Path(sys.argv[2]))
     prepare(engine.work)
@@ -63,6 +71,7 @@ def main() -> None:
     engine.report("2,000 states with 9,750 requisites", ["state.apply", "requisites"], 2000)
     engine.report(f"a {LARGE_FILE_MIB} MiB file, first apply", ["state.apply", "large"], 1, changed=1)
     engine.report(f"a {LARGE_FILE_MIB} MiB file, converged", ["state.apply", "large"], 1)
+    print(f"beside {Path(engine.program).name}, cp, sha256sum and sync took {copy_plainly(engine.work):.0f} ms", file=sys.stderr)
 
 
 if __name__ == "__main__":

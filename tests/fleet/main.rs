@@ -10,6 +10,7 @@ mod confirmed;
 mod copying;
 mod events;
 mod failures;
+mod files;
 mod migration;
 mod minion;
 mod operators;

@@ -8,6 +8,7 @@ use crate::{GATED, has_user, minions_in, write_site};
 fn zester_minions_serve_a_real_salt_master() {
     let mut fleet = Fleet::new(Vendor::Salt, "nodegroups:\n  edge: G@role:web");
     write_site(&fleet);
+    crate::files::write_tree(&fleet.master);
     fleet.master.sh("head -c 2500000 /dev/urandom >/srv/salt/large");
     fleet.add("web1", Vendor::Zester, "");
     fleet.add("db1", Vendor::Zester, "mine_functions:\n  test.ping: []");
@@ -21,6 +22,7 @@ fn zester_minions_serve_a_real_salt_master() {
     assert_eq!(web1.sh("sha256sum </srv/large"), fleet.master.sh("sha256sum </srv/salt/large"));
     fleet.run(&["web1", "state.revert"]).expect_success();
     assert!(!web1.exists("/srv/large") && web1.exists("/srv/site.conf"));
+    crate::files::applies_the_tree(web1, &fleet.master);
     assert_eq!(web1.run("zester-call", &["--out=json", "mine.get", "*", "test.ping"]).local(), json!({"db1": true}));
 
     let by_client = |arguments: &str| {

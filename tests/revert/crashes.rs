@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use zester_testhost::{Reply, TestHost};
+use zester_testhost::{Json, Reply, TestHost};
 
 use crate::scenes::{ACCOUNTS, FILES, JOURNAL, furnished, kept, managed, populate};
 
@@ -171,21 +171,32 @@ fn every_change_starts_after_its_record_and_saved_data_are_synced() {
 }
 
 #[test]
-fn only_small_new_files_in_the_directory_just_made_share_its_sync() {
+fn new_files_share_the_sync_of_a_record_that_names_them() {
     let host = TestHost::new();
+    host.sh(
+        "echo old >/srv/old; mkdir -p /srv/salt/tree/sub; touch /srv/salt/tree/1 /srv/salt/tree/2 /srv/salt/tree/sub/3",
+    );
     let file = |path: &str| managed(&format!("/srv/{path}"), "new");
-    let directory = |path: &str| format!("/srv/{path}: file.directory\n");
     let steps = [
-        [directory("a"), file("a/shares"), file("a/shares-too"), file("outside"), file("a/after-another")].concat(),
-        [directory("b"), managed("/srv/b/large", &"x".repeat(5000))].concat(),
-        [directory("c"), "wait: {test.nop: [onlyif: sleep 1]}\n".into(), file("c/late")].concat(),
-        ["/srv/d: {file.directory: [revert: false]}\n".into(), file("d/in-unrecorded")].concat(),
-        [directory("e"), file("e/shares"), "again: {file.append: [name: /srv/e/shares, text: more]}".into()].concat(),
+        [file("first"), file("announces"), "/srv/a: file.directory\n".into(), file("a/b"), file("c")].concat(),
+        [file("old"), file("announces-again"), file("d")].concat(),
+        "/srv/unrecorded: {file.directory: [revert: false]}\n'true': cmd.run\n".into(),
+        "/srv/tree: {file.recurse: [source: 'salt://tree']}".into(),
     ];
     host.apply(&steps.concat()).expect_changed();
-    let covered = host.sh(&format!(r#"grep '"covered":true' {JOURNAL}/*/log | grep -o '"path":"[^"]*' | cut -c9-"#));
-    // On a busy machine, one that may share comes too late.
-    assert!(covered.lines().count() > 0 && covered.lines().all(|path| path.contains("shares")), "{covered}");
+    let (mut announced, mut covered) = (Vec::new(), Vec::new());
+    for line in host.sh(&format!(r#"grep -o '{{"intent".*' {JOURNAL}/*/log"#)).lines() {
+        let intent = &line.parse::<Json>().unwrap()["intent"];
+        let path = &intent["undo"]["tops"][0];
+        if intent["covered"] == true {
+            assert!(announced.contains(path), "{line}");
+            covered.push(path.as_str().unwrap().to_owned());
+        } else {
+            announced = intent["ahead"]["paths"].as_array().into_iter().flatten().map(|it| it[0].clone()).collect();
+        }
+    }
+    let shared = ["a", "a/b", "c", "d", "tree/sub", "tree/1", "tree/2", "tree/sub/3"];
+    assert_eq!(covered, shared.map(|path| format!("/srv/{path}")));
 }
 
 #[test]

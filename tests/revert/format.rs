@@ -61,3 +61,16 @@ fn a_covered_record_in_format_1_is_undone() {
     host.revert().expect_changed();
     host.assert_is(&before);
 }
+
+#[test]
+fn an_announcement_in_format_1_is_followed_after_a_loss_of_power() {
+    let host = TestHost::new();
+    let before = host.snapshot();
+    host.apply(
+        "/srv/first: file.managed\n/srv/a: {file.directory: [mode: '0755']}\n/srv/a/b: {file.managed: [contents: new]}",
+    )
+    .expect_changed();
+    host.sh(&format!("cp '{}/tests/revert/format-1/announced.log' {JOURNAL}/*/log", project().display()));
+    host.revert().expect_changed();
+    host.assert_is(&before);
+}

@@ -1,6 +1,6 @@
 //! Journals that a loss of power cut short, or that something damaged.
 
-use zester_testhost::TestHost;
+use zester_testhost::{TestHost, project};
 
 use crate::scenes::{JOURNAL, kept, latest, managed, statuses};
 
@@ -76,7 +76,7 @@ fn a_new_file_that_a_loss_of_power_left_blank_is_no_conflict() {
 fn lose_records(host: &TestHost, more: &str, lost: &str) {
     let files = ["a", "b", "c"].map(|name| managed(&format!("/srv/new/{name}"), &format!("text-{name}"))).concat();
     host.apply(&format!("/srv/new: file.directory\n{files}{more}")).expect_changed();
-    host.sh(&format!(r#"sed -i '\|"id":"{lost}"|,$d' {}"#, log_path(host)));
+    host.sh(&format!(r#"sed -i '\|{{"step":{{[^}}]*"id":"{lost}"|,$d' {}"#, log_path(host)));
 }
 
 fn reboot(host: &TestHost) {
@@ -84,35 +84,76 @@ fn reboot(host: &TestHost) {
 }
 
 #[test]
-fn files_whose_records_a_loss_of_power_took_go_with_their_directory_and_are_kept() {
+fn announced_files_whose_records_a_loss_of_power_took_are_undone_and_kept() {
     let host = TestHost::new();
     let original = host.snapshot();
-    lose_records(&host, "", "/srv/new/b");
-    // Until a reboot, the log has every record: these would be someone else's files.
-    host.revert().expect_failure("/srv/new is not empty");
+    lose_records(&host, "/srv/deep/er/d: {file.managed: [makedirs: true]}\n/srv/e: file.managed", "/srv/new/b");
+    let staging = host.sh(&format!(r#"grep -o '"staging":"[^"]*","paths"' {} | cut -d'"' -f4"#, log_path(&host)));
+    host.sh(&format!("mv /srv/e /srv/{staging}"));
     reboot(&host);
     host.call(&["state.revert", "test=True"]).expect_pending();
-    assert_eq!(host.sh("ls /srv/new"), "b\nc");
+    assert_eq!(host.sh("ls /srv/new"), "a\nb\nc");
     assert!(host.revert().expect_changed().says("/kept/"));
     host.assert_is(&original);
     assert!(["text-b", "text-c"].iter().all(|text| kept(&host).contains(text)));
 }
 
 #[test]
-fn a_file_that_was_touched_after_the_loss_of_power_is_a_conflict() {
+fn a_run_that_was_only_killed_never_claims_what_it_announced() {
     let host = TestHost::new();
-    lose_records(&host, "", "/srv/new/a");
+    lose_records(&host, "", "/srv/new/b");
+    // Until a reboot the log has every record, so these are someone else's files.
+    host.apply("nothing: test.nop").expect_unchanged();
     reboot(&host);
-    host.sh("sleep 3; touch -r /srv/new/b /tmp/time; echo theirs > /srv/new/b; touch -r /tmp/time /srv/new/b");
+    assert_eq!(statuses(&host), ["interrupted"]);
     host.revert().expect_failure("/srv/new is not empty");
-    assert_eq!(host.sh("cat /srv/new/*"), "text-a\ntheirs\ntext-c");
+    assert_eq!(host.sh("ls /srv/new"), "b\nc");
 }
 
 #[test]
-fn a_directory_vouches_for_nothing_once_a_later_record_is_synced() {
+fn the_first_run_after_a_loss_of_power_settles_what_is_the_interrupted_ones() {
     let host = TestHost::new();
-    lose_records(&host, "echo data > /srv/new/theirs: cmd.run\n'true': cmd.run", "true");
+    lose_records(&host, "", "/srv/new/b");
+    host.sh("rm /srv/new/c");
+    reboot(&host);
+    host.apply("nothing: test.nop").expect_unchanged();
+    host.sh("echo edited > /srv/new/b; echo theirs > /srv/new/c");
+    host.revert().expect_failure("/srv/new/b has been changed");
+    assert_eq!(host.sh("cat /srv/new/*"), "edited\ntheirs");
+}
+
+#[test]
+fn an_announcement_vouches_for_nothing_once_a_later_record_is_synced() {
+    let host = TestHost::new();
+    let skipped = "/srv/new/theirs: {file.managed: [create: false]}\n";
+    lose_records(&host, &format!("{skipped}echo data > /srv/new/theirs: cmd.run\n'true': cmd.run"), "true");
     reboot(&host);
     host.revert().expect_failure("/srv/new is not empty");
     assert_eq!(host.sh("ls /srv/new"), "theirs");
+}
+
+/// The kept log of an earlier release, as if written just now and cut after its directory's records.
+const DATED_NOW: &str = r#"
+import sys, time, zlib
+header, *lines = open(sys.argv[1]).read().replace("1798198466", str(int(time.time()))).splitlines()[:5]
+print(header, *(f"{zlib.crc32(line[9:].encode()):08x} {line[9:]}" for line in lines), sep="\n")
+"#;
+
+#[test]
+fn files_that_an_earlier_release_left_to_their_directorys_record_are_still_found() {
+    let host = TestHost::new();
+    let original = host.snapshot();
+    host.apply("/srv/fresh/file: {file.managed: [contents: text-a, makedirs: true, dir_mode: '0755']}")
+        .expect_changed();
+    let fixture = project().join("tests/revert/format-1/covered.log");
+    host.write("/tmp/date.py", DATED_NOW).write("/tmp/covered.log", std::fs::read(fixture).unwrap());
+    host.sh(&format!(
+        "until python3 /tmp/date.py /tmp/covered.log >{log}; touch /srv/fresh/file
+            grep -q $(stat -c %Z /srv/fresh/file) {log}; do :; done",
+        log = log_path(&host)
+    ));
+    reboot(&host);
+    host.revert().expect_changed();
+    host.assert_is(&original);
+    assert!(kept(&host).contains("text-a"));
 }

@@ -5,6 +5,7 @@
 
 #![allow(clippy::disallowed_methods)]
 
+mod highstate;
 mod master;
 mod minion;
 
@@ -37,6 +38,9 @@ struct Cli {
     /// Keep the pillar in git, and time a refresh of it by all minions at once
     #[arg(long)]
     git_pillar: bool,
+    /// Time a converged highstate on all minions at once
+    #[arg(long)]
+    highstate: bool,
     /// Time a roll-out to all minions in one wave, beside the same job sent plainly
     #[arg(long)]
     rollout: bool,
@@ -101,6 +105,14 @@ async fn measure(cli: &Cli) -> Result<(), Failure> {
             fleet.slowest_refresh(),
             master.memory()
         );
+    }
+
+    if cli.highstate {
+        let ours = cli.master.ends_with("zester-master").then_some(("in batches", &[][..]));
+        for (how, arguments) in [("one by one", &["one-by-one"][..])].into_iter().chain(ours) {
+            let (all, slowest) = master.highstate(arguments, &fleet).await?;
+            println!("'*' highstate, files {how}: {all:.2?}, slowest request {slowest:.2?}: {}", master.memory());
+        }
     }
 
     if cli.rollout {

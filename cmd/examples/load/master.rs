@@ -49,6 +49,7 @@ impl Master {
         for name in ["pki/minions", "files", "pillar"] {
             fs::create_dir_all(folder.join(name))?;
         }
+        crate::highstate::write_tree(&folder.join("files"))?;
         let pem = fleet.key.public()?.to_pem()?;
         fleet.ids.iter().try_for_each(|id| fs::write(folder.join("pki/minions").join(id.as_str()), &pem))?;
         let mut process =
@@ -95,6 +96,24 @@ impl Master {
         } else {
             Err(String::from_utf8_lossy(&output.stderr).into())
         }
+    }
+
+    /// From the start of the command to the last return, and the slowest request. With an argument the minions ask for
+    /// one file at a time.
+    pub async fn highstate(&self, arguments: &[&str], fleet: &Fleet) -> Result<(Duration, Duration), Failure> {
+        fleet.highstates().clear();
+        let (mut command, started) = (Command::new(&self.client), Instant::now());
+        command.arg("-c").arg(&self.folder).args(["--async", "*", crate::highstate::FUNCTION]).args(arguments);
+        if !command.kill_on_drop(true).output().await?.status.success() {
+            return Err("cannot publish the highstate".into());
+        }
+        while fleet.highstates().len() < fleet.ids.len() {
+            if let Some(failure) = fleet.first_failure.get() {
+                return Err(failure.as_str().into());
+            }
+            tokio::time::sleep(Duration::from_millis(5)).await;
+        }
+        Ok((started.elapsed(), fleet.highstates().iter().max().copied().unwrap_or_default()))
     }
 
     /// Of every process in the namespace but this one.

@@ -1,7 +1,7 @@
 //! Minions that do all that a real one does on the wire, and answer a job at once.
 
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
@@ -14,8 +14,9 @@ use zester_wire::crypto::PrivateKey;
 use zester_wire::zmtp::Bytes;
 use zester_wire::{Job, JobReturn, MinionId};
 
+use crate::highstate;
+
 const JOINING_AT_ONCE: usize = 100;
-/// The one job that a minion does more for than answer.
 pub const REFRESH_PILLAR: &str = "saltutil.refresh_pillar";
 /// After which a real minion gives a request up.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -26,6 +27,8 @@ pub struct Fleet {
     pub key: PrivateKey,
     pub first_failure: OnceLock<String>,
     slowest_refresh: Mutex<Duration>,
+    /// For each minion that has returned from the latest highstate, its slowest request.
+    highstates: Mutex<Vec<Duration>>,
     pki_dir: PathBuf,
     /// All get the same publish. Opening it once leaves the cores to the master.
     latest: Mutex<Option<(Bytes, Arc<Job>)>>,
@@ -40,6 +43,7 @@ impl Fleet {
             key: PrivateKey::generate(2048)?,
             first_failure: OnceLock::new(),
             slowest_refresh: Mutex::default(),
+            highstates: Mutex::default(),
             pki_dir,
             latest: Mutex::default(),
         })
@@ -82,10 +86,19 @@ impl Fleet {
                 if job.calls.iter().any(|call| call.function == REFRESH_PILLAR) {
                     self.refresh_pillar(&mut client, &id).await?;
                 }
-                let (jid, minion) = (job.jid.clone(), id.clone());
-                let answer =
-                    JobReturn { jid, minion, value: value_for(&job), retcode: 0, success: true, outputter: None };
+                let mut run = highstate::Run { client: &mut client, slowest_request: Duration::ZERO };
+                let asked = job.only_call().filter(|call| call.function == highstate::FUNCTION);
+                let value = match asked {
+                    Some(call) => run.perform(call.arguments.is_empty()).await?,
+                    None => value_for(&job),
+                };
+                let (jid, minion, slowest, started) =
+                    (job.jid.clone(), id.clone(), run.slowest_request, Instant::now());
+                let answer = JobReturn { jid, minion, value, retcode: 0, success: true, outputter: None };
                 client.request("_return", &answer.to_fields(&job.calls)).await?;
+                if asked.is_some() {
+                    self.highstates().push(slowest.max(started.elapsed()));
+                }
             }
         }
     }
@@ -102,6 +115,10 @@ impl Fleet {
         let mut slowest = self.slowest_refresh.lock().unwrap_or_else(PoisonError::into_inner);
         *slowest = elapsed.max(*slowest);
         Ok(())
+    }
+
+    pub fn highstates(&self) -> MutexGuard<'_, Vec<Duration>> {
+        self.highstates.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn slowest_refresh(&self) -> Duration {

@@ -73,6 +73,14 @@ pub trait FileSource {
         Vec::new()
     }
 
+    /// Names files, each by its path and environment, that are about to be asked for in this order. A source that is far
+    /// away asks for them together.
+    fn expect(&self, _files: &mut dyn Iterator<Item = (String, Arc<str>)>) {}
+
+    /// Says that the job may have changed the files themselves, so that what was asked for ahead and is still unused is
+    /// asked for again. With a `name`, only the files and folders that are called so can have changed.
+    fn doubt(&self, _name: Option<&str>) {}
+
     /// The whole of a small file: an SLS file or a template.
     fn read(&self, path: &str, saltenv: &str) -> Result<Option<Arc<[u8]>>> {
         let Some(local) = self.fetch(path, saltenv)? else { return Ok(None) };

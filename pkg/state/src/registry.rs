@@ -21,6 +21,7 @@ pub struct StateFunction {
     pub signature: fn() -> Signature,
     pub(crate) auditable: bool,
     pub(crate) takes_check_cmd: bool,
+    pub(crate) writes_its_name: bool,
     pub(crate) is_sensitive: fn(&Dict) -> bool,
     pub(crate) revert: fn(&mut Revert, &StepChanges) -> Vec<Undone>,
     pub(crate) prepare: fn(&Context, &mut Arguments) -> Result<Box<dyn Prepared>>,
@@ -32,6 +33,7 @@ pub const fn state<S: State + 'static>(name: &'static str) -> StateFunction {
         signature: S::signature,
         auditable: S::AUDITABLE,
         takes_check_cmd: S::TAKES_CHECK_CMD,
+        writes_its_name: S::WRITES_ITS_NAME,
         is_sensitive: S::is_sensitive,
         revert: S::revert,
         prepare: |cx, arguments| {

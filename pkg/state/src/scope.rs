@@ -130,6 +130,10 @@ impl Scope {
     /// nothing records what it does unless its state is captured.
     pub fn run_command(&self, command: &Command) -> Result<Output> {
         self.refuse_as_stand_in("A command")?;
+        // A state's changes are the runner's to report.
+        if self.frame.is_none() {
+            self.files().doubt(None);
+        }
         Ok(self.job.session.writer().run_captured(command)?)
     }
 

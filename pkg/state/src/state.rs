@@ -15,6 +15,9 @@ pub trait State: Params {
     /// Whether the state takes `check_cmd` itself, in place of the runner's check afterwards.
     const TAKES_CHECK_CMD: bool = false;
 
+    /// Whether its `name` is the one file or directory that it writes. That lets the runner [prepare](crate::run) for it.
+    const WRITES_ITS_NAME: bool = false;
+
     /// Only reads, which is all that a [`Context`] can do. It reports each declared dimension through [`Context::differs`].
     fn check(&self, cx: &Context) -> Result<Check<Self::Change>>;
 

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::birth::Birth;
 use super::disks::{Disk, disks_of};
-use super::fresh::Birth;
 use super::name::Name;
 use super::node::Node;
 use super::owners::Owners;
@@ -27,7 +27,7 @@ pub(crate) struct Files {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) unobserved: bool,
     pub(super) staging: String,
-    /// The one change makes a directory, which then covers new files in it.
+    /// Only in the journals of earlier releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) birth: Option<Birth>,
     /// What the tops were on. `None` if that is not known.

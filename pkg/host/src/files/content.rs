@@ -36,7 +36,7 @@ impl<R: Read> Hashing<R> {
 
     /// Reads the rest, and returns the size and the SHA-256 of it all.
     pub(super) fn finish(mut self) -> io::Result<(u64, String)> {
-        io::copy(&mut self, &mut io::sink())?;
+        io::copy(&mut io::BufReader::with_capacity(1 << 16, &mut self), &mut io::sink())?;
         let digits = self.hash.finish().into_iter().flat_map(|byte| [byte >> 4, byte & 15]);
         Ok((self.size, digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect()))
     }

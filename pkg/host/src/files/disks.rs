@@ -5,13 +5,16 @@ use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use serde::{Deserialize, Serialize};
 
-use super::fresh::BOOT;
 use crate::mounts::unescaped;
 use crate::undo::Reverting;
+
+pub(super) static BOOT: LazyLock<Option<String>> =
+    LazyLock::new(|| Some(std::fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?.trim().to_owned()));
 
 /// A mounted file system other than the root.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@
 
 mod acl;
 mod append;
+mod birth;
 mod capture;
 mod change;
 mod compare;
@@ -12,7 +13,7 @@ mod content;
 mod describe;
 mod disks;
 mod flags;
-mod fresh;
+mod group;
 mod guard;
 mod keep;
 mod kernel;
@@ -48,7 +49,7 @@ pub use compare::{Comparison, Difference, Suspect};
 pub use content::Content;
 pub use describe::unified_diff;
 pub use flags::Flags;
-pub(crate) use fresh::Fresh;
+pub(crate) use group::{Announcement, Commit, Group};
 pub(crate) use keep::CreatedTree;
 pub(crate) use name::Name;
 pub use node::Attributes;

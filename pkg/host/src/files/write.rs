@@ -4,14 +4,13 @@ use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
-use std::time::Instant;
 
 use rustix::fs::{Mode, OFlags, fstat, openat};
 use rustix::io::Errno;
 
 use super::change::{Change, Extent, Files};
 use super::content::Hashing;
-use super::fresh::{Birth, Fresh};
+use super::group::Commit;
 use super::name::Name;
 use super::node::{Depth, Node};
 use super::place::{Entry, INERT, NEVER_FOLLOW, Place};
@@ -210,26 +209,21 @@ impl Writer<'_> {
         extent: Extent,
         change: impl FnOnce(&str) -> Result<Node>,
     ) -> Result<()> {
-        let (path, since) = (Name::new(&place.path), Instant::now());
-        let birth = (before.is_none() && planned.kind == Kind::Directory).then(Birth::now).flatten();
-        let fresh = birth.as_ref().map(|_| Fresh { path: place.path.clone(), since });
+        let (path, is_new, untouched) = (Name::new(&place.path), before.is_none(), place.stat()?);
         let intended = Change { path: path.clone(), before, after: Some(planned) };
-        let is_covered = self.is_covered(|fresh| fresh.covers(&intended));
-        let untouched = place.stat()?;
-        let files = Files { birth, ..Files::new(vec![path], vec![intended], extent) }.placed(self)?;
-        self.journalled_as(is_covered, files, |files| match change(&files.staging) {
+        let mut files = Files::new(vec![path], vec![intended], extent).placed(self)?;
+        let commit = if is_new { self.commit_of_new(&place.path, &mut files) } else { Commit::Synced(None) };
+        self.journalled_as(commit, files, |files| match change(&files.staging) {
             Ok(mut made) => {
                 let planned = files.changes[0].after.take().filter(|planned| planned.has_body_of(&made));
                 made.digest = made.digest.map(|found| planned.and_then(|planned| planned.digest).unwrap_or(found));
                 files.changes[0].after = Some(made);
-                fresh.into_iter().for_each(|fresh| self.cover(fresh));
                 Ok(())
             }
             Err(error) => {
                 if place.stat().is_ok_and(|now| now == untouched) {
                     files.changes.clear();
                 }
-                files.birth = None;
                 Err(error)
             }
         })

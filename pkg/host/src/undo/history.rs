@@ -181,6 +181,11 @@ impl History {
         self.end.is_none() && self.changes.iter().skip(change + 1).all(|later| later.intent.covered)
     }
 
+    /// Whether nothing has been written to its log since its process died.
+    pub(super) fn was_killed(&self) -> bool {
+        self.end.is_none() && !self.running && !self.revert_begun
+    }
+
     pub fn has_changes(&self) -> bool {
         !self.changes.is_empty()
     }

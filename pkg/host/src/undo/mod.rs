@@ -10,6 +10,7 @@ mod inspect;
 mod kinds;
 mod record;
 mod recorder;
+mod recovery;
 mod request;
 mod revert;
 pub(crate) mod session;

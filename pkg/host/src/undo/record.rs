@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use zester_value::secret::Audience;
 
+use crate::files::Announcement;
+
 /// An undo record stays as text until it is needed, since that of a large tree takes many times the memory as values.
 pub(crate) type Encoded = Box<RawValue>;
 
@@ -67,6 +69,9 @@ pub(super) struct Intent {
     /// The last synced record vouches for the change, so this one was not synced first.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub covered: bool,
+    /// The changes that this record vouches for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ahead: Option<Announcement>,
     pub undo: Encoded,
 }
 
@@ -103,7 +108,7 @@ pub struct Label {
 }
 
 impl Label {
-    pub(super) fn masked(self) -> Self {
+    pub(crate) fn masked(self) -> Self {
         let [id, name] = [&self.id, &self.name].map(|text| Audience::Record.mask(text).into_owned());
         Self { id, name, ..self }
     }

@@ -11,7 +11,7 @@ use zester_value::secret::Audience;
 use super::holder::{Holder, Note};
 use super::record::{Encoded, Intent, Record};
 use super::{Irreversible, Kinds, Label, RunRequest, Undo};
-use crate::files::{Fresh, Memory};
+use crate::files::{Commit, Group, Memory};
 use crate::{Error, Result, Writer};
 
 /// The host's side of the journal. Without a journal it records nothing.
@@ -36,7 +36,7 @@ pub(super) struct Progress {
     opt_out_noted: bool,
     pub changes: usize,
     under_way: Option<usize>,
-    fresh: Option<Fresh>,
+    group: Group,
     memory: Memory,
 }
 
@@ -85,20 +85,29 @@ impl Recorder {
         Ok(open)
     }
 
-    fn intend<U: Undo>(&mut self, undo: Encoded, covered: bool) -> Result<usize> {
-        self.progress.fresh.take_if(|_| !covered);
-        let progress = &self.progress;
-        let label = (!progress.label_written)
-            .then(|| progress.label.clone().unwrap_or_else(|| self.request.outside_steps.clone()).masked());
-        let intent = Intent { kind: U::KIND.to_owned(), within: progress.under_way, last: U::LAST, covered, undo };
+    fn label(&self) -> Label {
+        self.progress.label.clone().unwrap_or_else(|| self.request.outside_steps.clone())
+    }
+
+    fn intend(&mut self, (kind, last): (&str, bool), undo: Encoded, commit: Commit) -> Result<usize> {
+        let (within, label) = (self.progress.under_way, (!self.progress.label_written).then(|| self.label().masked()));
+        let (covered, ahead) = match commit {
+            Commit::Covered => (true, None),
+            Commit::Synced(ahead) => (false, ahead),
+        };
+        if !covered {
+            self.progress.group.synced(None);
+        }
+        let intent = Record::Intent(Intent { kind: kind.to_owned(), within, last, covered, ahead, undo });
         let open = self.open()?;
         label.map(|label| open.append(&Record::Step(label))).transpose()?;
-        open.append(&Record::Intent(intent))?;
+        open.append(&intent)?;
         // The record has its number from here on, even if the sync fails.
         let change = self.progress.changes;
         (self.progress.changes, self.progress.label_written) = (change + 1, true);
-        if !covered {
+        if let Record::Intent(Intent { covered: false, ahead, .. }) = intent {
             self.open()?.sync()?;
+            self.progress.group.synced(ahead);
         }
         Ok(change)
     }
@@ -107,7 +116,7 @@ impl Recorder {
     /// full disk can be cleaned.
     fn note(&mut self, what: String) -> Result<()> {
         let what = Audience::Record.mask(&what).into();
-        match self.intend::<Irreversible>(encode(&Irreversible { what })?, false) {
+        match self.intend((Irreversible::KIND, false), encode(&Irreversible { what })?, Commit::Synced(None)) {
             Err(Error::Journal(error)) if self.opt_out().is_some() => {
                 tracing::warn!("a change that is not revertible is missing from the journal: {error}");
                 Ok(())
@@ -117,7 +126,7 @@ impl Recorder {
     }
 
     /// Returns the change's number, unless it is not being recorded.
-    fn before<U: Undo>(&mut self, undo: &U, covered: bool) -> Result<Option<(usize, Encoded)>> {
+    fn before<U: Undo>(&mut self, undo: &U, commit: Commit) -> Result<Option<(usize, Encoded)>> {
         if !self.is_active() {
             return Ok(None);
         }
@@ -131,7 +140,7 @@ impl Recorder {
             return Ok(None);
         }
         let intended = encode(undo)?;
-        Ok(Some((self.intend::<U>(intended.clone(), covered).map_err(unrecorded)?, intended)))
+        Ok(Some((self.intend((U::KIND, U::LAST), intended.clone(), commit).map_err(unrecorded)?, intended)))
     }
 }
 
@@ -165,27 +174,25 @@ impl Writer<'_> {
     ///
     /// Calls may nest. The inner change is undone first, and the outer one waits while the inner is in conflict.
     pub fn journalled<U: Undo, T>(&self, undo: U, change: impl FnOnce(&mut U) -> Result<T>) -> Result<T> {
-        self.journalled_as(false, undo, change)
+        self.journalled_as(Commit::Synced(None), undo, change)
     }
 
-    /// Notes a directory that the change under way has made, if that change is in the journal.
-    pub(crate) fn cover(&self, fresh: Fresh) {
-        let fresh = Some(fresh).filter(|_| self.is_recording());
-        self.recorder.borrow_mut().progress.fresh = fresh;
+    /// Drop it before the next call of the writer.
+    pub(crate) fn group(&self) -> RefMut<'_, Group> {
+        RefMut::map(self.recorder.borrow_mut(), |recorder| &mut recorder.progress.group)
     }
 
-    pub(crate) fn is_covered(&self, by: impl FnOnce(&Fresh) -> bool) -> bool {
-        self.recorder.borrow().progress.fresh.as_ref().is_some_and(by)
+    pub(crate) fn current_label(&self) -> Label {
+        self.recorder.borrow().label()
     }
 
-    /// As [`Self::journalled`], but the record of a `covered` change waits for the next sync.
     pub(crate) fn journalled_as<U: Undo, T>(
         &self,
-        covered: bool,
+        commit: Commit,
         mut undo: U,
         change: impl FnOnce(&mut U) -> Result<T>,
     ) -> Result<T> {
-        let recorded = self.recorder.borrow_mut().before(&undo, covered)?;
+        let recorded = self.recorder.borrow_mut().before(&undo, commit)?;
         let Some((number, intended)) = recorded else {
             let result = change(&mut undo);
             self.forget_cached();
@@ -202,7 +209,7 @@ impl Writer<'_> {
 
     /// Makes the start of a change durable, and gives its number unless it is not being recorded.
     pub(crate) fn begin<U: Undo>(&self, undo: &U) -> Result<Option<usize>> {
-        Ok(self.recorder.borrow_mut().before(undo, false)?.map(|(number, _)| number))
+        Ok(self.recorder.borrow_mut().before(undo, Commit::Synced(None))?.map(|(number, _)| number))
     }
 
     /// The number of the innermost change that is under way.
@@ -242,7 +249,7 @@ impl Writer<'_> {
     /// Keeps the diffs of the current step's further changes out of revert's output.
     pub fn hide_diffs(&self) {
         let mut recorder = self.recorder.borrow_mut();
-        let label = recorder.progress.label.clone().unwrap_or_else(|| recorder.request.outside_steps.clone());
+        let label = recorder.label();
         recorder.progress.set_label(Some(Label { hide_diff: true, ..label }));
     }
 

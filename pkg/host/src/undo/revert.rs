@@ -176,7 +176,11 @@ impl<'a> Revert<'a> {
 }
 
 impl Unwinding {
-    fn new(history: History, options: &RevertOptions) -> Self {
+    fn new(mut history: History, options: &RevertOptions) -> Self {
+        // A preview has not taken the lock, which would have completed the log.
+        if options.test {
+            history.missing_records().into_iter().for_each(|record| _ = history.absorb(record));
+        }
         let is_due = |index: &usize| {
             let change = &history.changes[*index];
             !change.intent.last && options.selects(&history.labels[change.label])

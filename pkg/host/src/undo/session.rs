@@ -126,6 +126,9 @@ impl Recorder {
         if let (Some(journal), None) = (&self.journal, &self.lock) {
             self.lock = journal.try_lock()?;
             self.note = self.lock.as_ref().and_then(|_| Note::post(journal.folder(), &self.request));
+            if let Some(Err(error)) = self.lock.as_ref().map(|_| super::recovery::complete_latest_run(journal)) {
+                tracing::warn!("the files that the interrupted run made last may be missing from the journal: {error}");
+            }
         }
         Ok(self.lock.is_some())
     }

@@ -175,6 +175,10 @@ impl Work {
             host.hide_diffs();
         }
         for (done, action) in self.actions.iter().enumerate() {
+            // The last action leaves the guess to the runner, which knows the next states.
+            if let Some(upcoming @ [_, _, ..]) = self.actions.get(done..).filter(|_| self.actions.len() > 2) {
+                host.expect_new(upcoming.iter().map_while(Action::made).map(|path| (path.to_owned(), None)));
+            }
             let at_stake = action.at_stake(&host);
             if let Err(error) = action.perform(host) {
                 let changes = progress::changes(&host, self.actions.split_at(done), &self.changes, at_stake);
@@ -190,6 +194,14 @@ impl Work {
 }
 
 impl Action {
+    /// The path at which it may make an entry.
+    fn made(&self) -> Option<&Path> {
+        match self {
+            Self::MakeDirectories(path, _) | Self::Write { path, .. } | Self::Symlink { path, .. } => Some(path),
+            _ => None,
+        }
+    }
+
     fn effects(&self) -> Vec<Effect> {
         match self {
             Self::Write { path, body: Body::Bytes(bytes), .. } | Self::Append { path, whole: bytes, .. } => {

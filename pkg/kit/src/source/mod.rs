@@ -296,6 +296,12 @@ pub fn environment(cx: &Context, url: &SaltUrl) -> Arc<str> {
     url.saltenv.map_or_else(|| cx.saltenv(), Into::into)
 }
 
+/// Says that these are about to be fetched in turn.
+pub fn expect<'a>(cx: &Context, sources: impl IntoIterator<Item = &'a Source>) {
+    let urls = sources.into_iter().filter_map(|source| SaltUrl::parse(&source.url));
+    cx.files().expect(&mut urls.map(|url| (url.path.to_owned(), environment(cx, &url))));
+}
+
 fn verify(url: &str, path: &Path, expected: Option<&Digest>) -> Result<()> {
     let Some(Digest { algorithm, hex }) = expected else { return Ok(()) };
     let actual = algorithm.of_file(path)?;

@@ -12,9 +12,9 @@ use openssl::hash::{Hasher, MessageDigest};
 use zester_config::{MasterSettings, Roots};
 use zester_fileserver::git::{self, Remotes};
 use zester_fileserver::{FileSource, Files, Found, Listing};
-use zester_value::{Dict, Value, dict};
+use zester_value::{Dict, Value, dict, msgpack};
 use zester_wire::server::Request;
-use zester_wire::{crypto, file_view};
+use zester_wire::{Fields, crypto, file_view};
 
 use super::views::Views;
 use crate::event::Event;
@@ -23,6 +23,9 @@ use crate::{Error, Master, Result, lock};
 
 const CHUNK: u64 = 1 << 20;
 const MAX_KEPT: usize = 10_000;
+/// A batch is answered until one of these is used up. The minion asks again for the rest.
+const BATCH_BYTES: usize = 4 << 20;
+const BATCH_TIME: Duration = Duration::from_secs(1);
 /// A listing is kept for this many times as long as it took to make: a small tree is always fresh, and a large one
 /// does not take over the master.
 const LISTING_LIFE: u32 = 20;
@@ -74,11 +77,11 @@ impl Master {
 
     pub(super) async fn serve_files(
         self: &Arc<Self>,
-        query: FileQuery,
         minion: &Minion,
         request: &Arc<Request>,
+        answer: impl Fn(&FileServer, &Request) -> Result<Value> + Copy + Send + 'static,
     ) -> Result<Vec<u8>> {
-        let reply = move |master: &Self, request: &Request| Ok(request.reply(&master.files.answer(query, request)?)?);
+        let reply = move |master: &Self, request: &Request| Ok(request.reply(&answer(&master.files, request)?)?);
         match self.once_fetched(minion, request, reply).await {
             // Salt's minion would take any answer for the files, so the master hangs up on it.
             Err(Error::FileServer(fault)) if request.fields.0.contains(file_view::FIELD) => {
@@ -153,23 +156,55 @@ impl FileServer {
         Ok(Files::with_remotes(&self.roots, &self.views.newest()).find(path, saltenv)?.is_some())
     }
 
-    fn answer(&self, query: FileQuery, request: &Request) -> Result<Value> {
-        let fields = &request.fields;
-        let remotes = match fields.number(file_view::FIELD) {
+    fn view(&self, request: &Request) -> Arc<Remotes> {
+        match request.fields.number(file_view::FIELD) {
             Ok(view) => self.views.of_job(&request.id, view),
             Err(_) => self.views.newest(),
-        };
+        }
+    }
+
+    pub(super) fn answer(&self, query: FileQuery, request: &Request) -> Result<Value> {
+        let remotes = self.view(request);
+        self.look_up(query, &request.fields, &Files::with_remotes(&self.roots, &remotes), &remotes)
+    }
+
+    /// A file that cannot be served fails only its own request, since the job may never come to need it.
+    pub(super) fn answer_batch(&self, batch: &Request) -> Result<Value> {
+        let requests = batch.fields.value("requests").to_vec().ok_or(zester_wire::Error::Field("requests"))?;
+        let (remotes, started) = (self.view(batch), Instant::now());
+        let (source, mut answers, mut bytes) = (Files::with_remotes(&self.roots, &remotes), Vec::new(), 0);
+        for request in requests.into_iter().take(file_view::LARGEST_BATCH) {
+            let fields = Fields::of(request)?;
+            let query = FileQuery::named(&fields.text("cmd")?).ok_or(zester_wire::Error::Field("cmd"))?;
+            let answer = match self.look_up(query, &fields, &source, &remotes) {
+                Err(wait @ Error::FileServer(zester_fileserver::Error::FirstFetch(_))) => return Err(wait),
+                Err(Error::Wire(malformed)) => return Err(malformed.into()),
+                Err(fault) => {
+                    tracing::error!(minion = %batch.id, "{fault}");
+                    dict! { file_view::FAULT => fault.to_string() }.into()
+                }
+                Ok(answer) => answer,
+            };
+            bytes += msgpack::pack(&answer).len();
+            answers.push(answer);
+            if bytes >= BATCH_BYTES || started.elapsed() >= BATCH_TIME {
+                break;
+            }
+        }
+        Ok(answers.into())
+    }
+
+    fn look_up(&self, query: FileQuery, fields: &Fields, source: &Files, remotes: &Arc<Remotes>) -> Result<Value> {
         let saltenv =
             fields.0.get("saltenv").filter(|name| !name.is_none()).map_or("base".into(), |name| name.to_string());
         let prefix = fields.optional_text("prefix").unwrap_or_default();
         let is_wanted = |path: &&String| path.starts_with(prefix.trim_matches('/'));
-        let (mut name, source) =
-            (fields.optional_text("path").unwrap_or_default(), Files::with_remotes(&self.roots, &remotes));
+        let mut name = fields.optional_text("path").unwrap_or_default();
         // Salt's way to say that a `?` in the path is part of the name.
         if name.starts_with('|') && source.fetch(&name, &saltenv)?.is_none() {
             name.remove(0);
         }
-        let (file, listing) = (|| source.find(&name, &saltenv), || self.listing(&source, &remotes, &saltenv));
+        let (file, listing) = (|| source.find(&name, &saltenv), || self.listing(source, remotes, &saltenv));
         Ok(match query {
             FileQuery::Environments => source.environments()?.into(),
             FileQuery::Files => listing()?.files.iter().filter(is_wanted).collect(),

@@ -11,9 +11,10 @@ mod views;
 
 use std::sync::Arc;
 
-use files::FileQuery;
+use files::{FileQuery, FileServer};
 use jiff::Timestamp;
 use zester_value::{Dict, Value};
+use zester_wire::file_view;
 use zester_wire::server::Request;
 
 use crate::replay::Freshness;
@@ -25,6 +26,7 @@ enum Command {
     Pillar,
     Return,
     File(FileQuery),
+    FileBatch,
     MasterOpts,
     MasterTops,
     MineGet,
@@ -66,6 +68,7 @@ impl Command {
             "_master_opts" => Self::MasterOpts,
             "_master_tops" | "_ext_nodes" => Self::MasterTops,
             "_register_resources" => Self::Nothing,
+            file_view::BATCH => Self::FileBatch,
             other => return Ok(FileQuery::named(other).map(Self::File)),
         }))
     }
@@ -77,7 +80,10 @@ impl Master {
         let request = Arc::new(request);
         let answer = match Command::of(&request)? {
             Some(Command::Pillar) => return self.serve_pillar(&minion, request).await,
-            Some(Command::File(query)) => return self.serve_files(query, &minion, &request).await,
+            Some(Command::File(query)) => {
+                return self.serve_files(&minion, &request, move |files, request| files.answer(query, request)).await;
+            }
+            Some(Command::FileBatch) => return self.serve_files(&minion, &request, FileServer::answer_batch).await,
             Some(Command::MineGet) => self.on_thread(&minion, &request, Self::mine_get).await?,
             Some(Command::Push) => self.take_piece(&minion, &request).await?.into(),
             Some(Command::PeerReturns) => self.on_thread(&minion, &request, Self::peer_returns).await?,
@@ -145,9 +151,10 @@ impl Master {
             state_events state_top_saltenv nodegroups state_auto_order jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks";
         let shared = SHARED.split_whitespace().filter_map(|name| Some((name, self.settings.raw.get(name)?)));
         // Only Salt's minion learns the environments this way, so only it waits for git here.
-        let is_ours = request.fields.0.contains(zester_wire::file_view::FIELD);
+        let is_ours = request.fields.0.contains(file_view::FIELD);
         let environments = if is_ours { Vec::new() } else { self.files.environments()? };
         let environments = environments.into_iter().map(|name| (name, Vec::<Value>::new()));
-        Ok(shared.chain([("file_roots", environments.collect::<Dict>().into())]).collect())
+        let offer = is_ours.then(|| (file_view::BATCH, true.into()));
+        Ok(shared.chain([("file_roots", environments.collect::<Dict>().into())]).chain(offer).collect())
     }
 }

@@ -1,7 +1,7 @@
 //! Copies of the master's files. A copy is used only after its checksum is compared, so none needs syncing.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, BufReader, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -16,6 +16,7 @@ use zester_wire::crypto::hex;
 const RESERVE: u64 = 256 << 20;
 const SMALL_FILE: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub(super) struct Checksum {
     empty: Hasher,
     hex: String,
@@ -33,7 +34,9 @@ impl Checksum {
 
     pub fn is_of(&self, path: &Path) -> bool {
         let mut hasher = self.empty.clone();
-        file::open(path).and_then(|mut file| io::copy(&mut file, &mut hasher)).is_ok() && self.is_reached(&hasher)
+        let read =
+            file::open(path).and_then(|file| io::copy(&mut BufReader::with_capacity(1 << 16, file), &mut hasher));
+        read.is_ok() && self.is_reached(&hasher)
     }
 }
 
@@ -55,20 +58,18 @@ impl Cache {
         local: &Path,
         checksum: &Checksum,
         size: u64,
-        chunk: impl Fn(usize) -> Result<Vec<u8>>,
+        mut chunk: impl FnMut(u64) -> Result<Value>,
     ) -> Result<bool> {
         let unwritable = |error: io::Error| Error::Master(format!("cannot write {}: {error}", local.display()));
         let mut draft = self.make_room(local).map_err(unwritable)?;
         let (mut hasher, mut offset) = (checksum.empty.clone(), 0);
         while !checksum.is_reached(&hasher) {
-            let data = chunk(offset)?;
-            if data.is_empty() {
-                return Ok(false);
-            }
-            let to_come = size.saturating_sub(offset as u64).max(data.len() as u64);
+            let chunk = chunk(offset)?;
+            let Some(data) = chunk.as_bytes().filter(|data| !data.is_empty()) else { return Ok(false) };
+            let to_come = size.saturating_sub(offset).max(data.len() as u64);
             check_room(draft.as_file(), to_come).map_err(unwritable)?;
-            hasher.write_all(&data).and_then(|()| draft.write_all(&data)).map_err(unwritable)?;
-            offset += data.len();
+            hasher.write_all(data).and_then(|()| draft.write_all(data)).map_err(unwritable)?;
+            offset += data.len() as u64;
         }
         draft.persist(local).map(|_| true).map_err(|error| unwritable(error.error))
     }

@@ -1,151 +1,207 @@
-//! `salt://` files. Each costs one round trip a job while the cached copy is current.
+//! `salt://` files: asking the master about many at once, and bringing the cached copies up to date.
 
 use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
-use std::path::PathBuf;
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use zester_fileserver::{Error, FileSource, Listing, Result};
-use zester_value::{Dict, Value, dict};
+use zester_value::{Value, dict};
 use zester_wire::file_view;
 
 use super::Link;
-use super::cache::{Cache, Checksum};
+use super::agenda::Agenda;
+use super::cache::Cache;
+use super::habits::Habits;
+use super::questions::{self, Answer, Original, Question, Request, unexpected};
 
 /// How often a file that changes while it is read is asked for.
 const DOWNLOAD_TRIES: usize = 3;
-
-type Memo<K, V> = RefCell<HashMap<K, V>>;
+/// A larger file is downloaded only once it is needed. This much fits one chunk of any Salt master's default size.
+const SMALL_FILE: u64 = 256 << 10;
+/// About how much content is asked for at once.
+const BYTES_UNDER_WAY: u64 = 12 << 20;
+const MOST_CHUNKS_UNDER_WAY: usize = 48;
 
 pub(super) struct Known {
     cache: Cache,
     pub view: u32,
-    environments: Memo<(), Vec<String>>,
-    listings: Memo<String, Arc<Listing>>,
-    /// By path and environment.
-    files: Memo<(String, String), Option<Fetched>>,
-}
-
-#[derive(Clone)]
-struct Fetched {
-    local: PathBuf,
-    mode: Option<u32>,
-}
-
-/// A file on the master.
-struct Original {
-    /// What names it in a request.
-    fields: Dict,
-    checksum: Checksum,
-    mode: Option<u32>,
-    size: u64,
+    agenda: RefCell<Agenda>,
 }
 
 impl Known {
-    pub fn new(folder: PathBuf) -> Self {
-        let (environments, listings, files) = Default::default();
-        Self { cache: Cache(folder), view: fastrand::u32(..), environments, listings, files }
+    pub fn new(cache_dir: &Path) -> Self {
+        let agenda = Agenda::new(Habits::new(cache_dir.join("file-habits-1"))).into();
+        Self { cache: Cache(cache_dir.join("files")), view: fastrand::u32(..), agenda }
     }
-}
-
-fn remembered<K: Hash + Eq, V: Clone>(memo: &Memo<K, V>, key: K, find: impl FnOnce() -> Result<V>) -> Result<V> {
-    if let Some(known) = memo.borrow().get(&key) {
-        return Ok(known.clone());
-    }
-    find().inspect(|found| _ = memo.borrow_mut().insert(key, found.clone()))
 }
 
 impl Link {
-    fn ask(&self, command: &str, fields: &Dict) -> Result<Value> {
-        let fields = fields.shallow_copy();
-        fields.insert(file_view::FIELD, self.files.view);
-        let answer =
-            self.send(command, &fields).map_err(|error| Error::Master(format!("{}: {error}", self.address)))?;
-        answer.get(file_view::FAULT).map_or(Ok(answer), |fault| Err(Error::Master(fault.to_string())))
+    fn unreachable(&self, error: zester_wire::Error) -> Error {
+        Error::Master(format!("{}: {error}", self.address))
     }
 
-    /// Any other answer is an error: taken for an empty list, it could make a state delete files.
-    fn names(&self, command: &str, fields: &Dict) -> Result<Vec<String>> {
-        let names = self.ask(command, fields)?.to_vec().ok_or_else(|| unexpected(command))?;
-        Ok(names.iter().map(Value::to_string).collect())
+    fn side_by_side(&self, requests: &[Request]) -> Result<Vec<Value>> {
+        requests.iter().for_each(|(_, fields)| _ = fields.insert(file_view::FIELD, self.files.view));
+        self.client.borrow_mut().request_side_by_side(requests).map_err(|error| self.unreachable(error))
     }
 
-    fn list(&self, saltenv: &str) -> Result<Listing> {
-        let fields = dict! { "saltenv" => saltenv, "prefix" => "" };
-        let (mut files, mut dirs) = (self.names("_file_list", &fields)?, self.names("_dir_list", &fields)?);
-        dirs.retain(|dir| dir != ".");
-        files.sort();
-        dirs.sort();
-        let links = self.ask("_symlink_list", &fields)?.as_dict().cloned().unwrap_or_default();
-        let parents: HashSet<_> = files.iter().chain(&dirs).filter_map(|path| Some(path.rsplit_once('/')?.0)).collect();
-        let empty_dirs = dirs.iter().filter(|dir| !parents.contains(dir.as_str())).cloned().collect();
-        let links = links.iter().map(|(link, target)| (link.to_string(), target.to_string())).collect();
-        Ok(Listing { files, dirs, empty_dirs, links })
+    /// The replies in order: in batches from a master that takes them, and else side by side.
+    fn ask_all(&self, requests: &[Request]) -> Result<Vec<Value>> {
+        let settings = || self.master_settings().map_err(|error| self.unreachable(error));
+        if requests.len() < 2 || settings()?.get(file_view::BATCH).is_none() {
+            return self.side_by_side(requests);
+        }
+        let mut replies = Vec::with_capacity(requests.len());
+        while let Some(rest @ [_, ..]) = requests.get(replies.len()..) {
+            let batch = rest.iter().take(file_view::LARGEST_BATCH).map(|(command, fields)| {
+                let request = fields.shallow_copy();
+                request.insert("cmd", *command);
+                request
+            });
+            let batch = (file_view::BATCH, dict! { "requests" => batch.collect::<Value>() });
+            let reply = self.side_by_side(&[batch])?.pop().unwrap_or_default();
+            questions::check(&reply)?;
+            let answered = reply.to_vec().filter(|answered| (1..=rest.len()).contains(&answered.len()));
+            replies.extend(answered.ok_or_else(|| unexpected(file_view::BATCH))?);
+        }
+        Ok(replies)
     }
 
-    fn fetched(&self, path: &str, saltenv: &str) -> Result<Option<Fetched>> {
-        let Some(local) = self.files.cache.place(path, saltenv) else { return Ok(None) };
-        remembered(&self.files.files, (path.into(), saltenv.into()), || {
-            for _ in 0..DOWNLOAD_TRIES {
-                let Some(Original { fields, checksum, mode, size }) = self.find(path, saltenv)? else {
-                    return Ok(None);
-                };
-                let chunk = |offset| self.chunk(&fields, offset);
-                if checksum.is_of(&local) || self.files.cache.download(&local, &checksum, size, chunk)? {
-                    return Ok(Some(Fetched { local, mode }));
-                }
+    fn answers(&self, questions: &[Question]) -> Result<Vec<Result<Answer>>> {
+        let requests: Vec<_> = questions.iter().map(Question::requests).collect();
+        let mut replies = self.ask_all(&requests.concat())?.into_iter();
+        let answer = |(question, own): (&Question, &Vec<_>)| {
+            question.answer(own, &replies.by_ref().take(own.len()).collect::<Vec<_>>())
+        };
+        Ok(questions.iter().zip(&requests).map(answer).collect())
+    }
+
+    fn ask_alone(&self, question: &Question) -> Result<Answer> {
+        let requests = question.requests();
+        question.answer(&requests, &self.ask_all(&requests)?)
+    }
+
+    /// Asks along with it the questions that are likely to follow. What goes wrong with those waits for their turn.
+    fn ask(&self, question: &Question) -> Result<Answer> {
+        let agenda = &self.files.agenda;
+        if let Some(answer) = agenda.borrow_mut().answer(question) {
+            return Ok(answer);
+        }
+        let questions = [vec![question.clone()], agenda.borrow_mut().companions(question)].concat();
+        let mut answers = match self.answers(&questions) {
+            // One request that a master hangs up on may be for a file that is never needed.
+            Err(_) if questions.len() > 1 => {
+                agenda.borrow_mut().stop_guessing();
+                self.answers(&questions[..1])
             }
-            Err(Error::Master(format!("salt://{path} does not match the checksum that the master gives for it")))
+            answers => answers,
+        }?;
+        let own = answers.remove(0)?;
+        let answers = std::iter::once(Ok(own)).chain(answers);
+        let mut answered: Vec<_> = questions
+            .into_iter()
+            .zip(answers)
+            .filter_map(|(question, answer)| Some((question, answer.ok()?)))
+            .collect();
+        self.cache_small_files(&mut answered);
+        let ((_, own), mut agenda) = (answered.remove(0), agenda.borrow_mut());
+        answered.into_iter().for_each(|(question, answer)| agenda.keep_ahead(question, answer));
+        agenda.settle(question, own.clone());
+        Ok(own)
+    }
+
+    /// One that is not cached by this is downloaded at its turn, which reports why it cannot be.
+    fn cache_small_files(&self, answered: &mut [(Question, Answer)]) {
+        let mut stale = Vec::new();
+        for answered in answered {
+            if let (Question::File { saltenv, path }, Answer::File(Some(original))) = answered
+                && let Some(local) = self.files.cache.place(path, saltenv).filter(|_| original.size <= SMALL_FILE)
+            {
+                original.is_cached = original.checksum.is_of(&local);
+                stale.extend((!original.is_cached).then_some((local, original)));
+            }
+        }
+        let mut total = 0;
+        let parts = stale.split_inclusive_mut(|(_, original)| {
+            total = total % BYTES_UNDER_WAY + original.size;
+            total >= BYTES_UNDER_WAY
+        });
+        for part in parts {
+            let requests: Vec<_> = part.iter().map(|(_, original)| original.chunk_request(0)).collect();
+            let Ok(replies) = self.ask_all(&requests) else { return };
+            for ((local, original), reply) in part.iter_mut().zip(replies) {
+                let whole = |offset| if offset == 0 { questions::chunk(&reply) } else { Ok("".into()) };
+                let stored = self.files.cache.download(local, &original.checksum, original.size, whole);
+                original.is_cached = stored.unwrap_or(false);
+            }
+        }
+    }
+
+    /// The first chunk tells how large the master makes them, and the rest come several at a time.
+    fn download(&self, original: &Original, local: &Path) -> Result<bool> {
+        let (mut arrived, mut chunk_size) = (VecDeque::new(), 0);
+        self.files.cache.download(local, &original.checksum, original.size, |offset| {
+            if arrived.front().is_none_or(|(start, _)| *start != offset) {
+                let end = original.size.min(offset + BYTES_UNDER_WAY);
+                let next = |start: &u64| Some(start + chunk_size).filter(|next| chunk_size > 0 && *next < end);
+                let starts: Vec<_> = std::iter::successors(Some(offset), next).take(MOST_CHUNKS_UNDER_WAY).collect();
+                let requests: Vec<_> = starts.iter().map(|start| original.chunk_request(*start)).collect();
+                arrived = starts.into_iter().zip(self.side_by_side(&requests)?).collect();
+            }
+            let chunk = questions::chunk(&arrived.pop_front().unwrap_or_default().1)?;
+            chunk_size = chunk.as_bytes().map_or(0, <[u8]>::len) as u64;
+            Ok(chunk)
         })
     }
 
-    /// Salt's master takes a `?` for the start of a query, unless the path has a `|` in front.
-    fn find(&self, path: &str, saltenv: &str) -> Result<Option<Original>> {
-        let examine = |path: &str| self.examine(dict! { "path" => path, "saltenv" => saltenv });
-        let escaped = if path.contains('?') { examine(&format!("|{path}"))? } else { None };
-        escaped.map_or_else(|| examine(path), |found| Ok(Some(found)))
-    }
-
-    fn examine(&self, fields: Dict) -> Result<Option<Original>> {
-        const COMMAND: &str = "_file_hash_and_stat";
-        let answer = self.ask(COMMAND, &fields)?.to_vec().ok_or_else(|| unexpected(COMMAND))?;
-        let [hash, status] = &answer[..] else { return Err(unexpected(COMMAND)) };
-        if !hash.is_true() {
-            return Ok(None);
+    /// The local copy, and the original's mode.
+    fn fetched(&self, path: &str, saltenv: &str) -> Result<Option<(PathBuf, Option<u32>)>> {
+        let Some(local) = self.files.cache.place(path, saltenv) else { return Ok(None) };
+        let question = Question::File { saltenv: saltenv.into(), path: path.into() };
+        for attempt in 0..DOWNLOAD_TRIES {
+            let answer = if attempt == 0 { self.ask(&question) } else { self.ask_alone(&question) }?;
+            let Answer::File(Some(mut original)) = answer else { return Ok(None) };
+            if original.is_cached || original.checksum.is_of(&local) || self.download(&original, &local)? {
+                let mode = original.mode;
+                original.is_cached = true;
+                self.files.agenda.borrow_mut().settle(&question, Answer::File(Some(original)));
+                return Ok(Some((local, mode)));
+            }
         }
-        let mode = status.traverse("0", ":").and_then(|mode| u32::try_from(mode.as_i64()? & 0o7777).ok());
-        let size = status.traverse("6", ":").and_then(|size| size.as_i64()?.try_into().ok()).unwrap_or(0);
-        let checksum = Checksum::from_value(hash).ok_or_else(|| unexpected(COMMAND))?;
-        Ok(Some(Original { fields, checksum, mode, size }))
+        Err(Error::Master(format!("salt://{path} does not match the checksum that the master gives for it")))
     }
-
-    fn chunk(&self, fields: &Dict, offset: usize) -> Result<Vec<u8>> {
-        let fields = fields.shallow_copy();
-        fields.insert("loc", offset);
-        let data = self.ask("_serve_file", &fields)?.get("data").unwrap_or_default();
-        data.as_bytes().map(Vec::from).ok_or_else(|| unexpected("_serve_file"))
-    }
-}
-
-fn unexpected(command: &str) -> Error {
-    Error::Master(format!("its answer to {command} is not what the protocol says"))
 }
 
 impl FileSource for Link {
     fn environments(&self) -> Result<Vec<String>> {
-        remembered(&self.files.environments, (), || self.names("_file_envs", &Dict::new()))
+        match self.ask(&Question::Environments)? {
+            Answer::Environments(names) => Ok(names),
+            _ => Err(unexpected("_file_envs")),
+        }
     }
 
     fn listing(&self, saltenv: &str) -> Result<Arc<Listing>> {
-        remembered(&self.files.listings, saltenv.into(), || self.list(saltenv).map(Arc::new))
+        match self.ask(&Question::Listing { saltenv: saltenv.into() })? {
+            Answer::Listing(listing) => Ok(listing),
+            _ => Err(unexpected("_file_list")),
+        }
     }
 
     fn fetch(&self, path: &str, saltenv: &str) -> Result<Option<PathBuf>> {
-        Ok(self.fetched(path, saltenv)?.map(|file| file.local))
+        Ok(self.fetched(path, saltenv)?.map(|(local, _)| local))
     }
 
     fn mode(&self, path: &str, saltenv: &str) -> Result<Option<u32>> {
-        Ok(self.fetched(path, saltenv)?.and_then(|file| file.mode))
+        Ok(self.fetched(path, saltenv)?.and_then(|(_, mode)| mode))
+    }
+
+    fn expect(&self, files: &mut dyn Iterator<Item = (String, Arc<str>)>) {
+        let questions = files.map(|(path, saltenv)| Question::File { saltenv: saltenv.to_string(), path }).collect();
+        self.files.agenda.borrow_mut().expect(questions);
+    }
+
+    fn doubt(&self, name: Option<&str>) {
+        self.files.agenda.borrow_mut().doubt(name);
     }
 }

@@ -1,15 +1,19 @@
 //! The master, as the engine sees it.
 
+mod agenda;
 mod cache;
 mod files;
+mod habits;
+mod questions;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::fs;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use zester_config::{MasterAddress, MinionSettings};
 use zester_engine::Engine;
+use zester_fileserver::FileSource;
 use zester_state::MasterLink;
 use zester_value::secret::{self, Audience};
 use zester_value::{Dict, Value, dict};
@@ -18,11 +22,15 @@ use zester_wire::crypto::Algorithms;
 
 use crate::{Error, Result};
 
+/// The requests for which the master runs a site's own code or takes a file, and so may change what it serves.
+const MAY_CHANGE_FILES: [&str; 5] = ["_pillar", "_file_recv", "minion_pub", "minion_runner", "pub_ret"];
+
 /// Lasts for one job, and remembers what it has learnt of the master's files for that long.
 pub struct Link {
     client: RefCell<BlockingClient>,
     address: MasterAddress,
     files: files::Known,
+    master_settings: OnceCell<Value>,
     for_external_pillars: Dict,
     /// While this file exists, the master's `pillar_cache` is to be cleared.
     distrust: PathBuf,
@@ -91,12 +99,13 @@ pub fn connect(settings: &MinionSettings) -> Result<Link> {
 impl Link {
     pub(crate) fn new(settings: &MinionSettings, address: MasterAddress, session: Option<Session>) -> Result<Self> {
         let client = BlockingClient::new(endpoint(settings, &address), identity(settings)?, session);
-        let files = files::Known::new(settings.cache_dir.join("files"));
+        let files = files::Known::new(&settings.cache_dir);
         let distrust = settings.cache_dir.join("pillar-is-stale");
         Ok(Self {
             client: client.into(),
             address,
             files,
+            master_settings: OnceCell::new(),
             distrust,
             for_external_pillars: settings.for_external_pillars.clone(),
         })
@@ -104,9 +113,20 @@ impl Link {
 
     pub(crate) fn send(&self, command: &str, fields: &Dict) -> zester_wire::Result<Value> {
         if command == "_master_opts" {
-            fields.insert(zester_wire::file_view::FIELD, self.files.view);
+            return self.master_settings().map(|settings| settings.deep_copy());
+        } else if MAY_CHANGE_FILES.contains(&command) {
+            self.doubt(None);
         }
         self.client.borrow_mut().request(command, fields)
+    }
+
+    fn master_settings(&self) -> zester_wire::Result<&Value> {
+        if let Some(known) = self.master_settings.get() {
+            return Ok(known);
+        }
+        let fields = dict! { zester_wire::file_view::FIELD => self.files.view };
+        let settings = self.client.borrow_mut().request("_master_opts", &fields)?;
+        Ok(self.master_settings.get_or_init(|| settings))
     }
 }
 

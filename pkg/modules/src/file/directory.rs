@@ -207,6 +207,8 @@ impl Directory {
 impl State for Directory {
     type Change = Work;
 
+    const WRITES_ITS_NAME: bool = true;
+
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         if self.max_depth.is_some() && self.clean {
             fail!("Cannot specify both max_depth and clean");

@@ -141,6 +141,7 @@ impl State for Managed {
     type Change = Marking;
 
     const TAKES_CHECK_CMD: bool = true;
+    const WRITES_ITS_NAME: bool = true;
 
     fn review(&self, cx: &Context) -> Result<()> {
         review_extras::<Self>(cx, "file.managed", &self.variables, self.template.language().is_some())

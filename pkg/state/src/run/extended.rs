@@ -13,6 +13,7 @@ pub(super) static EXTENSION: StateFunction = StateFunction {
     signature: || Signature::new("", &[], &[], true),
     auditable: false,
     takes_check_cmd: false,
+    writes_its_name: false,
     is_sensitive: |_| false,
     revert: |revert, changes| revert.replay(changes),
     prepare,

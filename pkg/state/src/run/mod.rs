@@ -1,5 +1,6 @@
 //! Takes a plan's steps, one at a time, through requisites, guards, check and apply.
 
+mod ahead;
 mod audit;
 mod call;
 mod capture;

@@ -10,7 +10,7 @@ use zester_value::{Dict, Value, dict};
 use super::call::{Call, Purpose, function_of};
 use super::globals::Retry;
 use super::requisites::{self, Verdict};
-use super::{Director, Disabled, Globals, Outcome, Run, StepResult, redaction, rehearsal, revert};
+use super::{Director, Disabled, Globals, Outcome, Run, StepResult, ahead, redaction, rehearsal, revert};
 use crate::job::interrupt;
 use crate::{Mode, Report, Scope};
 
@@ -81,6 +81,9 @@ impl<'a> Runner<'a> {
     /// Runs the steps, then the listeners.
     pub fn run(mut self) -> Finished {
         let run = self.run.clone();
+        if !self.options.mock {
+            ahead::expect_sources(self.cx, &run.plan);
+        }
         for (index, step) in run.plan.steps.iter().enumerate().filter(|(_, step)| !step.preview_only) {
             if run.outcome(index).is_none() && (self.is_interrupted_before(index, step) || !self.take_turn(index, step))
             {
@@ -233,6 +236,10 @@ impl<'a> Runner<'a> {
         let review = rehearsal::Review::begin(self.cx);
         let mut outcome = act(self);
         review.iter().for_each(|review| review.excuse(&mut outcome));
+        if self.cx.mode() == Mode::Apply && (outcome.changed() || outcome.failed()) && !outcome.skipped {
+            ahead::doubt_sources(self.cx, step);
+            ahead::announce_paths(self.cx, &self.run.plan, (self.first_number, index + 1), outer.as_ref());
+        }
         let label = session.set_step(outer);
         let effects = std::mem::take(&mut outcome.report.effects);
         if self.cx.mode() == Mode::Test && outcome.result.is_none() {

@@ -10,7 +10,7 @@ use super::ledger::{Ledger, Saved};
 use crate::Result;
 use crate::files::change::{Change, Files, Keeping, alike};
 use crate::files::describe::listed;
-use crate::files::fresh::BOOT;
+use crate::files::disks::BOOT;
 use crate::files::name::Name;
 use crate::files::node::Node;
 use crate::files::restore::Restoration;

@@ -120,6 +120,7 @@ impl Recurse {
         if !exists && !selected.directories.contains(root) {
             work.include(root, directory::creation(root, access));
         }
+        zester_kit::source::expect(cx, selected.files.values());
         let file_access = access.with_mode(self.sourcing().fixed_mode());
         let directories =
             selected.directories.iter().map(|path| audited(cx, path, || self.directory(cx, path, access)));

@@ -84,6 +84,7 @@ impl State for Serialize {
     type Change = Work;
 
     const TAKES_CHECK_CMD: bool = true;
+    const WRITES_ITS_NAME: bool = true;
 
     fn check(&self, cx: &Context) -> Result<Check<Work>> {
         let path = path::absolute(cx, &self.name)?;
