@@ -41,16 +41,22 @@ impl Link {
         Error::Master(format!("{}: {error}", self.address))
     }
 
-    fn side_by_side(&self, requests: &[Request]) -> Result<Vec<Value>> {
-        requests.iter().for_each(|(_, fields)| _ = fields.insert(file_view::FIELD, self.files.view));
-        self.client.borrow_mut().request_side_by_side(requests).map_err(|error| self.unreachable(error))
+    fn takes_batches(&self) -> Result<bool> {
+        Ok(self.master_settings().map_err(|error| self.unreachable(error))?.get(file_view::BATCH).is_some())
     }
 
-    /// The replies in order: in batches from a master that takes them, and else side by side.
+    /// Without waiting for one reply to send the next request. zester's master then holds only one reply at a time.
+    fn overlapping(&self, requests: &[Request]) -> Result<Vec<Value>> {
+        requests.iter().for_each(|(_, fields)| _ = fields.insert(file_view::FIELD, self.files.view));
+        let (in_a_row, mut client) = (requests.len() > 1 && self.takes_batches()?, self.client.borrow_mut());
+        let replies = if in_a_row { client.request_in_a_row(requests) } else { client.request_side_by_side(requests) };
+        replies.map_err(|error| self.unreachable(error))
+    }
+
+    /// The replies in order, in batches from a master that takes them.
     fn ask_all(&self, requests: &[Request]) -> Result<Vec<Value>> {
-        let settings = || self.master_settings().map_err(|error| self.unreachable(error));
-        if requests.len() < 2 || settings()?.get(file_view::BATCH).is_none() {
-            return self.side_by_side(requests);
+        if requests.len() < 2 || !self.takes_batches()? {
+            return self.overlapping(requests);
         }
         let mut replies = Vec::with_capacity(requests.len());
         while let Some(rest @ [_, ..]) = requests.get(replies.len()..) {
@@ -60,7 +66,7 @@ impl Link {
                 request
             });
             let batch = (file_view::BATCH, dict! { "requests" => batch.collect::<Value>() });
-            let reply = self.side_by_side(&[batch])?.pop().unwrap_or_default();
+            let reply = self.overlapping(&[batch])?.pop().unwrap_or_default();
             questions::check(&reply)?;
             let answered = reply.to_vec().filter(|answered| (1..=rest.len()).contains(&answered.len()));
             replies.extend(answered.ok_or_else(|| unexpected(file_view::BATCH))?);
@@ -147,7 +153,7 @@ impl Link {
                 let next = |start: &u64| Some(start + chunk_size).filter(|next| chunk_size > 0 && *next < end);
                 let starts: Vec<_> = std::iter::successors(Some(offset), next).take(MOST_CHUNKS_UNDER_WAY).collect();
                 let requests: Vec<_> = starts.iter().map(|start| original.chunk_request(*start)).collect();
-                arrived = starts.into_iter().zip(self.side_by_side(&requests)?).collect();
+                arrived = starts.into_iter().zip(self.overlapping(&requests)?).collect();
             }
             let chunk = questions::chunk(&arrived.pop_front().unwrap_or_default().1)?;
             chunk_size = chunk.as_bytes().map_or(0, <[u8]>::len) as u64;

@@ -40,6 +40,27 @@ impl BlockingClient {
         request(&self.account, &mut self.lanes[0], command, fields)
     }
 
+    /// Sends a few small requests on one connection before it reads any reply. Only zester's master answers those in order.
+    pub fn request_in_a_row(&mut self, requests: &[(&str, Dict)]) -> Result<Vec<Value>> {
+        let (account, lane) = (&self.account, &mut self.lanes[0]);
+        let exchanges = requests.iter().map(|(command, fields)| Exchange::new(account, command, fields));
+        let mut exchanges = exchanges.collect::<Result<Vec<_>>>()?;
+        let mut answers = Vec::new();
+        if let Some(mut stream) = lane.take() {
+            exchanges.iter().try_for_each(|exchange| stream.queue(exchange.message()))?;
+            let timeout = account.endpoint.request_timeout;
+            answers.extend(exchanges.iter_mut().map_while(|it| it.advance(stream.reply(timeout)).ok().flatten()));
+            if answers.len() == requests.len() {
+                lane.keep(stream);
+            }
+        }
+        // From the first that went wrong they go one by one, with the usual retries and errors.
+        for (command, fields) in &requests[answers.len()..] {
+            answers.push(request(account, lane, command, fields)?);
+        }
+        Ok(answers)
+    }
+
     /// Sends the requests on several connections, and gives the answers in order. One failure ends them all.
     pub fn request_side_by_side(&mut self, requests: &[(&str, Dict)]) -> Result<Vec<Value>> {
         let (account, next) = (&self.account, &AtomicUsize::new(0));

@@ -30,8 +30,17 @@ impl BlockingStream {
     }
 
     pub fn round_trip(&mut self, request: Bytes, timeout: Duration) -> Result<Bytes> {
+        self.queue(request)?;
+        self.reply(timeout)
+    }
+
+    pub fn queue(&mut self, request: Bytes) -> Result<()> {
+        self.codec.send(request_frames(request))
+    }
+
+    /// Sends all that is queued, and waits for the next reply.
+    pub fn reply(&mut self, timeout: Duration) -> Result<Bytes> {
         let started = Instant::now();
-        self.codec.send(request_frames(request))?;
         loop {
             match self.codec.next()? {
                 Some(incoming) => return reply_payload(incoming),
