@@ -117,3 +117,15 @@ fn a_runner_that_acts_is_a_job_with_events_and_without_its_secrets() {
 fn a_stopped_master_is_named_as_the_cause() {
     Master::prepare("").run("zester-run", &["manage.up"]).expect_failure("the master is not running");
 }
+
+#[test]
+fn a_preview_has_no_minion_call_its_peers() {
+    let master = Master::start("");
+    let _minion = master.minion("web1");
+    master.write(
+        "files/ask.sls",
+        "{% do salt.saltutil.cmd('web1', 'publish.publish', ['*', 'system.reboot']) %}\nx: test.nop",
+    );
+    master.run("zester-run", &["state.orchestrate", "ask", "test=True"]).expect_success();
+    assert_eq!(run(&master, &["jobs.list_jobs", "search_function=publish.*"]), json!({}));
+}

@@ -9,6 +9,7 @@ pub struct Declaration {
     unsupported: Vec<String>,
     no_effect: Vec<String>,
     lenient: bool,
+    pub changes_other_hosts: bool,
     pub outputter: Option<String>,
     pub parameters: Vec<Parameter>,
 }
@@ -61,6 +62,7 @@ impl Declaration {
             "unsupported" => self.unsupported.extend(text(option)?.split_whitespace().map(str::to_owned)),
             "no_effect" => self.no_effect.extend(text(option)?.split_whitespace().map(str::to_owned)),
             "lenient" => self.lenient = true,
+            "changes_other_hosts" => self.changes_other_hosts = true,
             "out" => self.outputter = Some(text(option)?),
             _ => return Err(option.error("unknown option")),
         }

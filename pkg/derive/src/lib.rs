@@ -19,6 +19,7 @@
 //! | `unsupported = "a b"` | arguments that Salt has and we lack: giving one is an error |
 //! | `no_effect = "a b"` | arguments that cannot change the outcome here, such as Windows' own |
 //! | `lenient` | an unknown argument gives a warning and not an error, where Salt swallows it |
+//! | `changes_other_hosts` | a function only reads this host, and still may change others |
 //! | `out = "highstate"` | a function's default outputter |
 
 mod declaration;
@@ -96,6 +97,7 @@ fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_m
     let outputter = outputter.as_ref().map_or(quote!(None), |outputter| quote!(Some(#outputter)));
     let locals: Vec<_> = (0..declaration.parameters.len()).map(|index| format_ident!("argument{index}")).collect();
     let only_reads = item.sig.inputs.first().is_some_and(takes_context);
+    let changes_nothing = only_reads && !declaration.changes_other_hosts;
     let parsers = declaration.parameters.iter().map(Parameter::parser);
     Ok(quote! {
         #[allow(clippy::too_many_arguments)]
@@ -106,6 +108,7 @@ fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_m
             outputter: #outputter,
             signature: || #signature,
             only_reads: #only_reads,
+            changes_nothing: #changes_nothing,
             call: |context, arguments| {
                 #(let #locals = #parsers;)*
                 arguments.finish(|| #signature, context)?;

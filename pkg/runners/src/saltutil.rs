@@ -80,7 +80,7 @@ fn cmd(
 ) -> Result<Dict> {
     cx.refuse_as_stand_in(&fun)?;
     // As a command in a template does, a question to the minions runs in a preview too.
-    if !cx.registry.function(&fun).is_some_and(|function| function.only_reads) {
+    if !cx.registry.function(&fun).is_some_and(|function| function.changes_nothing) {
         cx.writer()?;
     }
     let answers = sending.send(cx, sending.order(&tgt, short_form::call(&fun, arg, &kwarg)?, false)?)?.described();

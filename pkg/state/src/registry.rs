@@ -12,6 +12,8 @@ pub struct Function {
     pub signature: fn() -> Signature,
     /// It takes a [`Context`], and not a [`Scope`].
     pub only_reads: bool,
+    /// It only reads here, and is not declared with `changes_other_hosts`.
+    pub changes_nothing: bool,
     pub call: fn(&Scope, &mut Arguments) -> Result<Value>,
 }
 

@@ -75,7 +75,7 @@ fn gather(master: &dyn MasterLink, jid: &Value, expected: Option<Vec<Value>>, ti
 }
 
 /// Runs a function on other minions, and gives the answer of each that returns in time.
-#[function("publish.publish")]
+#[function("publish.publish", changes_other_hosts)]
 fn publish(
     cx: &Context,
     #[param(flatten)] order: Order,
@@ -91,13 +91,13 @@ fn publish(
 }
 
 /// As `publish.publish`, with each answer under `ret`.
-#[function("publish.full_data")]
+#[function("publish.full_data", changes_other_hosts)]
 fn full_data(cx: &Context, #[param(flatten)] order: Order) -> Result<Dict> {
     order.place(cx)
 }
 
 /// Has the master call a runner, and gives its answer.
-#[function("publish.runner")]
+#[function("publish.runner", changes_other_hosts)]
 fn runner(
     cx: &Context,
     fun: String,

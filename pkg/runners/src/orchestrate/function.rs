@@ -89,9 +89,7 @@ impl State for SaltFunction {
     }
 
     fn apply(&self, order: Order, cx: &Context, host: Writer) -> Result<Report> {
-        // A peer's call leaves its own host alone, and may change any other.
-        let only_reads = cx.registry.function(&self.name).is_some_and(|function| function.only_reads);
-        let answers = if only_reads && !self.name.starts_with("publish.") {
+        let answers = if cx.registry.function(&self.name).is_some_and(|function| function.changes_nothing) {
             self.sending.send(cx, order).inspect(|answers| answers.jid.iter().for_each(|jid| note(cx, "__jid__", jid)))
         } else {
             let runs_states = order.job.calls.iter().all(|call| call.function.starts_with("state."));
