@@ -2,9 +2,37 @@
 
 use std::collections::HashMap;
 
+pub trait Chain {
+    fn name(&self) -> &str;
+    fn rules(&self) -> &[String];
+}
+
+/// What one chain needs to have its removed rules again.
+pub struct Repair<'a, C> {
+    pub before: &'a C,
+    pub now: Option<&'a C>,
+    pub needs_making: bool,
+    /// As from [`reinsertions`].
+    pub missing: Vec<(usize, &'a String)>,
+}
+
+/// One for each chain of `before`. Without `after`, nobody saw what the removal left.
+pub fn repairs<'a, C: Chain>(
+    before: &'a [C],
+    after: Option<&'a [C]>,
+    now: &'a [C],
+) -> impl Iterator<Item = Repair<'a, C>> {
+    before.iter().map(move |before| {
+        let [after, now] = [after.unwrap_or(now), now].map(|all| all.iter().find(|it| it.name() == before.name()));
+        let missing = reinsertions(before.rules(), after.map_or(&[], C::rules), now.map_or(&[], C::rules));
+        // A preview has not yet brought back the chain that a later step deleted.
+        Repair { before, now, needs_making: now.is_none() && (after.is_none() || !missing.is_empty()), missing }
+    })
+}
+
 /// The rules of `before` that `after` lacks and `now` still does, each with the place, counted from 1, at which it goes
 /// back in when they are inserted in this order: right after the last earlier rule that is still there.
-pub fn reinsertions<'a>(before: &'a [String], after: &[String], now: &[String]) -> Vec<(usize, &'a String)> {
+fn reinsertions<'a>(before: &'a [String], after: &[String], now: &[String]) -> Vec<(usize, &'a String)> {
     let mut missing = HashMap::<&String, isize>::new();
     let mut kept = missing.clone();
     before.iter().for_each(|rule| *missing.entry(rule).or_default() += 1);

@@ -37,6 +37,16 @@ pub struct Chain {
     pub rules: Vec<String>,
 }
 
+impl crate::rule_order::Chain for Chain {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn rules(&self) -> &[String] {
+        &self.rules
+    }
+}
+
 impl Place {
     pub fn table(&self) -> Table {
         Table::new(&self.table, self.family)

@@ -6,7 +6,7 @@ use zester_host::undo::{Reverted, Reverting, Sort, Touched, Undo};
 use zester_host::{Result, Writer};
 
 use super::table::{Chain, Table};
-use crate::rule_order::reinsertions;
+use crate::rule_order::{Repair, repairs};
 
 pub enum Action {
     /// At this place, counted from 1, or else at the end.
@@ -130,12 +130,8 @@ impl Filtered {
     ) -> Result<Reverted> {
         let (now, mut made, mut lines, mut count) =
             (self.table.chains(reverting, only)?, String::new(), String::new(), 0);
-        for Chain { name, rules, .. } in before {
-            let [after, now] =
-                [after.unwrap_or(&now), &now].map(|chains| chains.iter().find(|chain| chain.name == *name));
-            let missing = reinsertions(rules, after.map_or(&[], |it| &it.rules), now.map_or(&[], |it| &it.rules));
-            // A preview has not yet brought back the chain that a later step deleted.
-            if now.is_none() && (after.is_none() || !missing.is_empty()) {
+        for Repair { before: Chain { name, .. }, needs_making, missing, .. } in repairs(before, after, &now) {
+            if needs_making {
                 made += &format!("-N {name}\n");
             }
             count += missing.len();

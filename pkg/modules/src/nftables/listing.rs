@@ -15,6 +15,16 @@ pub struct Chain {
     pub handles: Vec<u64>,
 }
 
+impl crate::rule_order::Chain for Chain {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn rules(&self) -> &[String] {
+        &self.rules
+    }
+}
+
 #[derive(Default)]
 pub struct Listing {
     pub chains: Vec<Chain>,

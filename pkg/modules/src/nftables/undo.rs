@@ -7,7 +7,7 @@ use zester_host::{Error, Host, Result, Writer};
 use super::listing::{Chain, Listing};
 use super::rule::essence;
 use super::table::{Table, script};
-use crate::rule_order::reinsertions;
+use crate::rule_order::{Repair, repairs};
 
 pub enum Place {
     First,
@@ -179,11 +179,8 @@ impl Filtered {
     ) -> Result<Reverted> {
         let (table, now) = (&self.table, self.table.chains(reverting, only)?);
         let (mut made, mut added) = (Vec::new(), Vec::new());
-        for Chain { name, heading, rules, .. } in before {
-            let [after, now] = [after.unwrap_or(&now), &now].map(|all| all.iter().find(|chain| chain.name == *name));
-            let missing = reinsertions(rules, after.map_or(&[], |it| &it.rules), now.map_or(&[], |it| &it.rules));
-            // A preview has not yet brought back the chain that a later step deleted.
-            if now.is_none() && (after.is_none() || !missing.is_empty()) {
+        for Repair { before: Chain { name, heading, .. }, now, needs_making, missing } in repairs(before, after, &now) {
+            if needs_making {
                 made.push(format!("add chain {table} {name} {{\n{}\n}}", heading.join("\n")));
             }
             for (earlier, (place, rule)) in missing.into_iter().enumerate() {
