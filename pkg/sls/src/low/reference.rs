@@ -65,19 +65,20 @@ impl Fault {
 impl Reference {
     /// `None` for an item such as `file:` that a template left without a name, which Salt skips.
     pub fn parse(item: &Value) -> Result<Option<Self>, Fault> {
-        let (module, name) = match item {
-            Value::Str(_) | Value::Markup(_) => return Ok(Some(Self { module: None, name: item.to_string().into() })),
-            Value::Dict(entry) if entry.len() == 1 => entry.iter().next().ok_or(Fault::Shape)?,
+        let entries = match item {
+            Value::Str(name) | Value::Markup(name) => return Ok(Some(Self { module: None, name: name.clone() })),
+            Value::Dict(entry) => entry.table(),
             _ => return Err(Fault::Shape),
         };
+        let (module, name) = entries.iter().next().filter(|_| entries.len() == 1).ok_or(Fault::Shape)?;
         let module = match module {
             Value::Str(module) if module.contains('.') => return Err(Fault::Dotted(module.to_string())),
-            Value::Str(module) => Some(module).filter(|module| &**module != "id"),
+            Value::Str(module) => (&**module != "id").then(|| module.clone()),
             _ => return Err(Fault::Shape),
         };
         match name {
             Value::None => Ok(None),
-            Value::Str(name) | Value::Markup(name) => Ok(Some(Self { module, name })),
+            Value::Str(name) | Value::Markup(name) => Ok(Some(Self { module, name: name.clone() })),
             Value::Int(number) => Ok(Some(Self { module, name: number.to_string().into() })),
             other => Err(Fault::NotText(other.kind())),
         }
