@@ -103,17 +103,20 @@ fn expand_function(options: TokenStream, mut item: ItemFn) -> syn::Result<proc_m
         #[allow(clippy::too_many_arguments)]
         #item
 
-        pub const #constant: ::zester_state::Function = ::zester_state::Function {
-            name: #name,
-            outputter: #outputter,
-            signature: || #signature,
-            only_reads: #only_reads,
-            changes_nothing: #changes_nothing,
-            call: |context, arguments| {
-                #(let #locals = #parsers;)*
-                arguments.finish(|| #signature, context)?;
-                #ident(context, #(#locals),*).map(::core::convert::Into::into)
-            },
+        pub const #constant: ::zester_state::Function = {
+            const SIGNATURE: fn() -> ::zester_state::Signature = || #signature;
+            ::zester_state::Function {
+                name: #name,
+                outputter: #outputter,
+                signature: SIGNATURE,
+                only_reads: #only_reads,
+                changes_nothing: #changes_nothing,
+                call: |context, arguments| {
+                    #(let #locals = #parsers;)*
+                    arguments.finish(SIGNATURE, context)?;
+                    #ident(context, #(#locals),*).map(::core::convert::Into::into)
+                },
+            }
         };
     })
 }

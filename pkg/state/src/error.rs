@@ -23,6 +23,11 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
     pub fn new(message: impl fmt::Display) -> Self {
+        Self::saying(&message)
+    }
+
+    /// Not generic, since there are thousands of callers.
+    fn saying(message: &dyn fmt::Display) -> Self {
         Self {
             message: message.to_string(),
             changes: None,
@@ -60,7 +65,13 @@ impl fmt::Display for Error {
 /// Lets `?` take any error. That is why `Error` is not itself a `std::error::Error`.
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
-        let from_host = (&error as &dyn std::error::Error).downcast_ref();
+        Self::caused_by(&error)
+    }
+}
+
+impl Error {
+    fn caused_by(error: &(dyn std::error::Error + 'static)) -> Self {
+        let from_host = error.downcast_ref();
         let possibly_changed = matches!(from_host, Some(HostError::Tool { .. }));
         // These speak of the journal alone.
         let is_public =

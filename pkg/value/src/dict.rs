@@ -39,6 +39,13 @@ impl Dict {
         Self::holding(Inner { entries, ordered, deferred: None })
     }
 
+    /// Not generic, or each of many hundred callers would get its own copy of the table's code.
+    fn collecting(entries: &mut dyn Iterator<Item = (Value, Value)>) -> Self {
+        let mut table = Table::default();
+        table.extend(entries);
+        Self::from_table(table, false)
+    }
+
     fn holding(inner: Inner) -> Self {
         Self(Arc::new(Mutex::new(inner)))
     }
@@ -97,12 +104,18 @@ impl Dict {
 
     /// Sets an entry and returns the earlier value. The key must be [hashable](Value::is_hashable).
     pub fn insert(&self, key: impl Into<Value>, value: impl Into<Value>) -> Option<Value> {
-        let (key, value) = (key.into(), value.into());
+        self.put(key.into(), value.into())
+    }
+
+    fn put(&self, key: Value, value: Value) -> Option<Value> {
         self.lock().entries.insert(key, value).1
     }
 
     pub fn extend(&self, entries: impl IntoIterator<Item = (Value, Value)>) {
-        let entries: Vec<_> = entries.into_iter().collect();
+        self.put_all(entries.into_iter().collect());
+    }
+
+    fn put_all(&self, entries: Vec<(Value, Value)>) {
         self.lock().entries.extend(entries);
     }
 
@@ -173,9 +186,7 @@ impl Dict {
 
 impl<K: Into<Value>, V: Into<Value>> FromIterator<(K, V)> for Dict {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(entries: I) -> Self {
-        let mut table = Table::default();
-        table.extend(entries.into_iter().map(|(key, value)| (key.into(), value.into())));
-        Self::from_table(table, false)
+        Self::collecting(&mut entries.into_iter().map(|(key, value)| (key.into(), value.into())))
     }
 }
 

@@ -36,6 +36,7 @@ impl Arguments {
         Self { is_shared, ..self }
     }
 
+    #[inline]
     fn may_have(&self, names: &[&'static str]) -> bool {
         !self.positional.is_empty() || names.iter().any(|name| self.lengths & length_bit(name) != 0)
     }
@@ -61,6 +62,7 @@ impl Arguments {
         self.positional.front().into_iter().chain(named).for_each(zester_value::secret::note_declared);
     }
 
+    #[inline(never)]
     pub fn optional<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Option<T>> {
         if !self.may_have(names) {
             return Ok(None);
@@ -72,10 +74,13 @@ impl Arguments {
         }
     }
 
+    #[inline(never)]
     pub fn required<T: FromArg>(&mut self, names: &[&'static str]) -> Result<T> {
-        self.optional(names)?.or_else(T::absent).ok_or_else(|| {
-            Error::public(format_args!("Missing parameter {} for {}", names.first().unwrap_or(&""), self.function))
-        })
+        self.optional(names)?.or_else(T::absent).ok_or_else(|| self.missing(names))
+    }
+
+    fn missing(&self, names: &[&'static str]) -> Error {
+        Error::public(format_args!("Missing parameter {} for {}", names.first().unwrap_or(&""), self.function))
     }
 
     pub fn variadic<T: FromArg>(&mut self, names: &[&'static str]) -> Result<Vec<T>> {
@@ -99,7 +104,7 @@ impl Arguments {
     }
 
     /// Refuses, or warns of, whatever parsing left.
-    pub fn finish(&mut self, signature: impl FnOnce() -> Signature, cx: &Context) -> Result<()> {
+    pub fn finish(&mut self, signature: fn() -> Signature, cx: &Context) -> Result<()> {
         let function = self.function;
         if !self.positional.is_empty() {
             fail!("{function} got {} more positional argument(s) than it takes", self.positional.len());

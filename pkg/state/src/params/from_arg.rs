@@ -26,9 +26,11 @@ pub trait FromArg: Sized {
 
 /// The error never quotes the value, which may be secret.
 pub fn convert<T: FromArg>(name: &str, value: &Value) -> Result<T> {
-    T::from_arg(value).ok_or_else(|| {
-        Error::public(format_args!("'{name}' must be {}, and the value given ({}) is not", T::expected(), value.kind()))
-    })
+    T::from_arg(value).ok_or_else(|| misfit(name, T::expected, value))
+}
+
+fn misfit(name: &str, expected: fn() -> String, value: &Value) -> Error {
+    Error::public(format_args!("'{name}' must be {}, and the value given ({}) is not", expected(), value.kind()))
 }
 
 macro_rules! arguments {

@@ -39,6 +39,7 @@ impl Signature {
         Self { doc, parameters: Vec::new(), unsupported: unsupported.to_vec(), no_effect: no_effect.to_vec(), lenient }
     }
 
+    #[inline(never)]
     pub fn parameter<T: FromArg>(
         mut self,
         names: &'static [&'static str],

@@ -2,13 +2,15 @@
 
 use std::rc::Rc;
 
+use zester_host::Writer;
 use zester_plan::Step;
 use zester_value::Value;
 
 use super::globals::Retry;
 use super::{Frame, Globals, Outcome, Run, guards, redaction, rehearsal, slots};
 use crate::{
-    Arguments, Callable, Check, Context, Error, Mode, Provider, Result, Scope, State, StateFunction, did_you_mean,
+    Arguments, Callable, Check, Context, Error, Mode, Provider, Report, Result, Scope, State, StateFunction,
+    did_you_mean,
 };
 
 /// A state whose arguments are parsed, with its type erased.
@@ -27,31 +29,67 @@ impl<S: State> Prepared for S {
     }
 
     fn run(&self, cx: &Scope) -> Result<Outcome> {
-        act_on(self, freshly(self, cx, || self.check(cx))?, cx)
+        act_on(freshly(self, cx, Erased::check)?, cx)
     }
 
     fn react(&self, cx: &Scope) -> Result<Option<Outcome>> {
-        freshly(self, cx, || State::react(self, cx))?.map(|check| act_on(self, check, cx)).transpose()
+        freshly(self, cx, Erased::react)?.map(|check| act_on(check, cx)).transpose()
+    }
+}
+
+/// A change that a check has found, and that is made by calling it.
+type Pending<'a> = Box<dyn FnOnce(&Context, Writer) -> Result<Report> + 'a>;
+
+/// A [`State`] without the type of its change, so that what acts on it is compiled once and not for each state.
+trait Erased {
+    fn check(&self, cx: &Context) -> Result<Check<Pending<'_>>>;
+    fn react(&self, cx: &Context) -> Result<Option<Check<Pending<'_>>>>;
+    fn refresh(&self, host: Writer) -> Result<()>;
+}
+
+impl<S: State> Erased for S {
+    fn check(&self, cx: &Context) -> Result<Check<Pending<'_>>> {
+        State::check(self, cx).map(|check| pending(self, check))
+    }
+
+    fn react(&self, cx: &Context) -> Result<Option<Check<Pending<'_>>>> {
+        State::react(self, cx).map(|check| Some(pending(self, check?)))
+    }
+
+    fn refresh(&self, host: Writer) -> Result<()> {
+        State::refresh(self, host)
+    }
+}
+
+fn pending<S: State>(state: &S, check: Check<S::Change>) -> Check<Pending<'_>> {
+    match check {
+        Check::Holds(report) => Check::Holds(report),
+        Check::Differs(change, preview) => Check::Differs(Box::new(|cx, host| state.apply(change, cx, host)), preview),
     }
 }
 
 /// Checks once more if the first check found a tool stale and the run may refresh it.
-fn freshly<T>(state: &impl State, cx: &Scope, check: impl Fn() -> Result<T>) -> Result<T> {
-    let first = check();
+#[inline(never)]
+fn freshly<'a, T>(
+    state: &'a (dyn Erased + 'a),
+    cx: &Scope,
+    check: fn(&'a (dyn Erased + 'a), &Context) -> Result<T>,
+) -> Result<T> {
+    let first = check(state, cx);
     let Some(frame) = cx.frame.as_ref().filter(|frame| frame.is_stale.take() && cx.mode() == Mode::Apply) else {
         return first;
     };
     frame.dimensions.take();
     state.refresh(cx.writer()?)?;
-    check()
+    check(state, cx)
 }
 
-fn act_on<S: State>(state: &S, check: Check<S::Change>, cx: &Scope) -> Result<Outcome> {
+fn act_on(check: Check<Pending>, cx: &Scope) -> Result<Outcome> {
     Ok(match check {
         Check::Holds(report) => Outcome::new(Some(true), report),
         Check::Differs(change, preview) if cx.mode() == Mode::Apply => {
             drop(preview);
-            Outcome::new(Some(true), super::capture::around(cx, || state.apply(change, cx, cx.writer()?))?)
+            Outcome::new(Some(true), super::capture::around(cx, || change(cx, cx.writer()?))?)
         }
         Check::Differs(_, preview) => Outcome::new(None, preview),
     })
