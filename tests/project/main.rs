@@ -8,3 +8,4 @@ mod package;
 mod programs;
 mod reference;
 mod salt_functions;
+mod switch;

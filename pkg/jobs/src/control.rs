@@ -1,4 +1,4 @@
-//! Asking the daemon about its schedule and beacons. One line of text is the request, and MessagePack the answer.
+//! Asking the daemon about its schedule, its beacons and its master. One line of text is the request, and MessagePack the answer.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::Shutdown;
@@ -9,13 +9,15 @@ use zester_value::{Value, msgpack};
 
 use crate::refresh::PATIENCE;
 
-/// The daemon reads its tables again before it answers any of these.
+/// The daemon reads its tables again before it answers any but the last of these.
 pub enum Request<'a> {
     Reload,
     /// Start this scheduled job now.
     Run(&'a str),
     /// Tell of this scheduled job's turns.
     Status(&'a str),
+    /// Tell the `id` that it is signed in with, and its `master`.
+    SignedIn,
 }
 
 impl<'a> Request<'a> {
@@ -24,6 +26,7 @@ impl<'a> Request<'a> {
             ("reload", _) => Some(Self::Reload),
             ("run", name) => Some(Self::Run(name)),
             ("status", name) => Some(Self::Status(name)),
+            ("signed-in", _) => Some(Self::SignedIn),
             _ => None,
         }
     }
@@ -39,6 +42,7 @@ impl<'a> Request<'a> {
             Self::Reload => ("reload", ""),
             Self::Run(name) => ("run", name),
             Self::Status(name) => ("status", name),
+            Self::SignedIn => ("signed-in", ""),
         };
         let mut answer = Vec::new();
         socket.set_read_timeout(Some(PATIENCE))?;

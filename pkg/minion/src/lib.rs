@@ -1,6 +1,6 @@
 //! The minion: a small daemon that listens for jobs, and a child process for each.
 //!
-//! The daemon's program does not even contain the engine. Whatever needs memory or can fail, it hands to a [`worker`].
+//! The daemon runs no engine. Whatever needs memory or can fail, it hands to a [`worker`].
 
 #![expect(clippy::disallowed_methods, reason = "the daemon keeps stores and starts processes of its own")]
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, sleep, timeout};
 use zester_config::MasterAddress;
-use zester_value::{Dict, Value, msgpack};
+use zester_value::{Dict, Value, dict, msgpack};
 use zester_wire::client::{Client, JobReader, Session, Subscriber};
 use zester_wire::{Error, Job, Result};
 
@@ -125,6 +125,13 @@ impl Daemon {
                     return error;
                 }
             }
+        }
+    }
+
+    pub(super) fn standing(&self) -> std::result::Result<Dict, String> {
+        match self.master.borrow().as_ref().filter(|_| self.is_connected.get()) {
+            Some((address, _)) => Ok(dict! { "id" => &self.settings.id, "master" => address.to_string() }),
+            None => Err("it is not signed in to a master, and its log has the cause".into()),
         }
     }
 

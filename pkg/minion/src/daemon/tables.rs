@@ -73,15 +73,18 @@ impl Daemon {
     async fn answer_control(self: Rc<Self>, mut asker: UnixStream) -> io::Result<()> {
         let mut text = String::new();
         (&mut asker).take(LONGEST_REQUEST).read_to_string(&mut text).await?;
-        let answer = self.reload_tables().and_then(|()| match Request::parse(&text) {
-            Some(Request::Reload) => Ok(Dict::new()),
-            Some(Request::Status(name)) => Ok(self.schedule.borrow().status(name, &Now::read())),
-            Some(Request::Run(name)) => {
+        let answer = match Request::parse(&text) {
+            Some(Request::Reload) => self.reload_tables().map(|()| Dict::new()),
+            Some(Request::Status(name)) => {
+                self.reload_tables().map(|()| self.schedule.borrow().status(name, &Now::read()))
+            }
+            Some(Request::Run(name)) => self.reload_tables().and_then(|()| {
                 let started = self.schedule.borrow().task(name).and_then(|task| self.start_scheduled(name, task));
                 started.map(|()| Dict::new()).map_err(|cause| format!("Failed to run job {name} on minion: {cause}."))
-            }
+            }),
+            Some(Request::SignedIn) => self.standing(),
             None => Err("the running minion does not know this request; restart it".into()),
-        });
+        };
         asker.write_all(&msgpack::pack(&answer.unwrap_or_else(|error| dict! { "error" => error }).into())).await
     }
 }
