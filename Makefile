@@ -10,6 +10,7 @@ AS_ROOT := --config 'target."cfg(unix)".runner = "$(strip $(SUDO) env $(TEST_ENV
 CRATE_SUITES := $(notdir $(patsubst %/main.rs,%,$(wildcard pkg/*/tests/*/main.rs)) $(basename $(wildcard pkg/*/tests/*.rs)))
 DENY := PATH="$$PATH:$(TOOLS)/deny/bin" cargo deny --locked check
 FUZZ_SECONDS := 600
+DIST_ARCH := x86_64 aarch64
 
 .PHONY: build check test lint deny advisories fuzz demo bench dist docs snapshots
 
@@ -32,7 +33,7 @@ lint:
 	cd pkg/python && PATH="$(TOOLS)/lint/bin:$$PATH" && ruff format --check && ruff check && mypy
 	cd tests && PATH="$(TOOLS)/lint/bin:$$PATH" && ruff format --check && ruff check
 	cargo fmt --check
-	cargo clippy --all-targets --all-features --locked -- -D warnings
+	cargo clippy --all-targets --features libfuzzer-sys --locked -- -D warnings
 
 deny:
 	@tests/tools/prepare.sh deny
@@ -60,8 +61,9 @@ bench: build
 	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
 	$(SUDO) tests/bench/master.sh target/release $(TOOLS)/salt/bin
 
-dist: build
-	cmd/dist/package.sh target/release dist
+dist:
+	@tests/tools/prepare.sh dist
+	PATH="$(TOOLS)/cross/bin:$$PATH" cmd/dist/release.sh dist $(DIST_ARCH)
 
 docs:
 	[ ! -e $(TOOLS)/salt ] || $(TOOLS)/salt/bin/python tests/project/salt_functions.py >tests/project/salt_functions.txt

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, lint, deny, fuzz, demo, bench or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, dist, lint, deny, fuzz, demo, bench or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
 deny_release=0.19.0
 linters=(ruff==0.17.8 mypy==2.5.0)
+cross_tools=(ziglang==0.17.1 cargo-zigbuild==0.24.1)
 extension=saltext.apache==1.0.1
 pepper=salt-pepper==0.7.6
 oldest_python=3.6
@@ -34,12 +35,14 @@ install_salt() {
   touch "$tools/salt/$salt_release"
 }
 
-install_linters() {
-  [[ $(cat "$tools/lint/complete" 2>/dev/null) != "${linters[*]}" ]] || return 0
-  echo "Installing ${linters[*]} into $tools/lint"
-  python3 -m venv --clear "$tools/lint"
-  "$tools/lint/bin/pip" install --quiet --disable-pip-version-check "${linters[@]}"
-  echo "${linters[*]}" >"$tools/lint/complete"
+install_from_pypi() {
+  local folder=$tools/$1
+  shift
+  [[ $(cat "$folder/complete" 2>/dev/null) != "$*" ]] || return 0
+  echo "Installing $* into $folder"
+  python3 -m venv --clear "$folder"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+  echo "$*" >"$folder/complete"
 }
 
 # Apart from Salt, so that only the test that asks for it finds it.
@@ -120,9 +123,14 @@ fi
 install_packages gcc libc6-dev libssl-dev pkg-config
 case $1 in
   build) ;;
+  dist)
+    # A program of the other architecture prints its manual pages under qemu.
+    install_packages binutils elfutils libc6-amd64-cross libc6-arm64-cross make perl python3-venv qemu-user rpm
+    install_from_pypi cross "${cross_tools[@]}"
+    ;;
   lint)
     install_packages python3-venv
-    install_linters
+    install_from_pypi lint "${linters[@]}"
     ;;
   fuzz) install_packages g++ ;;
   demo)
@@ -135,7 +143,7 @@ case $1 in
     install_salt
     ;;
   test)
-    install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf git gnupg hostname iproute2 \
+    install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf elfutils git gnupg hostname iproute2 \
       libnss-extrausers locales nftables openssh-client openssl passwd patch procps rpm strace systemd systemd-container \
       tzdata unzip util-linux xz-utils zip
     install_salt
@@ -153,7 +161,7 @@ case $1 in
       bind9-dnsutils dnsmasq-base iputils-ping traceroute
     ;;
   *)
-    echo "usage: $0 build|lint|deny|fuzz|demo|bench|test" >&2
+    echo "usage: $0 build|dist|lint|deny|fuzz|demo|bench|test" >&2
     exit 2
     ;;
 esac
