@@ -11,6 +11,7 @@ mod copying;
 mod events;
 mod failures;
 mod files;
+mod masters;
 mod migration;
 mod minion;
 mod operators;

@@ -1,14 +1,11 @@
 use zester_testhost::{TestHost, json};
 
-use crate::support::offer_servers;
+use zester_testhost::debs::start_postgres;
 
 /// A server of its own, whose port is in the pillar. Over TCP it asks for a password.
 pub fn server() -> TestHost {
     let host = TestHost::new();
-    offer_servers(&host);
-    host.sh("[ -e /usr/bin/pg_createcluster ] || { apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql; }
-        mkdir -p /run/postgresql; chown postgres /run/postgresql
-        pg_createcluster --start --port 5499 --locale C.UTF-8 $(ls /usr/lib/postgresql | tail -1) tests -- --no-sync --auth-local peer --auth-host md5");
+    start_postgres(&host);
     host.pillar("postgres.port: 5499");
     host
 }

@@ -1,4 +1,4 @@
-pub use zester_testhost::debs::{apt_host, build_debs, use_local_repository};
+pub use zester_testhost::debs::{apt_host, build_debs, offer_servers, use_local_repository};
 use zester_testhost::{Json, Reply, TestHost};
 
 /// The one result of a run.
@@ -48,17 +48,4 @@ pub fn latest_run(host: &TestHost) -> String {
 #[track_caller]
 pub fn call(host: &TestHost, line: &str) -> Json {
     host.call(&line.split(' ').collect::<Vec<_>>()).expect_success().local()
-}
-
-/// Lets apt install the servers that `make test` has downloaded.
-pub fn offer_servers(host: &TestHost) {
-    let debs = std::env::var("ZESTER_TEST_DEBS").expect("`make test` sets ZESTER_TEST_DEBS");
-    use_local_repository(host);
-    for deb in std::fs::read_dir(debs).unwrap().flatten().filter(|deb| deb.path().is_file()) {
-        host.write(
-            &format!("/srv/repo/{}", deb.file_name().display()).replace('%', "_"),
-            std::fs::read(deb.path()).unwrap(),
-        );
-    }
-    build_debs(host, "");
 }

@@ -133,7 +133,7 @@ pub fn run(cli: Cli) -> Result<ExitCode, Failure> {
     }
     let keys = Keys {
         cli: &cli,
-        store: KeyStore::new(&settings.pki_dir),
+        store: KeyStore::open(&settings, cli.rotate_aes_key)?,
         printer: cli.output.printer(&settings.raw)?,
         settings,
     };
@@ -188,9 +188,8 @@ impl Keys<'_> {
     fn matching(&self, globs: &str, states: &[KeyState]) -> Result<Vec<Key>, Failure> {
         let mut keys = Vec::new();
         for &state in states {
-            for id in self.store.list(state)?.into_iter().filter(|id| matches(globs, id.as_str())) {
-                keys.extend(self.store.read(state, &id)?.map(|pem| Key { state, id, pem }));
-            }
+            let found = self.store.read_all(state, |id| matches(globs, id.as_str()))?;
+            keys.extend(found.into_iter().map(|(id, pem)| Key { state, id, pem }));
         }
         Ok(keys)
     }

@@ -3,6 +3,7 @@
 mod access;
 mod admission;
 mod api;
+mod database;
 mod files;
 mod git;
 mod identity;
@@ -26,6 +27,7 @@ use std::path::PathBuf;
 pub use access::AccessSettings;
 pub use admission::{Admission, SignedMasters};
 pub use api::{ApiSettings, Tls};
+pub use database::DatabaseSettings;
 pub use files::{MAX_FILE, expand as expand_glob};
 pub use git::{GitOrigin, GitRemote, RefType, SaltenvOverride};
 pub use log::LogSettings;
@@ -35,7 +37,7 @@ pub use modules::ModuleRules;
 pub use python::{PythonSettings, SaltLibrary};
 pub use reactor::{ReactorMap, ReactorSettings};
 pub use reader::{Roots, Setting};
-pub use safety::SafetySettings;
+pub use safety::{SAFETY_FEATURES, SafetySettings};
 pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
 pub use table::{Entries, Table, beacon_options};
 

@@ -9,8 +9,8 @@ use crate::paths::{Paths, user_state_dir};
 use crate::reader::Reader;
 use crate::trees::Trees;
 use crate::{
-    AccessSettings, Admission, Error, LogSettings, PythonSettings, ReactorSettings, Role, Roots, SourceSettings,
-    unsupported,
+    AccessSettings, Admission, DatabaseSettings, Error, LogSettings, PythonSettings, ReactorSettings, Role, Roots,
+    SourceSettings, unsupported,
 };
 
 /// Clones share the dicts. There is no `Debug`: the settings can hold passwords.
@@ -32,6 +32,8 @@ pub struct MasterSettings {
     /// For `zester-key`.
     pub key_log: LogSettings,
     pub admission: Admission,
+    /// `None` for the embedded store. In a child of the master, it lacks its URL.
+    pub database: Option<DatabaseSettings>,
     /// Runners to call by the clock.
     pub schedule: Dict,
     /// The most bytes in a file that a minion pushes. `None` if it may push none.
@@ -135,6 +137,7 @@ impl MasterSettings {
             log: LogSettings::read(&mut reader, &paths.root, "log_file"),
             key_log: LogSettings::read(&mut reader, &paths.root, "key_logfile").with_only_warnings_shown(),
             admission: Admission::read(&mut reader, &paths),
+            database: DatabaseSettings::read(&mut reader),
             schedule: reader.given("schedule").unwrap_or_default(),
             file_recv: Some(reader.get::<u64>("file_recv_max_size", 100).saturating_mul(1 << 20))
                 .filter(|_| reader.get("file_recv", false)),

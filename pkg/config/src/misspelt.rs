@@ -8,7 +8,7 @@ use crate::{git, sources, unsupported};
 /// Settings that have no default among the raw ones, because they are optional or another crate reads them.
 const WITHOUT_DEFAULT: &str = "ext_pillar ext_pillar_first master_tops master_tops_first mine_functions mine_interval \
     log_file log_level_logfile key_logfile disable_modules whitelist_modules whitelist_state_modules state_events \
-    autosign_grains beacons beacons_dirs loop_interval \
+    autosign_grains beacons beacons_dirs loop_interval database database_password_file database_timeout \
     capture capture_ignore rehearse_hosts rehearse_max_mib \
     startup_states sls_list top_file schedule jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks env_order \
     state_top_saltenv state_queue extension_modules extmod_whitelist extmod_blacklist autoload_dynamic_modules \

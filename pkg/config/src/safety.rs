@@ -1,8 +1,12 @@
-//! The settings for capture and rehearsal.
+//! The safety arguments, and the settings for capture and rehearsal.
 
 use std::path::PathBuf;
 
 use crate::reader::Reader;
+
+/// The safety arguments and functions that this release's minion honours. One that lacks an argument would ignore it, and apply.
+pub const SAFETY_FEATURES: [&str; 6] =
+    ["capture", "revert_on_fail", "revert_unless_confirmed", "state.confirm", "state.revert", "strict"];
 
 #[derive(Clone, Default)]
 pub struct SafetySettings {

@@ -5,18 +5,20 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use zester_config::SAFETY_FEATURES;
 use zester_fleet::rollout::named;
 use zester_fleet::short_form::is_state_function;
 use zester_value::Value;
 use zester_wire::operator::Publish;
 use zester_wire::{Call, JobReturn, MinionId, Targeting};
 
+use crate::cluster::Question;
 use crate::roster::Minion;
 use crate::targeting::Unknown;
 use crate::{Error, Master, Result, lock};
 
-/// No minion knows `rehearse` or `rollout`, which are options of the command.
-const SAFETY_ARGUMENTS: [&str; 6] = ["capture", "rehearse", "revert_on_fail", CONFIRMED, "rollout", "strict"];
+/// Options of the command. As arguments, no minion knows them.
+const OPTIONS: [&str; 2] = ["rehearse", "rollout"];
 /// Execution functions take this one too.
 const CONFIRMED: &str = "revert_unless_confirmed";
 const REVERT: &str = "state.revert";
@@ -35,7 +37,8 @@ fn needs(job: &Publish) -> Vec<&'static str> {
             && kwargs.get(name).is_some_and(|value| value.is_true())
             && !(name == "strict" && state.starts_with("ini."))
     };
-    let given = SAFETY_ARGUMENTS.into_iter().filter(|name| job.calls.iter().any(|call| is_given(call, name)));
+    let arguments = SAFETY_FEATURES.into_iter().filter(|name| !name.contains('.')).chain(OPTIONS);
+    let given = arguments.filter(|name| job.calls.iter().any(|call| is_given(call, name)));
     given.chain(job.must_be_revertible.then_some(REVERT)).collect()
 }
 
@@ -69,7 +72,15 @@ impl Master {
         let reads_data = self.needs_minion_data(&job.target)?;
         let (mut listening, audience) =
             (if reads_data { self.roster.all() } else { members.to_vec() }, self.publisher.audience(&self.gate));
-        listening.retain(|minion| audience.includes(minion));
+        let (candidates, ids) = (listening.len(), || listening.iter().map(|minion| minion.id.clone()).collect());
+        let elsewhere = self.ask_others(|| Question::RollCall(Some(ids())));
+        for minion in listening.iter().filter(|_| self.cluster.is_some()) {
+            // Only the master that it signed in to can know that it is still the same daemon.
+            if elsewhere.seen.contains_key(&minion.id) || !audience.includes(minion) {
+                *lock(&minion.abilities) = elsewhere.seen.get(&minion.id).and_then(|seen| seen.abilities.clone());
+            }
+        }
+        listening.retain(|minion| audience.includes(minion) || elsewhere.may_include(&minion.id));
         self.ask_abilities(&listening, &job.user)?;
         let unable: Vec<_> =
             members.iter().filter_map(|it| Some((&it.id, it.lacks(&needs).filter(|all| !all.is_empty())?))).collect();
@@ -81,7 +92,8 @@ impl Master {
             )));
         }
         let is_able = |minion: &Arc<Minion>| minion.lacks(&needs).is_some_and(|lacking| lacking.is_empty());
-        if listening.iter().all(is_able) {
+        // Another master sends the job later, perhaps to more minions than it has named.
+        if listening.iter().all(is_able) && (self.cluster.is_none() || listening.len() == candidates) {
             return Ok(None);
         }
         let known = self.matching_among(members.to_vec(), &job.target, Unknown::DoesNotMatch)?;
@@ -95,6 +107,9 @@ impl Master {
         }
         let (jid, ids): (_, Vec<_>) = (self.jobs.new_jid(), unknown.iter().map(|minion| minion.id.clone()).collect());
         unknown.iter().for_each(|minion| *lock(&minion.asked_abilities) = Some(jid.clone()));
+        // So that the other masters pass the answers on.
+        let (follower, _notices) = self.bus.listen();
+        lock(&follower.jobs).extend(self.cluster.as_ref().map(|_| jid.clone()));
         let question = Call::new("grains.item", GRAINS.map(Value::from).into());
         self.send(
             zester_wire::Job::new(jid, vec![question], Targeting::list(&ids), user.into(), Default::default()),

@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use zester_wire::operator::{self, Notice, Reply};
 use zester_wire::zmtp::Bytes;
 use zester_wire::{Jid, JobReturn};
 
+use crate::cluster::{Cluster, Letter, Waiting};
 use crate::event::Event;
 use crate::lock;
 use crate::reactor::Reactor;
@@ -22,6 +24,29 @@ const WATCHED_JOBS: usize = 1000;
 pub struct Bus {
     listeners: Mutex<Vec<Weak<Listener>>>,
     pub reactor: Reactor,
+    cluster: Option<Arc<Cluster>>,
+}
+
+/// What one master's operators want to hear of.
+#[derive(Default)]
+pub struct Interest {
+    /// The ids of jobs.
+    pub follows: BTreeSet<String>,
+    pub watches: bool,
+}
+
+/// What decides who may see an event.
+#[derive(Serialize, Deserialize)]
+struct Privacy {
+    job: Option<Jid>,
+    started_by: Option<String>,
+}
+
+/// An event, for the operators at other masters.
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    event: operator::Event,
+    privacy: Privacy,
 }
 
 /// Which events an operator gets.
@@ -35,16 +60,16 @@ pub enum Watch {
 }
 
 impl Watch {
-    fn wants(&mut self, event: &Event) -> bool {
+    fn wants(&mut self, privacy: &Privacy) -> bool {
         let Self::JobsOf(user, own) = self else { return matches!(self, Self::All) };
-        let Some(jid) = event.private_to() else { return true };
-        if event.started_by() == Some(user) {
+        let Some(jid) = &privacy.job else { return true };
+        if privacy.started_by.as_ref() == Some(user) {
             own.insert(jid.clone());
         }
         if own.len() > WATCHED_JOBS {
             own.pop_first();
         }
-        own.contains(&jid)
+        own.contains(jid)
     }
 }
 
@@ -79,8 +104,8 @@ fn encode(reply: &Reply) -> Bytes {
 }
 
 impl Bus {
-    pub fn new(reactor: Reactor) -> Self {
-        Self { listeners: Mutex::default(), reactor }
+    pub fn new(reactor: Reactor, cluster: Option<Arc<Cluster>>) -> Self {
+        Self { listeners: Mutex::default(), reactor, cluster }
     }
 
     pub fn listen(&self) -> (Arc<Listener>, UnboundedReceiver<Bytes>) {
@@ -106,25 +131,59 @@ impl Bus {
         notify(&self.those(|listener| lock(&listener.jobs).contains(&answer.jid)), || Notice::Return(answer.clone()));
     }
 
+    pub fn interest(&self) -> Interest {
+        let (listeners, mut interest) = (self.those(|_| true), Interest::default());
+        for listener in listeners {
+            interest.follows.extend(lock(&listener.jobs).iter().map(Jid::to_string));
+            interest.watches |= !matches!(*lock(&listener.watch), Watch::None);
+        }
+        interest
+    }
+
     /// `event` runs only if someone is watching, or may react.
     pub fn emit<'a>(&self, event: impl FnOnce() -> Event<'a>) {
+        self.spread(event, self.cluster.as_deref().filter(|cluster| cluster.is_watched()), true);
+    }
+
+    /// For what every master notices by itself. Only one `reacts`.
+    pub fn emit_on_each_master<'a>(&self, reacts: bool, event: impl FnOnce() -> Event<'a>) {
+        self.spread(event, None, reacts);
+    }
+
+    /// Another master's event.
+    pub fn repeat(&self, Announcement { event, privacy }: Announcement) {
+        notify(&self.those(|listener| lock(&listener.watch).wants(&privacy)), || Notice::Event(event));
+    }
+
+    fn spread<'a>(&self, event: impl FnOnce() -> Event<'a>, others: Option<&Cluster>, reacts: bool) {
         let mut watchers = self.those(|listener| !matches!(*lock(&listener.watch), Watch::None));
-        if watchers.is_empty() && self.reactor.rules.are_none() {
+        if watchers.is_empty() && others.is_none() && self.reactor.rules.are_none() {
             return;
         }
         let event = event();
-        watchers.retain(|watcher| lock(&watcher.watch).wants(&event));
+        let privacy = Privacy { job: event.private_to(), started_by: event.started_by().cloned() };
+        watchers.retain(|watcher| lock(&watcher.watch).wants(&privacy));
         let tag = event.tag();
-        let rules = self.reactor.rules.matching(&tag).filter(|_| event.may_get_reactions());
-        if watchers.is_empty() && rules.is_none() {
+        let rules = self.reactor.rules.matching(&tag).filter(|_| reacts && event.may_get_reactions());
+        if watchers.is_empty() && others.is_none() && rules.is_none() {
             return;
         }
-        let (cause, is_untrusted, data) = (event.cause(&self.reactor), event.is_untrusted(), event.into_data());
+        let (cause, job, is_untrusted) = (event.cause(&self.reactor), event.stems_from(), event.is_untrusted());
+        let data = event.into_data();
         data.insert("_stamp", Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S.%6f").to_string());
         let event = operator::Event { tag, data: data.into() };
         notify(&watchers, || Notice::Event(event.clone()));
-        if let Some(rules) = rules {
-            self.reactor.offer(rules, event, cause, is_untrusted);
+        if let Some(others) = others {
+            others.post(Letter::Event(Announcement { event: event.clone(), privacy }));
+        }
+        match (rules, &self.cluster) {
+            (None, _) => {}
+            (Some(rules), None) => _ = self.reactor.offer(rules, event, cause, is_untrusted, None),
+            (Some(rules), Some(cluster)) => {
+                // A cause stays in the leader's memory, under a job's id.
+                let stems_from = job.or_else(|| cause.map(|cause| self.reactor.name(&cause)));
+                cluster.add_reaction(&Waiting { rules, event, stems_from, is_untrusted });
+            }
         }
     }
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use zester_value::Dict;
-use zester_wire::operator::{self, Command, HOOK_TAG, MinionData, Notice, Presence, Reply};
+use zester_wire::operator::{self, Command, HOOK_TAG, MinionData, Notice, Reply};
 use zester_wire::{MinionId, Targeting};
 
 use crate::access::Caller;
 use crate::allowance::EACH_SECOND;
 use crate::bus::{Listener, Watch};
+use crate::cluster::Question;
 use crate::event::{Event, MAX_TAG};
 use crate::store::Data;
 use crate::targeting::Unknown;
@@ -35,6 +36,7 @@ impl Master {
             Command::Publish(publish) => Reply::Published(self.publish(publish, caller, Some(operator))?),
             Command::Follow(jid) => {
                 lock(&operator.jobs).insert(jid.clone());
+                self.cluster.iter().for_each(|cluster| cluster.declare_interest());
                 let earlier = self.store.snapshot()?.returns(&jid)?;
                 earlier.into_iter().for_each(|answer| operator.reply(&Reply::Notice(Notice::Return(answer))));
                 Reply::Done
@@ -61,6 +63,7 @@ impl Master {
             Command::Events => {
                 let own_jobs = caller.name.clone().filter(|_| !caller.sees_all_jobs());
                 *lock(&operator.watch) = own_jobs.map_or(Watch::All, |user| Watch::JobsOf(user, Default::default()));
+                self.ask_others(|| Question::Watch);
                 Reply::Done
             }
             Command::Fire(event) => done(self.fire(event, caller)?),
@@ -74,9 +77,14 @@ impl Master {
             Command::RollOut(job, plan) => Reply::Jid(self.roll_out(job, plan, caller, operator)?),
             Command::Rollout(id) => Reply::Rollouts(self.rollout(&id)?.into_iter().collect()),
             Command::Rollouts => Reply::Rollouts(self.all_rollouts()?),
-            Command::AbortRollout(id) => Reply::Changed(self.abort_rollout(&id)),
+            Command::AbortRollout(id) => Reply::Changed(self.abort_rollout(&id)?),
             Command::Reactors => Reply::Reactors(self.bus.reactor.rules.all()),
-            Command::SetReactor { tag, files } => Reply::Changed(self.bus.reactor.rules.set(&tag, files)?),
+            Command::SetReactor { tag, files } => {
+                let is_changed = self.bus.reactor.rules.set(&tag, files.clone())?;
+                self.tell_others(|| Question::SetReactor { tag, files })?;
+                Reply::Changed(is_changed)
+            }
+            Command::CopyStore => done(self.store.leave_copy()?),
             Command::NewJid => Reply::Jid(self.jobs.new_jid()),
             Command::Run(runner) => Reply::Running(self.start_runner(runner, caller, Some(operator))?.0),
             Command::BeginRun(runner) => Reply::Running(self.begin_run(runner, caller)?),
@@ -96,8 +104,8 @@ impl Master {
     }
 
     fn cached(&self, data: Data, target: &Targeting, unknown: Unknown) -> Result<Dict> {
-        let snapshot = self.store.snapshot()?;
-        self.ids(target, unknown)?.iter().map(|id| Ok((id, snapshot.data(data, id)?))).collect()
+        let (snapshot, ids) = (self.store.snapshot()?, self.ids(target, unknown)?);
+        ids.iter().zip(snapshot.data(data, &ids)).map(|(id, value)| Ok((id, value?))).collect()
     }
 
     fn uncache(&self, data: Data, target: &Targeting, key: Option<String>) -> Result<()> {
@@ -110,8 +118,14 @@ impl Master {
     }
 
     fn clear_pillar_cache(&self, target: &Targeting, pillarenv: Option<&str>) -> Result<()> {
+        let minions = self.ids(target, Unknown::DoesNotMatch)?;
+        self.clear_own_pillar_cache(&minions, pillarenv)?;
+        self.tell_others(|| Question::ClearPillarCache { minions, pillarenv: pillarenv.map(Into::into) })
+    }
+
+    pub(crate) fn clear_own_pillar_cache(&self, minions: &[MinionId], pillarenv: Option<&str>) -> Result<()> {
         let Some(cache) = &self.pillar_cache else { return Ok(()) };
-        self.ids(target, Unknown::DoesNotMatch)?.iter().try_for_each(|id| cache.clear(id, pillarenv))
+        minions.iter().try_for_each(|id| cache.clear(id, pillarenv))
     }
 
     fn fire(&self, event: operator::Event, caller: &Caller) -> Result<()> {
@@ -124,18 +138,5 @@ impl Master {
         let data = event.data.as_dict().cloned().unwrap_or_default();
         self.bus.emit(|| Event::Fired { tag: &event.tag, data, cause: caller.cause.as_ref() });
         Ok(())
-    }
-
-    pub(crate) fn presence(&self) -> Presence {
-        let (audience, mut presence) = (self.publisher.audience(&self.gate), Presence::default());
-        for minion in self.roster.all() {
-            if audience.includes(&minion) {
-                presence.addresses.extend(lock(&minion.address).map(|address| (minion.id.clone(), address)));
-                presence.connected.push(minion.id.clone());
-            } else {
-                presence.absent.push(minion.id.clone());
-            }
-        }
-        presence
     }
 }

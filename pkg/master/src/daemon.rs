@@ -11,19 +11,20 @@ use zester_wire::Jid;
 
 use crate::access::Access;
 use crate::bus::Bus;
+use crate::cluster::{self, Cluster};
+use crate::database::Database;
 use crate::jobs::Jobs;
-use crate::keys::{KeyStore, create_private_folder};
+use crate::keys::table::Table;
+use crate::keys::{Folders, KeyStore, Place};
 use crate::pillar_cache::PillarCache;
 use crate::publisher::Publisher;
 use crate::reactor::Reactor;
 use crate::requests::files::FileServer;
 use crate::roster::Roster;
-use crate::store::{Data, Store};
+use crate::store::{Data, Store, shared};
 use crate::workers::{IDLE_LIFE, Workers};
-use crate::{Master, Result, account, lock, net};
+use crate::{Master, Result, STACK, account, lock, net};
 
-/// Deeply nested data is walked by recursion. Only the pages that are used take memory.
-const STACK: usize = 64 << 20;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 /// Runs the master until it gets SIGTERM or SIGINT.
@@ -45,13 +46,15 @@ async fn run(mut settings: MasterSettings) -> Result<()> {
     let ports = net::Ports::bind(&settings)?;
     settings.publish_port = ports.publish.local_addr()?.port();
     let (reactor, triggers) = Reactor::new(&settings.reactor)?;
-    let master = Arc::new(tokio::task::spawn_blocking(|| Master::open(settings, reactor)).await??);
+    let (master, start) = tokio::task::spawn_blocking(|| Master::open(settings, reactor)).await??;
+    let master = Arc::new(master);
     tokio::spawn(master.clone().react_to_all(triggers));
     tokio::spawn(dismiss_idle_workers(master.clone()));
     if let Some(interval) = master.settings.presence_interval {
         tokio::spawn(master.clone().announce_presence(interval));
     }
     let _socket = net::serve(&master, ports)?;
+    start.map(|start| master.start_cluster(start)).transpose()?;
     tokio::spawn(master.clone().keep_schedule());
     master.keep_fetching()?;
     tokio::select! {
@@ -74,8 +77,12 @@ async fn upkeep(master: &Arc<Master>) {
     loop {
         let outcome = master.blocking(|master| {
             master.refresh_roster(master.settings.rotate_aes_key)?;
-            master.prune_tokens()?;
             master.pillar_cache.iter().try_for_each(|cache| cache.prune())?;
+            if !master.leads() {
+                return Ok(());
+            }
+            master.prune_tokens()?;
+            master.cluster.iter().try_for_each(|cluster| cluster.prune())?;
             let keep = Some(master.settings.keep_jobs).filter(|keep| !keep.is_zero());
             let oldest = keep.and_then(|keep| Timestamp::now().checked_sub(keep).ok());
             oldest.map_or(Ok(()), |oldest| {
@@ -91,43 +98,58 @@ async fn upkeep(master: &Arc<Master>) {
 }
 
 impl Master {
-    fn open(settings: MasterSettings, reactor: Reactor) -> Result<Self> {
-        let folder = settings.state_dir.join("master");
-        create_private_folder(&folder)?;
-        let store = Store::open(&folder.join("cache.redb"))?;
+    fn open(settings: MasterSettings, reactor: Reactor) -> Result<(Self, Option<cluster::Start>)> {
         let key = crate::sign_in::master_key(&settings)?;
-        let keys = KeyStore::new(&settings.pki_dir);
-        keys.create_folders()?;
-        let snapshot = store.snapshot()?;
+        let (store, keys, database) = match &settings.database {
+            Some(database) => {
+                let database = Database::open(database)?;
+                let store = shared::Store::open(database.clone())?;
+                (
+                    Store::Shared(store.clone()),
+                    Place::Table(Table::new(database.clone(), true)),
+                    Some((database, store)),
+                )
+            }
+            None => {
+                let (store, folders) = (Store::embedded(&settings)?, Folders::new(&settings.pki_dir));
+                folders.create_folders()?;
+                (store, Place::Folders(folders), None)
+            }
+        };
+        let joined = database.map(|(database, store)| Cluster::join(database, store, &settings.id)).transpose()?;
+        let ((cluster, start), keys, snapshot) = (joined.unzip(), KeyStore(keys), store.snapshot()?);
         let master = Self {
             roster: Roster::new(keys, store.clone(), snapshot.session_secret()?, settings.publish_session),
             lanes: Default::default(),
             gate: Arc::default(),
-            publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?)?,
-            jobs: Jobs::after(snapshot.latest_state_job()?),
+            publisher: Publisher::new(&key, settings.publish_signing_algorithm.parse()?, cluster.is_none())?,
+            jobs: Jobs::after(snapshot.latest_state_job()?, cluster.clone()),
             files: FileServer::new(&settings)?,
             pillar_cache: PillarCache::open(&settings)?.map(Arc::new),
             workers: Workers::new(&settings)?,
             access: Access::new(&settings.access),
-            bus: Bus::new(reactor),
+            bus: Bus::new(reactor, cluster.clone()),
             hooks: Default::default(),
             rollouts: Default::default(),
             metrics: Default::default(),
             settings,
             key,
             store,
+            cluster,
         };
+        master.roster.catch_up()?;
         master.refresh_roster(false)?;
         master.recall_rollouts()?;
-        for id in snapshot.minions()? {
-            let Some(minion) = master.roster.accepted(&id) else {
-                master.store.forget_minion(id);
+        let ids = Vec::from_iter(snapshot.minions()?);
+        for (id, address) in ids.iter().zip(snapshot.data(Data::Address, &ids)) {
+            let Some(minion) = master.roster.accepted(id) else {
+                master.store.forget_minion(id.clone());
                 continue;
             };
-            let address = snapshot.data(Data::Address, &id)?.and_then(|address| address.to_string().parse().ok());
+            let address = address?.and_then(|address| address.to_string().parse().ok());
             *lock(&minion.address) = address;
             master.gate.relocate(None, address);
         }
-        Ok(master)
+        Ok((master, start))
     }
 }

@@ -11,6 +11,9 @@ pub enum Error {
     Listen { address: String, cause: io::Error },
     #[error("the job cache failed: {0}")]
     Store(String),
+    /// It names the database, and never its password.
+    #[error("{0}")]
+    Database(String),
     /// The peer asked for something that it may not have.
     #[error("{0}")]
     Refused(String),
@@ -60,5 +63,8 @@ store_errors!(
     redb::TableError,
     redb::TransactionError,
     redb::CommitError,
+    rmp_serde::decode::Error,
+    rmp_serde::encode::Error,
+    tokio_postgres::Error,
     zester_value::msgpack::Error
 );

@@ -113,8 +113,16 @@ impl Event<'_> {
     pub fn cause(&self, reactor: &Reactor) -> Option<Cause> {
         match self {
             Self::Fired { cause, .. } => cause.cloned(),
-            Self::FromMinion { job: Some(jid), .. } => reactor.cause_of(jid),
-            _ => reactor.cause_of(&self.private_to()?),
+            _ => reactor.cause_of(&self.stems_from()?),
+        }
+    }
+
+    /// The job whose cause is also this event's.
+    pub fn stems_from(&self) -> Option<Jid> {
+        match self {
+            Self::Fired { .. } => None,
+            Self::FromMinion { job: Some(jid), .. } => Some(jid.clone()),
+            _ => self.private_to(),
         }
     }
 

@@ -11,6 +11,7 @@ use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
 use crate::access::Caller;
 use crate::bus::Listener;
+use crate::cluster::{Cluster, MOST_MASTERS, Question};
 use crate::event::Event;
 use crate::metrics::Counter;
 use crate::roster::Minion;
@@ -30,18 +31,40 @@ pub struct Jobs {
     latest: Mutex<Timestamp>,
     /// In memory only, for the returns that repeat them.
     secrets: Mutex<VecDeque<(Jid, Secrets)>>,
+    cluster: Option<Arc<Cluster>>,
+}
+
+/// A return on its way to the store.
+struct Recorded {
+    receipt: Receipt,
+    /// As operators get it.
+    shown: JobReturn,
+    /// It and its calls as they are kept, without secrets.
+    kept: JobReturn,
+    calls: Vec<Call>,
 }
 
 impl Jobs {
     /// Ids go on rising from `latest` even if the clock is set back: the newest job is the one to revert.
-    pub fn after(latest: Option<Jid>) -> Self {
-        Self { latest: latest.and_then(|jid| jid.time()).unwrap_or_default().into(), ..Self::default() }
+    pub fn after(latest: Option<Jid>, cluster: Option<Arc<Cluster>>) -> Self {
+        Self { latest: latest.and_then(|jid| jid.time()).unwrap_or_default().into(), cluster, ..Self::default() }
     }
 
     pub fn new_jid(&self) -> Jid {
         let mut latest = lock(&self.latest);
         *latest = Timestamp::now().max(latest.checked_add(SignedDuration::from_micros(1)).unwrap_or(*latest));
+        if let Some(cluster) = &self.cluster {
+            let ahead = (cluster.jid_digits() - latest.subsec_microsecond()).rem_euclid(MOST_MASTERS);
+            *latest = latest.checked_add(SignedDuration::from_micros(ahead.into())).unwrap_or(*latest);
+        }
         Jid::at(*latest)
+    }
+
+    /// Another master's job. Its secrets are kept out of the returns here too, and later ids are higher whatever the clocks say.
+    pub fn note_others(&self, job: &Job) {
+        self.without_secrets(job);
+        let mut latest = lock(&self.latest);
+        *latest = job.jid.time().unwrap_or_default().max(*latest);
     }
 
     fn without_secrets(&self, job: &Job) -> Job {
@@ -111,10 +134,12 @@ impl Master {
         }
         if job.calls.iter().any(applies_states) {
             // On disk first: after a crash, a bare revert must not take the job before this one for the latest.
-            let audience = self.publisher.audience(&self.gate);
-            let running = members.iter().filter(|minion| audience.includes(minion)).map(|minion| minion.id.clone());
-            let new = NewJob { job: kept.clone(), minions: minions.clone(), changing: Some(running.collect()) };
-            self.store.add_job(new).wait()?;
+            self.record_state_job(&kept, &members).map_err(|error| match error {
+                Error::Database(cause) => {
+                    Error::Database(format!("Nothing was sent: a state job has to be recorded first: {cause}"))
+                }
+                other => other,
+            })?;
         } else {
             self.store.add_job(NewJob { job: kept.clone(), minions: minions.clone(), changing: None });
         }
@@ -123,17 +148,38 @@ impl Master {
         self.bus.reactor.note(&jid, caller.cause.as_ref());
         self.announce(&kept, &minions);
         let audience = self.publisher.send(&self.key, &job, &self.gate)?;
-        let has_it =
-            |it: &Minion| audience.includes(it) && able.as_ref().is_none_or(|able| able.binary_search(&it.id).is_ok());
+        let missing = || members.iter().filter(|it| !audience.includes(it)).map(|it| it.id.clone()).collect();
+        let elsewhere =
+            self.ask_others(|| Question::Job { job: job.into(), missing: missing(), asks_abilities: false });
+        let has_it = |it: &Minion| {
+            (audience.includes(it) || elsewhere.may_include(&it.id))
+                && able.as_ref().is_none_or(|able| able.binary_search(&it.id).is_ok())
+        };
         let absent = members.iter().filter(|minion| !has_it(minion)).map(|minion| minion.id.clone()).collect();
         Ok(Published { jid, minions, absent, unknown })
     }
 
-    /// A question of the master's own, which has no secrets and changes nothing.
+    fn record_state_job(&self, job: &Job, members: &[Arc<Minion>]) -> Result<()> {
+        let (audience, minions) =
+            (self.publisher.audience(&self.gate), members.iter().map(|it| it.id.clone()).collect());
+        let (here, missing): (Vec<_>, Vec<_>) = members.iter().partition(|minion| audience.includes(minion));
+        let elsewhere = match missing.iter().map(|minion| minion.id.clone()).collect::<Vec<_>>() {
+            missing if missing.is_empty() => Default::default(),
+            missing => self.ask_others(|| Question::RollCall(Some(missing))),
+        };
+        let running = here.into_iter().chain(missing.into_iter().filter(|minion| elsewhere.may_include(&minion.id)));
+        let changing = Some(running.map(|minion| minion.id.clone()).collect());
+        self.check_still_drives(&job.jid)?;
+        self.store.add_job(NewJob { job: job.clone(), minions, changing }).wait().map(drop)
+    }
+
+    /// The master's own question about `minions`' abilities, which has no secrets and changes nothing. Blocks.
     pub(crate) fn send(&self, job: Job, minions: &[MinionId]) -> Result<()> {
         self.store.add_job(NewJob { job: job.clone(), minions: minions.to_vec(), changing: None });
         self.announce(&job, minions);
-        self.publisher.send(&self.key, &job, &self.gate).map(drop)
+        self.publisher.send(&self.key, &job, &self.gate)?;
+        self.ask_others(|| Question::Job { job: job.into(), missing: Vec::new(), asks_abilities: true });
+        Ok(())
     }
 
     fn announce(&self, job: &Job, minions: &[MinionId]) {
@@ -151,7 +197,7 @@ impl Master {
 
     /// The operator sees a return at once. The minion hears back once it is on disk, and keeps it until then.
     pub(crate) async fn take_return(self: &Arc<Self>, minion: &Minion, request: &Arc<Request>) -> Result<()> {
-        let (receipt, answer, calls) = match request.size {
+        let Recorded { receipt, shown, kept: answer, calls } = match request.size {
             ..SMALL_RETURN => self.record_return(request)?,
             _ => self.on_thread(minion, request, Self::record_return).await?,
         };
@@ -161,11 +207,11 @@ impl Master {
             self.metrics.add(Counter::Returns);
             self.bus.emit(|| Event::JobReturned { answer: &answer, calls: &calls });
         }
-        Ok(())
+        // Also one that is not new: the master that stored it may have got no further.
+        if let Some(cluster) = &self.cluster { cluster.pass_on(shown).await } else { Ok(()) }
     }
 
-    /// Also gives the return and its calls as they are kept, without secrets.
-    fn record_return(&self, request: &Request) -> Result<(Receipt, JobReturn, Vec<Call>)> {
+    fn record_return(&self, request: &Request) -> Result<Recorded> {
         let jid = Self::jid_of(request)?.unwrap_or_else(|| self.jobs.new_jid());
         let answer = JobReturn::from_fields(jid, request.id.clone(), &request.fields);
         let mut secrets = self.jobs.secrets_of(answer.jid.as_str());
@@ -181,13 +227,14 @@ impl Master {
         self.bus.deliver(&answer);
         let calls = secrets.take_from(&calls);
         let changed = !changed_nothing(&answer);
-        let answer = JobReturn { value: secrets.scrub(&answer.value), ..answer };
+        let kept = JobReturn { value: secrets.scrub(&answer.value), ..answer.clone() };
         let target = Targeting::list([&request.id]);
         if request.fields.value("jid") == NOT_CACHED {
-            return Ok((Receipt::unneeded(), answer, calls));
+            return Ok(Recorded { receipt: Receipt::unneeded(), shown: answer, kept, calls });
         }
         let extra = request.fields.0.iter().filter(|(name, _)| *name == "metadata").collect();
         let job = Job::new(answer.jid.clone(), calls.clone(), target, "root".into(), extra);
-        Ok((self.store.add_return(job, &answer, changed, self.settings.job_cache), answer, calls))
+        let receipt = self.store.add_return(job, &kept, changed, self.settings.job_cache);
+        Ok(Recorded { receipt, shown: answer, kept, calls })
     }
 }

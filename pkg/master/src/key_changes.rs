@@ -1,7 +1,6 @@
 //! The keys as `wheel` reads and changes them.
 
 use zester_value::dict;
-use zester_wire::crypto::{self, PublicKey};
 use zester_wire::operator::{Key, KeyChange};
 
 use crate::access::Caller;
@@ -18,9 +17,8 @@ impl Master {
     pub(crate) fn all_keys(&self) -> Result<Vec<Key>> {
         let (store, mut keys) = (&self.roster.keys, Vec::new());
         for state in KeyState::ALL {
-            for id in store.list(state)? {
-                keys.extend(store.read(state, &id)?.map(|pem| Key { folder: state.folder().into(), id, pem }));
-            }
+            let all = store.read_all(state, |_| true)?;
+            keys.extend(all.into_iter().map(|(id, pem)| Key { folder: state.folder().into(), id, pem }));
         }
         Ok(keys)
     }
@@ -53,9 +51,7 @@ impl Master {
                 ("delete", key.id, key.pem)
             }
             KeyChange::Install { id, pem } => {
-                PublicKey::from_pem(&pem)?;
-                crypto::write_atomically(&store.path(KeyState::Accepted, &id), pem.as_bytes(), 0o644)?;
-                [KeyState::Pending, KeyState::Rejected].into_iter().try_for_each(|state| store.remove(state, &id))?;
+                store.install(&id, &pem)?;
                 ("accept", id, pem)
             }
         };

@@ -9,8 +9,10 @@ pub mod account;
 mod allowance;
 mod autosign;
 mod bus;
+mod cluster;
 mod commands;
 mod daemon;
+mod database;
 mod error;
 mod event;
 mod jobs;
@@ -37,6 +39,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use daemon::serve;
 pub use error::{Error, Result};
+pub use store::migrate;
 use zester_config::MasterSettings;
 use zester_wire::server::MasterKey;
 
@@ -50,6 +53,8 @@ struct Master {
     publisher: publisher::Publisher,
     jobs: jobs::Jobs,
     store: store::Store,
+    /// `None` without a shared database.
+    cluster: Option<Arc<cluster::Cluster>>,
     files: requests::files::FileServer,
     pillar_cache: Option<Arc<pillar_cache::PillarCache>>,
     workers: workers::Workers,
@@ -62,6 +67,13 @@ struct Master {
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Deeply nested data is walked by recursion. Only the pages that are used take memory.
+const STACK: usize = 64 << 20;
+
+fn start_thread(name: &str, work: impl FnOnce() + Send + 'static) -> Result<()> {
+    Ok(std::thread::Builder::new().name(name.into()).stack_size(STACK).spawn(work).map(drop)?)
 }
 
 impl Master {

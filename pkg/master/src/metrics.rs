@@ -56,7 +56,7 @@ impl Master {
             let name = format!("zester_master_{name}");
             format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{name} {value}\n")
         };
-        let presence = self.presence();
+        let presence = self.presence_with(&Default::default());
         let gauges = [
             ("minions_accepted", "Accepted keys.", presence.connected.len() + presence.absent.len()),
             ("minions_connected", "Accepted minions that appear to be connected.", presence.connected.len()),
@@ -65,6 +65,12 @@ impl Master {
         let gauges = gauges.map(|(name, help, value)| entry("gauge", name, help, value as u64));
         let counters = COUNTERS
             .map(|(counter, name, help)| entry("counter", name, help, self.metrics.0[counter as usize].load(Relaxed)));
-        gauges.concat() + &counters.concat()
+        let shared = self.cluster.iter().flat_map(|cluster| {
+            let is_up = cluster.database.check_is_up().is_ok();
+            let leader =
+                entry("gauge", "leader", "1 if this master runs the reactions and the schedule.", self.leads().into());
+            [entry("gauge", "database_up", "1 while the shared database answers.", is_up.into()), leader]
+        });
+        gauges.concat() + &shared.collect::<String>() + &counters.concat()
     }
 }

@@ -20,6 +20,8 @@ pub const MAX_JOB: usize = MAX_MESSAGE / 4;
 pub struct Publisher {
     sequence: Mutex<Sequence>,
     signing: Signing,
+    /// Whether this is the only master.
+    is_alone: bool,
     subscribers: Mutex<HashMap<u64, Subscriber>>,
     next_number: AtomicU64,
 }
@@ -65,10 +67,10 @@ impl Drop for Seat<'_> {
 }
 
 impl Publisher {
-    pub fn new(master: &MasterKey, signing: Signing) -> Result<Self> {
+    pub fn new(master: &MasterKey, signing: Signing, is_alone: bool) -> Result<Self> {
         master.check_can_sign(signing)?;
         let sequence = Sequence { key: master.new_publish_key()?, serial: 0 }.into();
-        Ok(Self { sequence, signing, subscribers: Mutex::default(), next_number: 0.into() })
+        Ok(Self { sequence, signing, is_alone, subscribers: Mutex::default(), next_number: 0.into() })
     }
 
     pub fn sequence(&self) -> MutexGuard<'_, Sequence> {
@@ -90,11 +92,11 @@ impl Publisher {
         }
         let subscribers = lock(&self.subscribers);
         subscribers.values().for_each(|subscriber| _ = subscriber.jobs.send(message.clone()));
-        Ok(Audience::of(&subscribers, gate))
+        Ok(Audience::of(&subscribers, gate, self.is_alone))
     }
 
     pub fn audience(&self, gate: &Gate) -> Audience {
-        Audience::of(&lock(&self.subscribers), gate)
+        Audience::of(&lock(&self.subscribers), gate, self.is_alone)
     }
 }
 
@@ -107,10 +109,12 @@ pub struct Audience {
     addresses: HashSet<IpAddr>,
     /// Whether one of those is at an address that no minion has used, and so could be any minion.
     has_stranger: bool,
+    /// Whether one of those may be a minion that has never been heard from. Among several masters, that is another's.
+    has_unheard: bool,
 }
 
 impl Audience {
-    fn of(subscribers: &HashMap<u64, Subscriber>, gate: &Gate) -> Self {
+    fn of(subscribers: &HashMap<u64, Subscriber>, gate: &Gate, is_alone: bool) -> Self {
         let mut audience = Self::default();
         for subscriber in subscribers.values() {
             match &subscriber.topic {
@@ -119,12 +123,13 @@ impl Audience {
             };
         }
         audience.has_stranger = audience.addresses.iter().any(|address| !gate.knows(*address));
+        audience.has_unheard = is_alone && !audience.addresses.is_empty();
         audience
     }
 
     pub fn includes(&self, minion: &Minion) -> bool {
         self.has_stranger
             || self.topics.contains(minion.topic.as_bytes())
-            || lock(&minion.address).map_or(!self.addresses.is_empty(), |address| self.addresses.contains(&address))
+            || lock(&minion.address).map_or(self.has_unheard, |address| self.addresses.contains(&address))
     }
 }

@@ -1,4 +1,6 @@
 //! The accepted minions. The key files stay the truth: one that is removed by any means stops working at once.
+//!
+//! Keys in a shared database are copied here as they change, so that no request waits for it.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -16,10 +18,11 @@ use zester_wire::{Jid, MinionId};
 
 use crate::allowance::Allowance;
 use crate::event::Event;
-use crate::keys::{KeyState, KeyStore};
+use crate::keys::table::Revised;
+use crate::keys::{Folders, KeyState, KeyStore, Place};
 use crate::replay::ReplayGuard;
 use crate::store::{Data, Store};
-use crate::{Master, Result, lock};
+use crate::{Error, Master, Result, lock};
 
 /// Tells one version of a file from the next without reading it.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +44,14 @@ impl Stamp {
     }
 }
 
+/// Tells whether a key has to be parsed again.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    File(Stamp),
+    /// The SHA-256 of its text.
+    Row([u8; 32]),
+}
+
 pub struct Minion {
     pub id: MinionId,
     pub key: PublicKey,
@@ -57,7 +68,7 @@ pub struct Minion {
     pub events: Mutex<Allowance>,
     /// Each minion waits for its own share first, so that a busy one cannot fill a queue that all use.
     pub shares: Shares,
-    stamp: Mutex<Stamp>,
+    source: Mutex<Source>,
     session: Mutex<Option<(u64, SymmetricKey)>>,
 }
 
@@ -76,19 +87,45 @@ pub struct Roster {
     secret: SymmetricKey,
     session_life: Duration,
     members: Mutex<Members>,
+    /// Of the latest change that was read from the shared database.
+    revision: Mutex<i64>,
 }
 
 #[derive(Default)]
 struct Members {
     by_id: BTreeMap<MinionId, Arc<Minion>>,
     /// Removed or given another key, and still holding the publish key.
-    departed: Vec<Arc<Minion>>,
+    departed: Vec<Departure>,
     scanned: Option<Stamp>,
+}
+
+struct Departure {
+    minion: Arc<Minion>,
+    /// False if the operator has asked to keep the publish key.
+    rotates: bool,
+}
+
+impl Members {
+    /// Gives the id this key, or none. Also tells whether a minion has departed by that.
+    fn set(&mut self, id: &MinionId, key: Option<(PublicKey, Source)>, rotates: bool) -> (Option<Arc<Minion>>, bool) {
+        if let (Some(minion), Some((key, source))) = (self.by_id.get(id), &key)
+            && minion.key == *key
+        {
+            *lock(&minion.source) = *source;
+            return (Some(minion.clone()), false);
+        }
+        let departure = self.by_id.remove(id).map(|minion| Departure { minion, rotates });
+        let (has_departed, minion) =
+            (departure.is_some(), key.map(|(key, source)| Arc::new(Minion::new(id.clone(), key, source))));
+        self.departed.extend(departure);
+        self.by_id.extend(minion.clone().map(|minion| (id.clone(), minion)));
+        (minion, has_departed)
+    }
 }
 
 impl Roster {
     pub fn new(keys: KeyStore, store: Store, secret: SymmetricKey, session_life: Duration) -> Self {
-        Self { keys, store, secret, session_life, members: Mutex::default() }
+        Self { keys, store, secret, session_life, members: Mutex::default(), revision: Mutex::default() }
     }
 
     pub fn all(&self) -> Vec<Arc<Minion>> {
@@ -105,11 +142,12 @@ impl Roster {
     }
 
     pub fn accepted(&self, id: &MinionId) -> Option<Arc<Minion>> {
-        let path = self.keys.path(KeyState::Accepted, id);
-        let stamp = Stamp::of(&path);
+        let Place::Folders(folders) = &self.keys.0 else { return lock(&self.members).by_id.get(id).cloned() };
+        let path = folders.path(KeyState::Accepted, id);
+        let stamp = Stamp::of(&path).map(Source::File);
         let mut members = lock(&self.members);
         let known = members.by_id.get(id).cloned();
-        if known.as_ref().map(|minion| *lock(&minion.stamp)) == stamp {
+        if known.as_ref().map(|minion| *lock(&minion.source)) == stamp {
             return known;
         }
         let key = match crypto::read_public_key(&path) {
@@ -120,25 +158,52 @@ impl Roster {
                 return None;
             }
         };
-        if let (Some(minion), Some((key, stamp))) = (&known, &key)
-            && minion.key == *key
-        {
-            *lock(&minion.stamp) = *stamp;
-            return known;
-        }
-        if let Some(departed) = members.by_id.remove(id) {
+        let (minion, has_departed) = members.set(id, key, true);
+        if has_departed {
             // Now, before a successor under the same id can store anything.
             self.store.forget_minion(id.clone());
-            members.departed.push(departed);
         }
-        let minion = key.map(|(key, stamp)| Arc::new(Minion::new(id.clone(), key, stamp)))?;
-        members.by_id.insert(id.clone(), minion.clone());
-        Some(minion)
+        minion
     }
 
-    /// Reads the folder if it has changed, and gives the minions that have departed since the last call.
-    fn rescan(&self) -> Result<Vec<Arc<Minion>>> {
-        let stamp = Stamp::of(&self.keys.folder(KeyState::Accepted));
+    /// Reads the keys that have changed in the shared database, if there is one. Blocks.
+    pub fn catch_up(&self) -> Result<()> {
+        let Place::Table(table) = &self.keys.0 else { return Ok(()) };
+        let mut revision = lock(&self.revision);
+        for revised in table.revised_after(*revision)? {
+            *revision = revised.revision.max(*revision);
+            self.note(revised);
+        }
+        Ok(())
+    }
+
+    /// After an outage, which may have ended with a backup being restored. Blocks.
+    pub fn read_again(&self) -> Result<()> {
+        let Place::Table(table) = &self.keys.0 else { return Ok(()) };
+        let mut revision = lock(&self.revision);
+        let (all, mut gone) = (table.revised_after(0)?, lock(&self.members).by_id.clone());
+        *revision = all.iter().map(|revised| revised.revision).max().unwrap_or(0);
+        for revised in all {
+            gone.remove(&revised.id);
+            self.note(revised);
+        }
+        gone.keys().for_each(|id| drop(lock(&self.members).set(id, None, true)));
+        Ok(())
+    }
+
+    fn note(&self, Revised { id, pem, rotates, .. }: Revised) {
+        let source = pem.as_ref().map(|pem| Source::Row(openssl::sha::sha256(pem.as_bytes())));
+        if self.accepted(&id).map(|minion| *lock(&minion.source)) != source {
+            let key = pem.and_then(|pem| {
+                PublicKey::from_pem(&pem).inspect_err(|error| tracing::error!(minion = %id, "{error}")).ok()
+            });
+            lock(&self.members).set(&id, key.zip(source), rotates);
+        }
+    }
+
+    /// Reads the folder if it has changed.
+    fn rescan(&self, folders: &Folders) -> Result<()> {
+        let stamp = Stamp::of(&folders.folder(KeyState::Accepted));
         if stamp.is_none() || lock(&self.members).scanned != stamp {
             let settled = stamp.filter(Stamp::is_settled);
             let mut ids = self.keys.list(KeyState::Accepted)?;
@@ -148,7 +213,7 @@ impl Roster {
             ids.iter().for_each(|id| drop(self.accepted(id)));
             lock(&self.members).scanned = settled;
         }
-        Ok(std::mem::take(&mut lock(&self.members).departed))
+        Ok(())
     }
 
     /// The key for the present half of `publish_session`, or for the one `before` it, which is still valid.
@@ -170,7 +235,7 @@ impl Roster {
 }
 
 impl Minion {
-    fn new(id: MinionId, key: PublicKey, stamp: Stamp) -> Self {
+    fn new(id: MinionId, key: PublicKey, source: Source) -> Self {
         let shares = Shares {
             sign_in: Semaphore::new(1),
             pillar: Semaphore::new(1),
@@ -190,25 +255,36 @@ impl Minion {
             asked_abilities: Mutex::default(),
             events: Mutex::default(),
             shares,
-            stamp: stamp.into(),
+            source: source.into(),
             session: Mutex::default(),
         }
     }
 }
 
 impl Master {
-    /// Catches up with the key folder. With `rotate`, a minion that has departed can read no later job.
+    /// Catches up with the keys. With `rotate`, a minion that has departed can read no later job. Blocks.
     pub(crate) fn refresh_roster(&self, rotate: bool) -> Result<()> {
+        match self.roster.catch_up() {
+            // Without its database, a master goes on with the keys that it has.
+            Ok(()) | Err(Error::Database(_)) => self.act_on_departures(rotate),
+            failed => failed,
+        }
+    }
+
+    pub(crate) fn act_on_departures(&self, rotate: bool) -> Result<()> {
         // Held throughout, so that no job goes out between a departure being noticed and the rotation.
         let mut sequence = self.publisher.sequence();
-        let departed = self.roster.rescan()?;
-        if rotate && !departed.is_empty() {
+        if let Place::Folders(folders) = &self.roster.keys.0 {
+            self.roster.rescan(folders)?;
+        }
+        let departed = std::mem::take(&mut lock(&self.roster.members).departed);
+        if rotate && departed.iter().any(|departure| departure.rotates) {
             sequence.rotate(&self.key)?;
         }
-        for minion in departed {
+        for Departure { minion, .. } in departed {
             tracing::info!(minion = %minion.id, "the key is no longer accepted");
             self.gate.relocate(lock(&minion.address).take(), None);
-            self.bus.emit(|| Event::KeyDeleted { minion: &minion.id });
+            self.bus.emit_on_each_master(self.leads(), || Event::KeyDeleted { minion: &minion.id });
         }
         Ok(())
     }

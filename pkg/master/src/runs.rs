@@ -12,6 +12,7 @@ use zester_wire::{Call, Job, JobReturn, MinionId, Targeting};
 
 use crate::access::Caller;
 use crate::bus::Listener;
+use crate::cluster::Letter;
 use crate::event::Event;
 use crate::store::NewJob;
 use crate::workers::Patience;
@@ -83,10 +84,13 @@ impl Master {
         let scrubbed = answer(if secrets.hides_output() { MASK.into() } else { secrets.scrub(&value) });
         // Queued first, so that whoever has the return finds it in the cache.
         let receipt = self.store.add_return(kept.clone(), &scrubbed, false, self.settings.job_cache);
-        self.bus.deliver(&answer(value));
+        let answer = answer(value);
+        self.bus.deliver(&answer);
         let data = scrubbed.value.as_dict().map(Dict::shallow_copy).unwrap_or_default();
         self.bus.emit(|| Event::Runner { job, stage: "ret", data });
-        receipt.wait().map(drop)
+        receipt.wait()?;
+        self.cluster.iter().for_each(|cluster| drop(cluster.post(Letter::Return(answer.clone()))));
+        Ok(())
     }
 }
 

@@ -19,7 +19,7 @@ impl Master {
             let Some(wait) = schedule.wait(&Now::read()) else { return };
             tokio::time::sleep(wait).await;
             running.retain(|(_, run)| !run.is_finished());
-            for (name, task) in schedule.take_due(&Now::read()) {
+            for (name, task) in schedule.take_due(&Now::read()).into_iter().filter(|_| self.leads()) {
                 if running.iter().filter(|(other, _)| *other == name).count() < task.max_running {
                     running.push((name.clone(), tokio::spawn(self.clone().run_scheduled(name, task))));
                 } else {

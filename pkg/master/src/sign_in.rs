@@ -69,8 +69,17 @@ impl Master {
         let publish_key = self.publisher.sequence().key.clone();
         let judge = || autosign::judge(&self.settings, &request.id, &request.autosign_grains);
         let policy = Policy { judge: &judge, max_pending: self.settings.max_pending_keys };
-        let state = self.roster.keys.offer(&request.id, &request.key, policy)?;
-        let member = self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
+        let member = || self.roster.accepted(&request.id).filter(|minion| minion.key == request.key);
+        // An accepted minion signs in without the shared database, which may be away.
+        let state = if self.cluster.is_some() && member().is_some() {
+            Some(KeyState::Accepted)
+        } else {
+            self.roster.keys.offer(&request.id, &request.key, policy)?
+        };
+        if state == Some(KeyState::Accepted) && member().is_none() {
+            self.roster.catch_up()?;
+        }
+        let member = member();
         let (verdict, admitted) = match (state, member) {
             (Some(KeyState::Accepted), Some(minion)) if self.has_room_for(&minion) => (Verdict::Accepted, Ok(minion)),
             (Some(KeyState::Accepted), Some(_)) | (None, _) => (Verdict::Full, Err(Refusal::Full)),

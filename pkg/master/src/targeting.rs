@@ -51,15 +51,17 @@ impl Master {
         let target = self.parse_target(targeting)?;
         let (reads_grains, reads_pillar, nothing) = (target.reads_grains(), target.reads_pillar(), Dict::new());
         let snapshot = (reads_grains || reads_pillar).then(|| self.store.snapshot()).transpose()?;
+        let ids: Vec<_> = minions.iter().filter(|_| snapshot.is_some()).map(|minion| minion.id.clone()).collect();
+        let [mut grains, mut pillars] = [(Data::Grains, reads_grains), (Data::Pillar, reads_pillar)]
+            .map(|(data, is_read)| snapshot.as_ref().filter(|_| is_read).map(|snapshot| snapshot.data(data, &ids)));
         let mut found = Vec::new();
         for minion in minions {
-            let load = |data, is_read: bool| match snapshot.as_ref().filter(|_| is_read) {
-                Some(snapshot) => {
-                    snapshot.data(data, &minion.id).map(|value| value.as_ref().and_then(Value::as_dict).cloned())
-                }
-                None => Ok(Some(nothing.clone())),
-            };
-            let matches = match load(Data::Grains, reads_grains)?.zip(load(Data::Pillar, reads_pillar)?) {
+            let [grains, pillar] =
+                [&mut grains, &mut pillars].map(|values| match values.as_mut().and_then(Iterator::next) {
+                    Some(value) => value.map(|value| value.as_ref().and_then(Value::as_dict).cloned()),
+                    None => Ok(Some(nothing.clone())),
+                });
+            let matches = match grains?.zip(pillar?) {
                 Some((grains, pillar)) => {
                     target.matches(&Subject { id: minion.id.as_str(), grains: &grains, pillar: &pillar })
                 }

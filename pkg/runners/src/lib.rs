@@ -14,6 +14,7 @@ pub mod reactions;
 mod rollout;
 mod saltutil;
 mod seat;
+mod store;
 mod wheel;
 
 pub use seat::{Seat, ShownAs};
@@ -32,6 +33,7 @@ const RUNNERS: &[&[Function]] = &[
     misc::RUNNERS,
     orchestrate::RUNNERS,
     rollout::RUNNERS,
+    store::RUNNERS,
 ];
 
 /// Those that need nothing but the master. The engine has more.

@@ -34,6 +34,29 @@ pub fn build_debs(host: &TestHost, script: &str) {
     host.sh(&format!("{DEB_TOOLS}\n{script}\npublish"));
 }
 
+/// Lets apt install the servers that `make test` has downloaded.
+pub fn offer_servers(host: &TestHost) {
+    let debs = std::env::var("ZESTER_TEST_DEBS").expect("`make test` sets ZESTER_TEST_DEBS");
+    use_local_repository(host);
+    for deb in std::fs::read_dir(debs).unwrap().flatten().filter(|deb| deb.path().is_file()) {
+        host.write(
+            &format!("/srv/repo/{}", deb.file_name().display()).replace('%', "_"),
+            std::fs::read(deb.path()).unwrap(),
+        );
+    }
+    build_debs(host, "");
+}
+
+/// Starts Debian's PostgreSQL on port 5499, as the cluster `tests`. Over TCP it asks for a password.
+pub fn start_postgres(host: &TestHost) {
+    if !host.exists("/usr/bin/pg_createcluster") {
+        offer_servers(host);
+        host.sh("apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql");
+    }
+    host.sh("mkdir -p /run/postgresql; chown postgres /run/postgresql
+        pg_createcluster --start --port 5499 --locale C.UTF-8 $(ls /usr/lib/postgresql | tail -1) tests -- --no-sync --auth-local peer --auth-host md5");
+}
+
 /// A host whose dpkg knows only itself, which makes apt quick.
 pub fn apt_host(script: &str) -> TestHost {
     let host = TestHost::new();

@@ -19,7 +19,7 @@ impl<L: Ledger> Driver<L> {
     }
 
     pub(super) fn go_back(&mut self) {
-        while !self.rollout.stage.is_over() {
+        while !self.rollout.stage.is_over() && self.ledger.is_in_charge() {
             match self.revert_whoever_answers() {
                 Ok(_) if self.rollout.changed.is_empty() => return self.note(Stage::RolledBack, String::new()),
                 Ok(false) if self.rollout.stage != Stage::Waiting => self.note(Stage::Waiting, String::new()),

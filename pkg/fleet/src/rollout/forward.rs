@@ -23,6 +23,9 @@ pub trait Ledger {
     /// Makes the record durable, and announces the step.
     fn save(&self, rollout: &Rollout) -> Result<(), String>;
 
+    /// False once another master has taken the roll-out over. This driver then ends where it is.
+    fn is_in_charge(&self) -> bool;
+
     fn connect(&self) -> Result<Operator, OperatorError>;
 }
 
@@ -119,7 +122,7 @@ impl<L: Ledger> Driver<L> {
 
     fn recorded_job(&self) -> Result<Publish, Stop> {
         if self.rollout.has_secrets {
-            return Err(Stop("the master restarted, and keeps no job's secrets".into()));
+            return Err(Stop("the master restarted or was replaced, and no job's secrets are kept".into()));
         }
         Ok(Publish::new(Targeting::list(&self.rollout.held()), vec![self.rollout.call.clone()]))
     }

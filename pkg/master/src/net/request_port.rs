@@ -115,6 +115,8 @@ impl Connection {
                 self.master.metrics.add(Counter::RefusedRequests);
                 Ok(server::refusal())
             }
+            // An outage is logged once, and not for each minion.
+            outcome @ Err(Error::Database(_)) => outcome,
             // The fault is the master's. Hanging up has the minion try again, where a refusal would have it sign in.
             outcome => {
                 outcome.inspect_err(|error| tracing::error!(%address, cause = ?error.to_string(), "request failed"))

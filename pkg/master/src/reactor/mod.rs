@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use cause::Cause;
+pub use rules::Matched;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use zester_config::ReactorSettings;
@@ -17,6 +18,7 @@ use zester_wire::operator::{self, encode};
 use zester_wire::worker::{Outcome, Reaction, Task};
 
 use crate::access::Caller;
+use crate::cluster::Claim;
 use crate::event::Event;
 use crate::metrics::Counter;
 use crate::workers::Patience;
@@ -48,6 +50,8 @@ pub struct Trigger {
     patterns: Vec<String>,
     cause: Option<Cause>,
     task: Vec<u8>,
+    /// If it waits in a shared database.
+    claim: Option<Claim>,
     _room: [OwnedSemaphorePermit; 2],
 }
 
@@ -75,20 +79,43 @@ impl Reactor {
         }
     }
 
+    /// Notes it under an id that is no job's.
+    pub fn name(&self, cause: &Cause) -> Jid {
+        let name = Jid::now();
+        self.note(&name, Some(cause));
+        name
+    }
+
     pub fn cause_of(&self, jid: &Jid) -> Option<Cause> {
         lock(&self.causes).get(jid).cloned()
     }
 
-    /// `rules` are those that the event matches.
-    pub fn offer(&self, rules: rules::Matched, event: operator::Event, cause: Option<Cause>, is_untrusted: bool) {
-        let (tag, rules::Matched { patterns, files }) = (event.tag.clone(), rules);
+    /// `rules` are those that the event matches. False if there is no room for it.
+    pub fn offer(
+        &self,
+        rules: Matched,
+        event: operator::Event,
+        cause: Option<Cause>,
+        is_untrusted: bool,
+        claim: Option<Claim>,
+    ) -> bool {
+        let (tag, Matched { patterns, files }) = (event.tag.clone(), rules);
         let trigger = encode(&Task::React { files, event, is_untrusted }).ok().and_then(|task| {
             let bytes = self.bytes.clone().try_acquire_many_owned(task.len().try_into().ok()?).ok()?;
-            Some(Trigger { tag, patterns, cause, task, _room: [self.places.clone().try_acquire_owned().ok()?, bytes] })
+            Some(Trigger {
+                tag,
+                patterns,
+                cause,
+                task,
+                claim,
+                _room: [self.places.clone().try_acquire_owned().ok()?, bytes],
+            })
         });
-        if trigger.is_none_or(|trigger| self.queue.send(trigger).is_err()) {
+        let is_queued = trigger.is_some_and(|trigger| self.queue.send(trigger).is_ok());
+        if !is_queued {
             *lock(&self.dropped) += 1;
         }
+        is_queued
     }
 }
 
@@ -111,9 +138,14 @@ impl Master {
         };
         let (reactions, faults) = match render.await {
             Ok(Outcome::Reactions(reactions, faults)) => (reactions, faults),
-            Ok(_) => return,
+            Ok(_) => Default::default(),
             Err(error) => (Vec::new(), vec![format!("it did not render: {error}")]),
         };
+        if let Some(claim) = trigger.claim
+            && !self.claim_reaction(claim).await
+        {
+            return;
+        }
         faults.iter().for_each(|fault| self.reaction_failed(tag, fault));
         if reactions.is_empty() {
             return;

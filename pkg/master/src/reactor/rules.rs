@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard};
 
+use serde::{Deserialize, Serialize};
 use zester_config::{ReactorMap, ReactorSettings};
 use zester_pattern::glob;
 
@@ -15,7 +16,7 @@ pub struct Rules {
     map: Mutex<(Option<Stamp>, ReactorMap)>,
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Matched {
     pub patterns: Vec<String>,
     pub files: Vec<String>,

@@ -61,12 +61,14 @@ impl Master {
         reader: Option<&Arc<Minion>>,
     ) -> Result<Dict> {
         let (snapshot, found) = (self.store.snapshot()?, Dict::new());
-        for owner in self.matching(owners, Unknown::DoesNotMatch)? {
-            let mine = snapshot.data(Data::Mine, &owner.id)?.unwrap_or_default();
+        let owners: Vec<_> =
+            self.matching(owners, Unknown::DoesNotMatch)?.iter().map(|owner| owner.id.clone()).collect();
+        for (owner, mine) in owners.iter().zip(snapshot.data(Data::Mine, &owners)) {
+            let mine = mine?.unwrap_or_default();
             for function in functions {
                 let Some(value) = mine.get(function).and_then(|entry| self.open_entry(entry, reader)) else { continue };
                 let by_minion = found.get(function).as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
-                by_minion.insert(&owner.id, value);
+                by_minion.insert(owner, value);
                 found.insert(function, by_minion);
             }
         }

@@ -1,48 +1,33 @@
-//! The master's database: jobs, returns, and what it knows of each minion.
+//! What the master keeps: jobs, returns, tokens and what it knows of each minion. It is in a file of its own, or in a
+//! database that it shares.
 //!
-//! One thread writes. It commits all that has queued up in one transaction, so a burst of returns costs one sync.
+//! In both, one thread writes all that has queued up at once, so a burst of returns costs one sync.
 
-mod handle;
-mod read;
+mod embedded;
+mod migrate;
+pub mod shared;
 mod shelves;
-mod write;
 
-use std::path::Path;
-use std::sync::Arc;
-use std::sync::mpsc::{Sender, channel};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use handle::Handle;
-pub use read::Snapshot;
-use redb::{ReadableDatabase, Table, TableDefinition, WriteTransaction};
+use jiff::{SignedDuration, Timestamp};
+pub use migrate::migrate;
 pub use shelves::Shelf;
 use tokio::sync::oneshot;
-pub use write::NewJob;
+use zester_config::MasterSettings;
+use zester_value::{Dict, Value, msgpack};
+use zester_wire::crypto::SymmetricKey;
+use zester_wire::operator::JobRecord;
+use zester_wire::{Fields, Jid, Job, JobReturn, MinionId};
 
+use crate::keys::create_private_folder;
 use crate::{Error, Result};
 
-/// Raise this with any change to a table, and keep a fixture of each version. A new table needs no new version.
-const FORMAT: &str = "1";
+/// How many minions' data is read at a time.
+const MINIONS_AT_ONCE: usize = 256;
 
-type Pair = (&'static str, &'static str);
-type Packed = &'static [u8];
-
-const META: TableDefinition<&str, &str> = TableDefinition::new("meta");
-/// By jid: the job as it was published.
-const JOBS: TableDefinition<&str, Packed> = TableDefinition::new("jobs");
-/// By jid: the list of minions expected.
-const EXPECTED: TableDefinition<&str, Packed> = TableDefinition::new("expected");
-/// By jid and minion.
-const RETURNS: TableDefinition<Pair, Packed> = TableDefinition::new("returns");
-/// The jids of the state runs that operators published.
-const STATE_JOBS: TableDefinition<&str, ()> = TableDefinition::new("state_jobs");
-/// By jid and minion: where a state run changed something, failed, or has not reported yet.
-const CHANGES: TableDefinition<Pair, ()> = TableDefinition::new("changes");
-/// By minion and [`Data`].
-const MINIONS: TableDefinition<Pair, Packed> = TableDefinition::new("minions");
-/// By [`Shelf`] and key.
-const SHELVES: TableDefinition<Pair, Packed> = TableDefinition::new("shelves");
-
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Data {
     Address,
     Grains,
@@ -61,33 +46,49 @@ impl Data {
     }
 }
 
-struct Tables<'a> {
-    jobs: Table<'a, &'static str, Packed>,
-    expected: Table<'a, &'static str, Packed>,
-    returns: Table<'a, Pair, Packed>,
-    state_jobs: Table<'a, &'static str, ()>,
-    changes: Table<'a, Pair, ()>,
-    minions: Table<'a, Pair, Packed>,
-    shelves: Table<'a, Pair, Packed>,
+pub struct NewJob {
+    pub job: Job,
+    pub minions: Vec<MinionId>,
+    /// For a state run, the minions that it reaches. Each counts as changed until it says otherwise.
+    pub changing: Option<Vec<MinionId>>,
 }
 
-impl<'a> Tables<'a> {
-    fn open(transaction: &'a WriteTransaction) -> Result<Self> {
-        Ok(Self {
-            jobs: transaction.open_table(JOBS)?,
-            expected: transaction.open_table(EXPECTED)?,
-            returns: transaction.open_table(RETURNS)?,
-            state_jobs: transaction.open_table(STATE_JOBS)?,
-            changes: transaction.open_table(CHANGES)?,
-            minions: transaction.open_table(MINIONS)?,
-            shelves: transaction.open_table(SHELVES)?,
-        })
+struct NewReturn {
+    /// The minion's own account, for a job that the master does not know.
+    job: Job,
+    minion: MinionId,
+    /// `None` if it is not to be kept.
+    packed: Option<Vec<u8>>,
+    changed: bool,
+}
+
+impl NewReturn {
+    /// For an unknown job. One dated far ahead would never be pruned.
+    fn may_add_its_job(&self) -> bool {
+        let (jid, minion) = (&self.job.jid, &self.minion);
+        let is_recent =
+            jid.time().is_some_and(|time| time.duration_since(Timestamp::now()) <= SignedDuration::from_hours(24));
+        if !is_recent {
+            tracing::warn!(%minion, %jid, "a return is dropped: its job is unknown and its id is no recent time");
+        }
+        is_recent
     }
 }
 
-/// Tells whether it changed anything.
-type Change = Box<dyn FnOnce(&mut Tables) -> Result<bool> + Send>;
-type Outcome = Result<bool, String>;
+fn fields(packed: &[u8]) -> Result<Fields> {
+    Ok(Fields::of(msgpack::unpack(packed)?)?)
+}
+
+/// The mine as it is `kept`, after the `edit`.
+fn edited(kept: Option<&[u8]>, edit: impl FnOnce(&Dict)) -> Vec<u8> {
+    let kept = kept.and_then(|kept| msgpack::unpack(kept).ok());
+    let mine = kept.as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
+    edit(&mine);
+    msgpack::pack(&mine.into())
+}
+
+/// Whether anything changed.
+type Outcome = Result<bool>;
 
 /// A change on its way to the disk. It gets there even if this is dropped.
 pub struct Receipt(oneshot::Receiver<Outcome>);
@@ -109,50 +110,149 @@ impl Receipt {
     }
 
     fn outcome(outcome: Option<Outcome>) -> Result<bool> {
-        outcome.unwrap_or_else(|| Err("its writer has stopped".into())).map_err(Error::Store)
+        outcome.unwrap_or_else(|| Err(Error::Store("its writer has stopped".into())))
     }
 }
 
 #[derive(Clone)]
-pub struct Store {
-    handle: Arc<Handle>,
-    queue: Sender<(Change, oneshot::Sender<Outcome>)>,
+pub enum Store {
+    Embedded(embedded::Store),
+    Shared(shared::Store),
+}
+
+/// Shows every change that this master had asked for when it was taken. Its methods block.
+pub enum Snapshot {
+    Embedded(embedded::Snapshot),
+    Shared(shared::Snapshot),
+}
+
+macro_rules! in_either {
+    ($either:expr, $store:ident => $work:expr) => {
+        match $either {
+            Self::Embedded($store) => $work,
+            Self::Shared($store) => $work,
+        }
+    };
+}
+use in_either;
+
+fn embedded_file(settings: &MasterSettings) -> PathBuf {
+    settings.state_dir.join("master/cache.redb")
 }
 
 impl Store {
-    pub fn open(path: &Path) -> Result<Self> {
-        let handle = Arc::new(Handle::new(path));
-        handle.database()?;
-        let ((queue, queued), writer) = (channel(), handle.clone());
-        std::thread::Builder::new().name("store".into()).spawn(move || writer.write_all(&queued))?;
-        Ok(Self { handle, queue })
+    pub fn embedded(settings: &MasterSettings) -> Result<Self> {
+        create_private_folder(&settings.state_dir.join("master"))?;
+        embedded::Store::open(&embedded_file(settings)).map(Self::Embedded)
     }
 
-    fn write(&self, change: impl FnOnce(&mut Tables) -> Result<bool> + Send + 'static) -> Receipt {
-        let (done, receipt) = oneshot::channel();
-        _ = self.queue.send((Box::new(change), done));
-        Receipt(receipt)
-    }
-
-    /// Shows every change asked for so far. Blocks.
+    /// Blocks.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        // The writer logs its own failures, and what is on disk can still be read.
-        _ = self.write(|_| Ok(false)).wait();
-        Ok(Snapshot(self.handle.database()?.begin_read()?, self.handle.clone()))
+        Ok(match self {
+            Self::Embedded(store) => Snapshot::Embedded(store.snapshot()?),
+            Self::Shared(store) => Snapshot::Shared(store.snapshot()),
+        })
     }
 
-    /// Spares the next start the check that follows a crash. Blocks.
+    /// Blocks.
     pub fn close(&self) -> Result<()> {
-        self.write(|_| Ok(false)).wait()?;
-        self.handle.close();
-        Ok(())
+        in_either!(self, store => store.close())
+    }
+
+    /// Leaves a copy of the embedded store for [`migrate`], which cannot open one that is in use. Blocks.
+    pub fn leave_copy(&self) -> Result<()> {
+        match self {
+            Self::Embedded(store) => store.leave_copy(),
+            Self::Shared(_) => Err(Error::Refused("this master does not use its embedded store".into())),
+        }
+    }
+
+    pub fn add_job(&self, new: NewJob) -> Receipt {
+        in_either!(self, store => store.add_job(new))
+    }
+
+    /// A minion's first return for a job stands. `job` is its own account, for a job that the master does not know.
+    pub fn add_return(&self, job: Job, answer: &JobReturn, changed: bool, keeps_value: bool) -> Receipt {
+        let packed = keeps_value.then(|| {
+            let fields = answer.to_fields(&[]);
+            ["id", "jid", "fun", "fun_args"].into_iter().for_each(|repeated| drop(fields.remove(repeated)));
+            msgpack::pack(&fields.into())
+        });
+        let new = NewReturn { job, minion: answer.minion.clone(), packed, changed };
+        in_either!(self, store => store.add_return(new))
+    }
+
+    /// Removes every job older than `oldest`. Blocks.
+    pub fn prune(&self, oldest: &Jid) -> Result<()> {
+        in_either!(self, store => store.prune(oldest))
+    }
+
+    pub fn keep(&self, data: Data, id: MinionId, value: &Value) -> Receipt {
+        in_either!(self, store => store.keep(data, id, msgpack::pack(value)))
+    }
+
+    pub fn forget(&self, data: Data, id: MinionId) -> Receipt {
+        in_either!(self, store => store.forget(data, id))
+    }
+
+    pub fn edit_mine(&self, id: MinionId, edit: impl FnOnce(&Dict) + Send + 'static) -> Receipt {
+        in_either!(self, store => store.edit_mine(id, edit))
+    }
+
+    /// The shared database does that itself, with the change of the key.
+    pub fn forget_minion(&self, id: MinionId) {
+        if let Self::Embedded(store) = self {
+            store.forget_minion(id);
+        }
     }
 }
 
-/// Every pair that starts with `first`.
-fn starting_with(first: &str) -> std::ops::RangeInclusive<(&str, &str)> {
-    (first, "")..=(first, "\u{10ffff}\u{10ffff}")
-}
+impl Snapshot {
+    /// It never goes into a shared database, whose readers could then decrypt minions' requests.
+    pub fn session_secret(&self) -> Result<SymmetricKey> {
+        match self {
+            Self::Embedded(snapshot) => snapshot.session_secret(),
+            Self::Shared(_) => Ok(SymmetricKey::random()?),
+        }
+    }
 
-#[cfg(test)]
-mod tests;
+    pub fn job(&self, jid: &Jid) -> Result<Option<JobRecord>> {
+        in_either!(self, snapshot => snapshot.job(jid))
+    }
+
+    pub fn jobs(&self) -> Result<Vec<JobRecord>> {
+        in_either!(self, snapshot => snapshot.jobs())
+    }
+
+    pub fn returns(&self, jid: &Jid) -> Result<Vec<JobReturn>> {
+        in_either!(self, snapshot => snapshot.returns(jid))
+    }
+
+    pub fn latest_state_job(&self) -> Result<Option<Jid>> {
+        in_either!(self, snapshot => snapshot.latest_state_job())
+    }
+
+    /// The newest state run that may have changed one of `minions`.
+    pub fn latest_change(&self, minions: &BTreeSet<MinionId>) -> Result<Option<JobRecord>> {
+        in_either!(self, snapshot => snapshot.latest_change(minions))
+    }
+
+    /// One item for each of `ids`, or an error.
+    pub fn data<'a>(&'a self, data: Data, ids: &'a [MinionId]) -> impl Iterator<Item = Result<Option<Value>>> + 'a {
+        // One minion's unreadable data must not fail a question about all of them.
+        let unpack = |packed: Option<Vec<u8>>| packed.and_then(|packed| msgpack::unpack(&packed).ok());
+        let each =
+            ids.chunks(MINIONS_AT_ONCE).flat_map(
+                move |ids| match in_either!(self, snapshot => snapshot.data(data, ids)) {
+                    Ok(found) => found.into_iter().map(Ok).collect(),
+                    Err(error) => vec![Err(error)],
+                },
+            );
+        each.map(move |packed| packed.map(unpack))
+    }
+
+    /// Every minion that it holds data about.
+    pub fn minions(&self) -> Result<BTreeSet<MinionId>> {
+        in_either!(self, snapshot => snapshot.minions())
+    }
+}

@@ -5,10 +5,6 @@ use zester_host::facts::GROUPS;
 use zester_state::SALT_VERSION;
 use zester_value::{Deferred, Dict, Value, dict};
 
-/// The safety arguments and functions that this release honours. A minion that lacks one would ignore it, and apply.
-const FEATURES: &[&str] =
-    &["capture", "revert_on_fail", "revert_unless_confirmed", "state.confirm", "state.revert", "strict"];
-
 /// Finds each group of facts once, and only if one of its names is read.
 struct Facts(Vec<OnceLock<Dict>>);
 
@@ -36,7 +32,7 @@ pub fn grains(settings: &MinionSettings) -> Dict {
         // Formulas pick package names by the Python that Salt runs on. This is the one that it ships with.
         "pythonversion" => vec![3.into(), 11.into(), 0.into(), Value::from("final"), 0.into()],
         "zesterversion" => env!("CARGO_PKG_VERSION"),
-        "zester_features" => FEATURES.to_vec(),
+        "zester_features" => zester_config::SAFETY_FEATURES.to_vec(),
     };
     grains.extend(own.iter().chain(settings.grains.iter().map(|(name, value)| (name, value.deep_copy()))));
     grains

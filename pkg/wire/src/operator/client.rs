@@ -142,6 +142,11 @@ impl Operator {
         ask!(self, Command::ForgetListings(environments), Reply::Names(names) => names)
     }
 
+    /// Has the master leave a copy of its embedded store beside it.
+    pub fn copy_store(&mut self) -> Result<()> {
+        ask!(self, Command::CopyStore, Reply::Done => ())
+    }
+
     pub fn keys(&mut self) -> Result<Vec<Key>> {
         ask!(self, Command::Keys, Reply::Keys(keys) => keys)
     }

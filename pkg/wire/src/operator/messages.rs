@@ -44,6 +44,7 @@ pub enum Command {
     PillarCache { target: Targeting, pillarenv: Option<String> },
     ClearPillarCache { target: Targeting, pillarenv: Option<String> },
     ForgetListings(Vec<String>),
+    CopyStore,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

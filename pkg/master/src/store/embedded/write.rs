@@ -1,22 +1,15 @@
 //! The changes that the master makes to its database.
 
-use jiff::{SignedDuration, Timestamp};
 use redb::ReadableTable;
 use zester_value::{Dict, Value, msgpack};
-use zester_wire::{Jid, Job, JobReturn, MinionId};
+use zester_wire::{Jid, MinionId};
 
-use super::{Data, Receipt, Store, Tables, starting_with};
+use super::{Store, Tables, starting_with};
 use crate::Result;
+use crate::store::{Data, NewJob, NewReturn, Receipt, edited};
 
 /// Keeps one pruning transaction short, since returns wait behind it.
 const PRUNED_AT_ONCE: usize = 10;
-
-pub struct NewJob {
-    pub job: Job,
-    pub minions: Vec<MinionId>,
-    /// For a state run, the minions that it reaches. Each counts as changed until it says otherwise.
-    pub changing: Option<Vec<MinionId>>,
-}
 
 impl Tables<'_> {
     /// A job in batches comes several times, each with further minions.
@@ -63,36 +56,32 @@ impl Store {
         self.write(move |tables| tables.add_job(&new).map(|()| true))
     }
 
-    /// A minion's first return for a job stands. `job` is its own account, for a job that the master does not know.
-    pub fn add_return(&self, job: Job, answer: &JobReturn, changed: bool, keeps_value: bool) -> Receipt {
-        let fields = answer.to_fields(&[]);
-        ["id", "jid", "fun", "fun_args"].into_iter().for_each(|repeated| drop(fields.remove(repeated)));
-        let (packed, minion) = (msgpack::pack(&fields.into()), answer.minion.clone());
+    pub(in crate::store) fn add_return(&self, new: NewReturn) -> Receipt {
         self.write(move |tables| {
-            let jid = job.jid.clone();
-            let key = (jid.as_str(), minion.as_str());
+            let key = (new.job.jid.as_str(), new.minion.as_str());
             if tables.returns.get(key)?.is_some() {
                 return Ok(false);
             }
             if tables.jobs.get(key.0)?.is_none() {
-                // One dated far ahead would never be pruned.
-                if jid.time().is_none_or(|time| time.duration_since(Timestamp::now()) > SignedDuration::from_hours(24)) {
-                    tracing::warn!(%minion, %jid, "a return is dropped: its job is unknown and its id is no recent time");
+                if !new.may_add_its_job() {
                     return Ok(false);
                 }
-                tables.add_job(&NewJob { job, minions: vec![minion.clone()], changing: None })?;
+                tables.add_job(&NewJob { job: new.job.clone(), minions: vec![new.minion.clone()], changing: None })?;
             }
-            if keeps_value {
-                tables.returns.insert(key, &*packed)?;
+            if let Some(packed) = &new.packed {
+                tables.returns.insert(key, &**packed)?;
             }
             if tables.state_jobs.get(key.0)?.is_some() {
-                if changed { tables.changes.insert(key, ())? } else { tables.changes.remove(key)? };
+                if new.changed {
+                    tables.changes.insert(key, ())?
+                } else {
+                    tables.changes.remove(key)?
+                };
             }
             Ok(true)
         })
     }
 
-    /// Removes every job older than `oldest`. Blocks.
     pub fn prune(&self, oldest: &Jid) -> Result<()> {
         loop {
             let oldest = oldest.clone();
@@ -108,8 +97,7 @@ impl Store {
         }
     }
 
-    pub fn keep(&self, data: Data, id: MinionId, value: &Value) -> Receipt {
-        let packed = msgpack::pack(value);
+    pub fn keep(&self, data: Data, id: MinionId, packed: Vec<u8>) -> Receipt {
         self.write(move |tables| tables.keep(data, &id, &packed))
     }
 
@@ -119,13 +107,18 @@ impl Store {
 
     pub fn edit_mine(&self, id: MinionId, edit: impl FnOnce(&Dict) + Send + 'static) -> Receipt {
         self.write(move |tables| {
-            let kept = tables
-                .minions
-                .get((id.as_str(), Data::Mine.name()))?
-                .and_then(|kept| msgpack::unpack(kept.value()).ok());
-            let mine = kept.as_ref().and_then(Value::as_dict).cloned().unwrap_or_default();
-            edit(&mine);
-            tables.keep(Data::Mine, &id, &msgpack::pack(&mine.into()))
+            let kept = tables.minions.get((id.as_str(), Data::Mine.name()))?;
+            let mine = edited(kept.as_ref().map(|kept| kept.value()), edit);
+            drop(kept);
+            tables.keep(Data::Mine, &id, &mine)
+        })
+    }
+
+    /// `None` removes the record.
+    pub fn shelve(&self, shelf: &'static str, key: String, packed: Option<Vec<u8>>) -> Receipt {
+        self.write(move |tables| match packed {
+            Some(packed) => Ok(tables.shelves.insert((shelf, key.as_str()), &*packed).map(|_| true)?),
+            None => Ok(tables.shelves.remove((shelf, key.as_str()))?.is_some()),
         })
     }
 

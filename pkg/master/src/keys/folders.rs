@@ -1,63 +1,33 @@
-//! The minions' public keys: a folder for each state and a file for each id, as Salt keeps them.
+//! A folder for each state and a file for each id, as Salt keeps keys.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use zester_wire::MinionId;
 use zester_wire::crypto::{self, PublicKey};
 
+use super::{KeyState, Policy, create_private_folder};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum KeyState {
-    Accepted,
-    /// Offered for an id that has another key.
-    Denied,
-    Pending,
-    Rejected,
-}
-
-impl KeyState {
-    pub const ALL: [Self; 4] = [Self::Accepted, Self::Denied, Self::Pending, Self::Rejected];
-
-    pub fn folder(self) -> &'static str {
-        match self {
-            Self::Accepted => "minions",
-            Self::Denied => "minions_denied",
-            Self::Pending => "minions_pre",
-            Self::Rejected => "minions_rejected",
-        }
-    }
-}
-
-/// What to do with a key that the operator has not seen yet.
-pub(crate) struct Policy<'a> {
-    /// Asked at most once, and only about a key that is new or pending.
-    pub judge: &'a dyn Fn() -> KeyState,
-    /// Also bounds the keys that are rejected unattended.
-    pub max_pending: usize,
-}
-
-pub struct KeyStore {
+pub struct Folders {
     root: PathBuf,
 }
 
-impl KeyStore {
+impl Folders {
     pub fn new(pki_dir: &Path) -> Self {
         Self { root: pki_dir.into() }
     }
 
-    pub(crate) fn folder(&self, state: KeyState) -> PathBuf {
+    pub fn folder(&self, state: KeyState) -> PathBuf {
         self.root.join(state.folder())
     }
 
-    pub(crate) fn path(&self, state: KeyState, id: &MinionId) -> PathBuf {
+    pub fn path(&self, state: KeyState, id: &MinionId) -> PathBuf {
         self.folder(state).join(id.as_str())
     }
 
-    pub(crate) fn create_folders(&self) -> Result<()> {
+    pub fn create_folders(&self) -> Result<()> {
         KeyState::ALL.into_iter().try_for_each(|state| create_private_folder(&self.folder(state)))
     }
 
@@ -78,7 +48,15 @@ impl KeyStore {
         Ok(crypto::read_pem(&self.path(state, id))?)
     }
 
-    /// Moves a key, if it is still the one that the operator was `shown`.
+    pub fn read_all(&self, state: KeyState, ids: Vec<MinionId>) -> Result<Vec<(MinionId, String)>> {
+        ids.into_iter().filter_map(|id| Some(self.read(state, &id).transpose()?.map(|pem| (id, pem)))).collect()
+    }
+
+    pub fn install(&self, id: &MinionId, pem: &str) -> Result<()> {
+        crypto::write_atomically(&self.path(KeyState::Accepted, id), pem.as_bytes(), 0o644)?;
+        [KeyState::Pending, KeyState::Rejected].into_iter().try_for_each(|state| self.remove(state, id))
+    }
+
     pub fn change(&self, id: &MinionId, shown: &str, from: KeyState, to: KeyState) -> Result<()> {
         let (_lock, path) = (self.lock(File::lock)?, self.path(from, id));
         if self.read(from, id)?.as_deref() != Some(shown) {
@@ -105,7 +83,6 @@ impl KeyStore {
         }
     }
 
-    /// Makes the changes so far survive a power cut, so that a deleted key cannot come back.
     pub fn sync(&self) -> Result<()> {
         let mut folders = KeyState::ALL.into_iter().map(|state| self.folder(state)).filter(|folder| folder.is_dir());
         folders
@@ -117,11 +94,10 @@ impl KeyStore {
         File::open(&self.root).and_then(|folder| take(&folder).map(|()| folder)).map_err(Error::file(&self.root))
     }
 
-    /// Files the key that a minion signs in with. `None` if there is no room for another pending key.
-    pub(crate) fn offer(&self, id: &MinionId, key: &PublicKey, policy: Policy) -> Result<Option<KeyState>> {
+    pub fn offer(&self, id: &MinionId, key: &PublicKey, policy: Policy) -> Result<Option<KeyState>> {
         let (_lock, pem) = (self.lock(File::lock_shared)?, key.to_pem()?);
         let is_filed = |state| self.path(state, id).exists();
-        let earlier = [KeyState::Rejected, KeyState::Accepted, KeyState::Pending].into_iter().find(|it| is_filed(*it));
+        let earlier = KeyState::JUDGED.into_iter().find(|it| is_filed(*it));
         let state = match earlier {
             Some(KeyState::Rejected) => return Ok(Some(KeyState::Rejected)),
             Some(state) => state,
@@ -148,8 +124,4 @@ impl KeyStore {
         }
         Ok(Some(judged))
     }
-}
-
-pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(Error::file(path))
 }

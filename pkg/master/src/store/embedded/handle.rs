@@ -21,7 +21,7 @@ const MAX_BATCH: usize = 10_000;
 
 /// The file is opened again after a failure such as a full disk.
 pub struct Handle {
-    path: PathBuf,
+    pub path: PathBuf,
     database: Mutex<Option<Arc<Database>>>,
 }
 
@@ -33,6 +33,10 @@ fn is_damage(error: &DatabaseError) -> bool {
         }
         _ => false,
     }
+}
+
+pub fn other_format(path: &Path, format: &str) -> Error {
+    Error::file(path)(format!("its format is {format}, and this master reads {FORMAT}"))
 }
 
 impl Handle {
@@ -84,9 +88,7 @@ impl Handle {
         match format.as_deref() {
             Some(FORMAT) if has_all_tables => return Ok(()),
             Some(FORMAT) => {}
-            Some(other) => {
-                return Err(Error::file(&self.path)(format!("its format is {other}, and this master reads {FORMAT}")));
-            }
+            Some(other) => return Err(other_format(&self.path, other)),
             None => {
                 meta.insert("format", FORMAT)?;
                 meta.insert("session_secret", SymmetricKey::random()?.to_text().as_str())?;
@@ -120,7 +122,8 @@ impl Handle {
                 if let Error::Store(cause) = error { cause } else { error.to_string() }
             });
             for (index, receipt) in receipts.into_iter().enumerate() {
-                _ = receipt.send(outcome.as_ref().map(|changed| changed[index]).map_err(String::clone));
+                _ = receipt
+                    .send(outcome.as_ref().map(|changed| changed[index]).map_err(|cause| Error::Store(cause.clone())));
             }
         }
     }

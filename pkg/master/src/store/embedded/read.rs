@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use redb::{ReadTransaction, ReadableTable};
-use zester_value::{Value, msgpack};
+use zester_value::msgpack;
 use zester_wire::crypto::SymmetricKey;
 use zester_wire::operator::JobRecord;
-use zester_wire::{Fields, Jid, Job, JobReturn, MinionId};
+use zester_wire::{Jid, Job, JobReturn, MinionId};
 
-use super::{CHANGES, Data, EXPECTED, Handle, JOBS, META, MINIONS, RETURNS, STATE_JOBS, starting_with};
+use super::{CHANGES, EXPECTED, Handle, JOBS, META, MINIONS, RETURNS, SHELVES, STATE_JOBS, starting_with};
+use crate::store::{Data, fields};
 use crate::{Error, Result};
 
 pub struct Snapshot(pub(super) ReadTransaction, pub(super) Arc<Handle>);
@@ -21,10 +22,6 @@ impl Drop for Snapshot {
             self.1.close();
         }
     }
-}
-
-fn fields(packed: &[u8]) -> Result<Fields> {
-    Ok(Fields::of(msgpack::unpack(packed)?)?)
 }
 
 impl Snapshot {
@@ -64,7 +61,6 @@ impl Snapshot {
         Ok(self.0.open_table(STATE_JOBS)?.last()?.map(|(jid, _)| jid.value().parse()).transpose()?)
     }
 
-    /// The newest state run that may have changed one of `minions`.
     pub fn latest_change(&self, minions: &BTreeSet<MinionId>) -> Result<Option<JobRecord>> {
         let changes = self.0.open_table(CHANGES)?;
         for entry in changes.iter()?.rev() {
@@ -77,13 +73,21 @@ impl Snapshot {
         Ok(None)
     }
 
-    pub fn data(&self, data: Data, id: &MinionId) -> Result<Option<Value>> {
+    pub fn data(&self, data: Data, ids: &[MinionId]) -> Result<Vec<Option<Vec<u8>>>> {
         let minions = self.0.open_table(MINIONS)?;
-        // One minion's unreadable data must not fail a question about all of them.
-        Ok(minions.get((id.as_str(), data.name()))?.and_then(|packed| msgpack::unpack(packed.value()).ok()))
+        ids.iter().map(|id| Ok(minions.get((id.as_str(), data.name()))?.map(|packed| packed.value().into()))).collect()
     }
 
-    /// Every minion that the database holds data about.
+    pub fn shelved(&self, shelf: &str, key: &str) -> Result<Option<Vec<u8>>> {
+        Ok(self.0.open_table(SHELVES)?.get((shelf, key))?.map(|packed| packed.value().into()))
+    }
+
+    pub fn all_shelved(&self, shelf: &str) -> Result<Vec<(String, Vec<u8>)>> {
+        let shelves = self.0.open_table(SHELVES)?;
+        let entries = ReadableTable::range(&shelves, starting_with(shelf))?;
+        entries.map(|entry| Ok(entry.map(|(key, packed)| (key.value().1.into(), packed.value().into()))?)).collect()
+    }
+
     pub fn minions(&self) -> Result<BTreeSet<MinionId>> {
         self.0.open_table(MINIONS)?.iter()?.map(|entry| Ok(entry?.0.value().0.parse()?)).collect()
     }

@@ -4,6 +4,7 @@ use zester_value::{Dict, Value, dict};
 use zester_wire::{Call, Jid, Job, JobReturn, MinionId, Targeting};
 
 use super::*;
+use crate::store::{self, Data, NewJob};
 
 const FIRST: &str = "20240131100000000001";
 const SECOND: &str = "20240131110000000002";
@@ -18,7 +19,7 @@ fn jid(text: &str) -> Jid {
 
 /// Two state runs on two minions. The second changes `web1` alone.
 fn fill(store: &Store) {
-    let minions = vec![id("web1"), id("web2")];
+    let (store, minions) = (store::Store::Embedded(store.clone()), vec![id("web1"), id("web2")]);
     for name in [FIRST, SECOND] {
         let (calls, target) = (vec![Call::new("state.apply", vec!["site".into()])], Targeting::new("web*", "glob"));
         let job = Job::new(jid(name), calls, target, "ana".into(), Dict::new());
@@ -33,14 +34,17 @@ fn fill(store: &Store) {
 }
 
 fn assert_is_filled(store: &Store) {
-    let snapshot = store.snapshot().unwrap();
+    let snapshot = store::Snapshot::Embedded(store.snapshot().unwrap());
     let record = snapshot.job(&jid(SECOND)).unwrap().unwrap();
     assert_eq!((&*record.job.calls[0].function, &*record.job.user, record.minions.len()), ("state.apply", "ana", 2));
     let returns = snapshot.returns(&jid(FIRST)).unwrap();
     assert_eq!((returns.len(), &returns[1].value, returns[1].retcode), (2, &"web2".into(), 2));
     let latest = |name| snapshot.latest_change(&BTreeSet::from([id(name)])).unwrap().map(|record| record.job.jid);
     assert_eq!(["web1", "web2", "db1"].map(latest), [Some(jid(SECOND)), Some(jid(FIRST)), None]);
-    assert_eq!(snapshot.data(Data::Grains, &id("web1")).unwrap(), Some(dict! { "os" => "Debian" }.into()));
+    assert_eq!(
+        snapshot.data(Data::Grains, &[id("web1")]).next().unwrap().unwrap(),
+        Some(dict! { "os" => "Debian" }.into())
+    );
     assert!(snapshot.session_secret().is_ok());
 }
 
@@ -59,7 +63,7 @@ fn what_is_written_can_be_read() {
 #[test]
 fn a_database_of_format_1_is_still_read() {
     let mut file = tempfile::NamedTempFile::new().unwrap();
-    let fixture: &[u8] = include_bytes!("../../fixtures/cache-format-1.redb.gz");
+    let fixture: &[u8] = include_bytes!("../../../fixtures/cache-format-1.redb.gz");
     std::io::copy(&mut flate2::read::GzDecoder::new(fixture), &mut file).unwrap();
     assert_is_filled(&Store::open(file.path()).unwrap());
 }
@@ -102,7 +106,7 @@ fn the_writer_outlives_a_panic() {
     assert_is_filled(&store);
     let error = store.write(|_| unreachable!("as on a damaged page")).wait().unwrap_err();
     assert!(error.to_string().contains("cache.redb"), "{error}");
-    assert!(store.keep(Data::Mine, id("web1"), &Dict::new().into()).wait().unwrap());
+    assert!(store.keep(Data::Mine, id("web1"), vec![0x80]).wait().unwrap());
     assert_is_filled(&store);
 }
 
