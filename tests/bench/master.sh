@@ -2,7 +2,16 @@
 # Times reactions and orchestration beside real Salt, each on a disposable host of its own.
 #
 #   master.sh ZESTER_PROGRAMS_DIR SALT_PROGRAMS_DIR
+#
+# Or holds simulated minions on two masters with one PostgreSQL, and prints what each minion and each return costs.
+# That needs the example `load` and Debian's postgresql.
+#
+#   master.sh ZESTER_PROGRAMS_DIR --cluster [MINIONS]
 set -euo pipefail
+if [[ ${2-} == --cluster ]]; then
+  # /tmp may be in memory, where a commit costs nothing.
+  TMPDIR=/var/tmp exec "$1/examples/load" "$1/zester-master" --masters 2 --minions "${3-18000}"
+fi
 source "$(dirname "$0")/../tools/hosts.sh"
 isolate "$@"
 

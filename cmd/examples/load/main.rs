@@ -5,6 +5,8 @@
 
 #![allow(clippy::disallowed_methods)]
 
+mod cluster;
+mod database;
 mod highstate;
 mod master;
 mod minion;
@@ -44,6 +46,12 @@ struct Cli {
     /// Time a roll-out to all minions in one wave, beside the same job sent plainly
     #[arg(long)]
     rollout: bool,
+    /// Share the minions among this many zester masters on one PostgreSQL, and print what each minion and return costs
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..=16), conflicts_with_all = ["git_pillar", "highstate", "rollout", "jobs", "target"])]
+    masters: Option<u8>,
+    /// Be the minions of the master that has this folder
+    #[arg(long, hide = true)]
+    herd: Option<PathBuf>,
     /// When to give up
     #[arg(long, default_value_t = 1800, value_parser = clap::value_parser!(u64).range(1..=14_400))]
     seconds: u64,
@@ -51,12 +59,15 @@ struct Cli {
 
 fn main() -> ExitCode {
     zester_cmd::common::main(|cli: Cli| {
+        if let Some(folder) = &cli.herd {
+            return tokio::runtime::Runtime::new()?.block_on(cluster::be_herd(folder));
+        }
         if std::process::id() != 1 {
             let mut unshare = Command::new("unshare");
             unshare.args(["--net", "--pid", "--mount-proc", "--fork", "--kill-child"]).arg(std::env::current_exe()?);
             return Err(unshare.args(std::env::args_os().skip(1)).exec().into());
         }
-        isolate(cli.minions)?;
+        isolate(cli.minions.div_ceil(cli.masters.unwrap_or(1).into()))?;
         let limited = async { tokio::time::timeout(Duration::from_secs(cli.seconds), measure(&cli)).await };
         tokio::runtime::Runtime::new()?.block_on(limited).map_err(|_| "gave up: --seconds have passed")??;
         Ok(ExitCode::SUCCESS)
@@ -78,6 +89,9 @@ fn isolate(minions: u32) -> Result<(), Failure> {
 
 async fn measure(cli: &Cli) -> Result<(), Failure> {
     let folder = tempfile::tempdir()?;
+    if let Some(masters) = cli.masters {
+        return cluster::measure(&cli.master, folder.path(), masters, cli.minions).await;
+    }
     let fleet = Arc::new(Fleet::new(cli.minions, folder.path().join("minion"))?);
     let master = Master::start(&cli.master, folder.path(), &fleet, cli.git_pillar).await?;
     println!("idle: {}", master.memory());

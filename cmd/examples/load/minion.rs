@@ -25,6 +25,8 @@ pub struct Fleet {
     pub ids: Vec<MinionId>,
     /// One for all, since making thousands takes many minutes. The master still handles each by itself.
     pub key: PrivateKey,
+    /// The master's address.
+    pub host: String,
     pub first_failure: OnceLock<String>,
     slowest_refresh: Mutex<Duration>,
     /// For each minion that has returned from the latest highstate, its slowest request.
@@ -41,6 +43,7 @@ impl Fleet {
         Ok(Self {
             ids,
             key: PrivateKey::generate(2048)?,
+            host: "127.0.0.1".into(),
             first_failure: OnceLock::new(),
             slowest_refresh: Mutex::default(),
             highstates: Mutex::default(),
@@ -51,7 +54,7 @@ impl Fleet {
 
     pub fn client(&self, id: &MinionId) -> Client {
         let identity = Identity::with_key(IdentityOptions::new(id.clone(), self.pki_dir.clone()), self.key.clone());
-        Client::new(Endpoint::new("127.0.0.1", 4506), identity.into())
+        Client::new(Endpoint::new(&self.host, 4506), identity.into())
     }
 
     /// Returns once every minion is ready for jobs.
@@ -142,6 +145,7 @@ fn value_for(job: &Job) -> Value {
         Some("state.apply") => {
             dict! { "file_|-app_|-app_|-managed" => dict! { "result" => true, "changes" => dict! { "diff" => "New file" } } }.into()
         }
+        Some(crate::cluster::STATE_RUN) => crate::cluster::STATES.clone(),
         _ => true.into(),
     }
 }
