@@ -60,6 +60,7 @@ bench: build
 	$(SUDO) tests/bench/run.sh target/release $(TOOLS)/salt/bin
 	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
 	$(SUDO) tests/bench/master.sh target/release $(TOOLS)/salt/bin
+	$(SUDO) tests/bench/ssh.sh target/release $(TOOLS)/salt/bin $(TOOLS)/debs/sshd
 
 dist:
 	@tests/tools/prepare.sh dist

@@ -13,4 +13,5 @@ pub mod minion;
 pub mod parts;
 pub mod programs;
 pub mod run;
+pub mod ssh;
 pub mod zester;

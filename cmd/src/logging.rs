@@ -32,7 +32,8 @@ pub fn start(settings: &LogSettings, as_json: bool) -> Result<(), Failure> {
         Err(fault) => (None, place.map(|place| (place.display(), fault))),
     };
     let most = if store.is_some() { shown.max(kept) } else { shown };
-    let logger = tracing_subscriber::fmt().with_max_level(most).with_target(false);
+    // To report that standard error has closed, as when an SSH connection drops, it would write there and panic.
+    let logger = tracing_subscriber::fmt().with_max_level(most).with_target(false).log_internal_errors(false);
     let logger = logger.with_writer(Log { shown, kept, store });
     if as_json { logger.json().try_init() } else { logger.try_init() }?;
     match fault {

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::{allocator, api, call, common, cp, key, master, minion, parts, run, zester};
+use crate::{allocator, api, call, common, cp, key, master, minion, parts, run, ssh, zester};
 
 /// As many as the kernel follows.
 const MOST_LINKS: usize = 40;
@@ -35,6 +35,7 @@ const PROGRAMS: &[Program] = &[
     Program { name: "zester-master", memory: Memory::System, main: || common::main(master::run) },
     Program { name: "zester-minion", memory: Memory::System, main: || common::main(minion::run) },
     Program { name: "zester-run", memory: Memory::Pooled, main: || common::main(run::run) },
+    Program { name: "zester-ssh", memory: Memory::System, main: || common::main(ssh::run) },
 ];
 
 /// A link of the user's own, such as `salt-key`, is the first program that it leads to. A renamed copy is `zester-call`.
@@ -70,6 +71,7 @@ fn call_or_part() -> ExitCode {
         Some(flag) if flag == zester_wire::worker::FLAG => common::stand_in(master::work),
         Some(flag) if flag == zester_trace::FLAG => common::status(parts::trace()),
         Some(flag) if flag == zester_engine::rehearsal::FLAG => common::status(parts::rehearse()),
+        Some(flag) if flag == zester_ssh::agent::FLAG => parts::serve_over_ssh(),
         _ => {
             zester_value::spent::leave_to_exit();
             common::main(call::run)

@@ -139,7 +139,8 @@ case $1 in
     ;;
   bench)
     download_nginx
-    install_packages hostname iproute2 passwd time util-linux
+    install_packages hostname iproute2 openssh-client passwd time util-linux
+    download_set sshd openssh-server
     install_salt
     ;;
   test)
@@ -156,6 +157,7 @@ case $1 in
     download_set mariadb mariadb-server
     download_set ruby ruby
     download_set selinux policycoreutils-python-utils
+    download_set sudo sudo busybox
     download_set zypper zypper
     download_servers apache2 iptables nginx openssh-server postgresql \
       bind9-dnsutils dnsmasq-base iputils-ping traceroute

@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use arguments::Arguments;
 use report::Report;
+pub(crate) use report::{INDETERMINATE, SEVERITY, UNREACHABLE, is_graded};
 use signal_hook::consts::SIGINT;
 use zester_config::MasterSettings;
 use zester_fleet::short_form::NotOneName;

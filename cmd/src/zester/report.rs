@@ -16,10 +16,14 @@ use super::{Arguments, Result, lookup_hint};
 use crate::common::complain;
 
 /// The statuses of audits and recipes, the most severe first. 1 is any other failure.
-const SEVERITY: [u8; 7] = [6, 5, 4, 3, 2, 1, 7];
+pub const SEVERITY: [u8; 7] = [6, 5, 4, 3, 2, 1, 7];
 /// In those terms, a minion that never had the job, and one that may have begun it.
-const UNREACHABLE: u8 = 3;
-const INDETERMINATE: u8 = 6;
+pub const UNREACHABLE: u8 = 3;
+pub const INDETERMINATE: u8 = 6;
+
+pub fn is_graded(function: &str) -> bool {
+    function == "state.audit" || function.starts_with("recipe.")
+}
 
 pub struct Report<'a> {
     printer: Printer,
@@ -50,10 +54,9 @@ impl<'a> Report<'a> {
     }
 
     fn status(&self, answer: &Answer) -> u8 {
-        let is_graded = self.function == "state.audit" || self.function.starts_with("recipe.");
         match answer {
             _ if !answer.is_failure() => 0,
-            _ if !is_graded => 1,
+            _ if !is_graded(&self.function) => 1,
             Answer::Returned(returned) => {
                 SEVERITY.into_iter().find(|code| i64::from(*code) == returned.retcode).unwrap_or(1)
             }

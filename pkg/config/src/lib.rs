@@ -18,6 +18,7 @@ mod reactor;
 mod reader;
 mod safety;
 mod sources;
+mod ssh;
 mod table;
 mod trees;
 mod unsupported;
@@ -39,6 +40,7 @@ pub use reactor::{ReactorMap, ReactorSettings};
 pub use reader::{Roots, Setting};
 pub use safety::{SAFETY_FEATURES, SafetySettings};
 pub use sources::{FileBackend, GpgSettings, HiddenFiles, PillarCacheSettings, SourceSettings};
+pub use ssh::read_mapping;
 pub use table::{Entries, Table, beacon_options};
 
 #[derive(Debug, thiserror::Error)]

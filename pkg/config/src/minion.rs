@@ -172,7 +172,7 @@ impl MinionSettings {
         Ok(Self { grains, ..Self::from_files(files, Dict::new())? })
     }
 
-    fn from_files(files: Files, grains: Dict) -> Result<Self, Error> {
+    pub(crate) fn from_files(files: Files, grains: Dict) -> Result<Self, Error> {
         let mut reader = Reader::new(files);
         let settings = Self::read(&mut reader, grains);
         reader.finish(settings)

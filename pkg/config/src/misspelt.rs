@@ -10,6 +10,8 @@ const WITHOUT_DEFAULT: &str = "ext_pillar ext_pillar_first master_tops master_to
     log_file log_level_logfile key_logfile disable_modules whitelist_modules whitelist_state_modules state_events \
     autosign_grains beacons beacons_dirs loop_interval database database_password_file database_timeout \
     capture capture_ignore rehearse_hosts rehearse_max_mib \
+    roster_file roster_defaults roster_dir roster_domain known_hosts_file ssh_binaries ssh_grains ssh_minion_opts \
+    ssh_list_nodegroups ssh_max_procs ssh_options ssh_passwd ssh_port ssh_priv ssh_sudo ssh_sudo_user ssh_timeout ssh_user \
     startup_states sls_list top_file schedule jinja_env jinja_sls_env jinja_trim_blocks jinja_lstrip_blocks env_order \
     state_top_saltenv state_queue extension_modules extmod_whitelist extmod_blacklist autoload_dynamic_modules \
     clean_dynamic_modules module_dirs states_dirs grains_dirs utils_dirs render_dirs pillar_dirs top_dirs runner_dirs \

@@ -24,6 +24,7 @@ pub use ad_hoc::is_state_function;
 pub use confirm::{ARGUMENT as CONFIRMATION_ARGUMENT, Watchdog};
 pub use engine::{Call, Engine, Origin, Return};
 pub use master_worker::MasterWorker;
+pub use on_master::{master_tops, render_on_master};
 pub use pillar::{PillarRequest, compile_pillar};
 pub use runners::{Ran, run_runner, runners};
 pub use stack::{STACK_SIZE, on_large_stack};

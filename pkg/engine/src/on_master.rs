@@ -1,7 +1,8 @@
 //! What the master does with an engine, besides compiling pillar.
 
 use zester_config::{MasterSettings, MinionSettings};
-use zester_state::{Result, Scope, Ticket};
+use zester_render::{Document, Source};
+use zester_state::{Error, Result, Scope, Ticket};
 use zester_value::{Dict, Value, dict};
 
 use crate::{Engine, PillarRequest, compile_pillar, external};
@@ -45,6 +46,15 @@ pub fn master_tops(master: &MasterSettings, id: &str, grains: &Dict) -> Value {
     assigned
         .inspect_err(|error| tracing::error!(minion = id, "{error}"))
         .map_or_else(|it| it.message.into(), Value::from)
+}
+
+/// A file of the operator's own, such as a roster, through its renderers. An error quotes none of it.
+pub fn render_on_master(master: &MasterSettings, name: &str, text: &str) -> Result<Document> {
+    let settings = MinionSettings { age_identity: master.age_identity.clone(), ..settings_for(master, &master.id) };
+    let cx = scope(without_pillar(settings), None);
+    let source = Source { name, saltenv: "base", text };
+    let rendered = cx.renderer()?.document(source, &master.renderer, &cx.template_variables()?, &cx);
+    rendered.map_err(|error| Error::new(error.discreet()))
 }
 
 /// `state.validate` with a minion's grains and pillar. It runs no command and no execution function in Python.

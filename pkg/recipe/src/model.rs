@@ -17,6 +17,8 @@ pub struct Recipe {
     pub(crate) resources: Vec<Resource>,
     pub(crate) handlers: Vec<Handler>,
     pub warnings: Vec<String>,
+    /// The sealed content of each secret that it names.
+    pub sealed: Vec<Vec<u8>>,
 }
 
 pub(crate) struct Var {

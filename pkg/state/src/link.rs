@@ -11,6 +11,11 @@ pub trait MasterLink: FileSource {
     /// Has this minion's next request for its pillar, from any process, pass over the master's `pillar_cache`.
     fn distrust_cached_pillar(&self) -> Result<()>;
 
+    /// The text of an age file, if the other end opens it for this host. Otherwise the host's own identity is tried.
+    fn unseal(&self, _sealed: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Any other request of Salt's protocol, such as `_mine_get`, `_minion_event` or `_master_opts`.
     fn request(&self, command: &str, fields: Dict) -> Result<Value>;
 }

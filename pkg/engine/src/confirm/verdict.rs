@@ -19,12 +19,23 @@ pub enum Verdict {
     /// With the results of undoing it.
     Lapsed(Unconfirmed, Vec<StepResult>, Rollback),
     Unknown(Error),
+    /// Whether an operator's program has confirmed it from afar, and a sentence on that.
+    Told(bool, String),
+}
+
+impl Return {
+    /// For a run that was still waiting when it returned: tells how it has gone since.
+    pub fn settle(&mut self, is_confirmed: bool, comment: String) {
+        let results = self.value.as_dict().into_iter().flat_map(Dict::values);
+        results.for_each(|result| _ = result.as_dict().map(|result| result.remove("confirmation")));
+        Verdict::Told(is_confirmed, comment).add_to(self);
+    }
 }
 
 impl Verdict {
     /// `None` while it is open.
     fn is_confirmed(&self) -> Option<bool> {
-        (!matches!(self, Self::Awaited(_))).then_some(matches!(self, Self::Confirmed(..)))
+        (!matches!(self, Self::Awaited(_))).then_some(matches!(self, Self::Confirmed(..) | Self::Told(true, _)))
     }
 
     fn comment(&self) -> String {
@@ -37,6 +48,7 @@ impl Verdict {
             Self::Lapsed(Unconfirmed { run, seconds, .. }, ..) => {
                 format!("Run {run} was not confirmed: no new connection reached the master within {seconds} s.")
             }
+            Self::Told(_, comment) => comment.clone(),
             Self::Unknown(error) => format!("The run is not confirmed, and may yet be undone: {error}"),
         }
     }

@@ -21,7 +21,7 @@ const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 const FIRST_RETRY: Duration = Duration::from_secs(10);
 
 impl Repository {
-    pub(super) fn warn_if_stale(&self, outcome: &Result<bool>) {
+    pub fn warn_if_stale(&self, outcome: &Result<bool>) {
         if let (Err(error), Some(_)) = (outcome, self.stamp()) {
             tracing::warn!("{error}. Its last good fetch is served");
         }

@@ -31,9 +31,7 @@ fn refresh_grains(
     clean_pillar_cache: bool,
 ) -> Result<bool> {
     let mut settings = MinionSettings::clone(&cx.settings);
-    if settings.config_dir.exists() {
-        settings.grains = MinionSettings::load(Some(&settings.config_dir))?.grains;
-    }
+    settings.grains = settings.grains_now()?;
     cx.complete_grains(crate::grains(&settings), &settings.grains);
     refresh_pillar(cx, PATIENCE, clean_pillar_cache)
 }

@@ -33,7 +33,7 @@ impl FromArg for SecretRef {
 impl SecretRef {
     /// The plain text. No error names the secret, whose path often names an account.
     pub fn open(&self, cx: &Context) -> Result<Zeroizing<Vec<u8>>> {
-        self.locate(cx).and_then(|path| decrypt(&path, &cx.settings.age_identity)).map_err(|cause| {
+        self.locate(cx).and_then(|path| decrypt(cx, &path)).map_err(|cause| {
             let origin = cx.frame().and_then(|frame| frame.step.origin.clone());
             let place = origin.map(|origin| format!(" ({origin})")).unwrap_or_default();
             Error::public(format_args!("secret unavailable: {cause}{place}"))
@@ -69,9 +69,12 @@ fn beside(folder: &Path, relative: &str) -> std::result::Result<PathBuf, String>
     if real(&path)? == path && path.is_file() { Ok(path) } else { Err("it is a link, or not a file".into()) }
 }
 
-fn decrypt(path: &Path, identity: &Path) -> std::result::Result<Zeroizing<Vec<u8>>, String> {
+fn decrypt(cx: &Context, path: &Path) -> std::result::Result<Zeroizing<Vec<u8>>, String> {
     // Armour takes a third more.
     let sealed =
         zester_value::file::read(path, 2 * MAX_SIZE).map_err(|error| format!("its file cannot be read: {error}"))?;
-    secrets::decrypt(&sealed, identity)
+    match cx.sources.master.as_ref().and_then(|master| master.unseal(&sealed)) {
+        Some(text) => Ok(text.into()),
+        None => secrets::decrypt(&sealed, &cx.settings.age_identity),
+    }
 }

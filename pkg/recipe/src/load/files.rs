@@ -1,5 +1,7 @@
 //! A recipe's files. An absolute path is on this host, and any other is below the file roots.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 
@@ -14,6 +16,8 @@ const AGE_HEADERS: [&str; 2] = ["age-encryption.org/v1\n", "-----BEGIN AGE ENCRY
 pub struct Files<'a> {
     roots: &'a dyn FileSource,
     saltenv: &'a str,
+    /// The secrets that have been checked, by path.
+    pub sealed: RefCell<BTreeMap<String, Vec<u8>>>,
 }
 
 /// `relative`, as the file at `path` means it.
@@ -40,7 +44,10 @@ impl<'a> Files<'a> {
     pub fn starting_at(location: &str, roots: &'a dyn FileSource, saltenv: &'a str) -> (Self, String) {
         let local =
             || std::path::absolute(location).map_or(location.to_owned(), |path| path.to_string_lossy().into_owned());
-        (Self { roots, saltenv }, SaltUrl::parse(location).map_or_else(local, |url| url.path.to_owned()))
+        (
+            Self { roots, saltenv, sealed: RefCell::default() },
+            SaltUrl::parse(location).map_or_else(local, |url| url.path.to_owned()),
+        )
     }
 
     /// A regular file on this host with the content.
@@ -74,10 +81,11 @@ impl<'a> Files<'a> {
             return Err(invalid(named_at, "the secret is a symbolic link, or is reached through one"));
         }
         let sealed = self.read(&path, named_at)?;
-        match AGE_HEADERS.iter().any(|header| sealed.starts_with(header.as_bytes())) {
-            true => Ok(()),
-            false => Err(invalid(named_at, "the secret is not an age file")),
+        if !AGE_HEADERS.iter().any(|header| sealed.starts_with(header.as_bytes())) {
+            return Err(invalid(named_at, "the secret is not an age file"));
         }
+        self.sealed.borrow_mut().insert(path, sealed);
+        Ok(())
     }
 
     pub fn read(&self, path: &str, named_at: &Origin) -> Result<Vec<u8>> {

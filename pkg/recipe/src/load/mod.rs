@@ -50,6 +50,7 @@ impl Recipe {
             unused.extend(empty_loop);
         }
         links::resolve(&mut recipe, &ids, &mut unused)?;
+        recipe.sealed = files.sealed.take().into_values().collect();
         Ok(recipe)
     }
 }
