@@ -31,21 +31,26 @@ async def pass_on(reader, writer):
     loop, waiting = asyncio.get_running_loop(), asyncio.Queue()
 
     async def take():
-        while data := await reader.read(1 << 20):
+        while not reader.at_eof():
+            data = await reader.read(1 << 20)
             waiting.put_nowait((loop.time() + HALF_TRIP, data))
-        waiting.put_nowait((loop.time(), b""))
 
     taking = asyncio.create_task(take())
-    while (item := await waiting.get())[1]:
-        await asyncio.sleep(item[0] - loop.time())
-        writer.write(item[1])
+    while not (taking.done() and waiting.empty()):
+        due, data = await waiting.get()
+        await asyncio.sleep(due - loop.time())
+        writer.write(data)
     writer.close()
     await taking
 
 
 async def keep_distance():
     async def connected(*near):
-        far = await asyncio.open_connection("127.0.0.1", MASTER_PORT, limit=1 << 20)
+        try:
+            far = await asyncio.open_connection("127.0.0.1", MASTER_PORT, limit=1 << 20)
+        except ConnectionRefusedError:
+            near[1].close()
+            return
         await asyncio.gather(pass_on(near[0], far[1]), pass_on(far[0], near[1]), return_exceptions=True)
 
     server = await asyncio.start_server(connected, "127.0.0.1", FAR_PORT, limit=1 << 20)
@@ -90,7 +95,8 @@ def apply(sls, states, changed):
 def main():
     prepare()
     threading.Thread(target=asyncio.run, args=[keep_distance()], daemon=True).start()
-    with subprocess.Popen([MASTER, "-c", str(WORK), "-l", "quiet"], stdout=subprocess.DEVNULL) as master:
+    # Salt's master prints even when it is told to be quiet.
+    with subprocess.Popen([MASTER, "-c", str(WORK)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as master:
         try:
             deadline = time.monotonic() + PATIENCE
             while call("cp.list_states").returncode:

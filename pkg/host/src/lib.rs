@@ -11,6 +11,7 @@ mod cache;
 mod error;
 pub mod facts;
 pub mod files;
+pub mod heap;
 mod host;
 pub mod http;
 mod mirror;

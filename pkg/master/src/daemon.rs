@@ -94,6 +94,7 @@ async fn upkeep(master: &Arc<Master>) {
             tracing::error!("{error}");
         }
         tokio::time::sleep(UPKEEP_INTERVAL).await;
+        tokio::task::spawn_blocking(zester_host::heap::trim);
     }
 }
 

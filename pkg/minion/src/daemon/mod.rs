@@ -4,7 +4,6 @@ mod beacons;
 mod connection;
 mod facts;
 mod intake;
-mod memory;
 mod outbox;
 mod own_jobs;
 mod slots;

@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 
 use zester_journal::Confirmation;
 
-use super::{Daemon, memory};
+use super::Daemon;
 use crate::order::{Order, Task};
 use crate::worker;
 
@@ -87,7 +87,7 @@ impl Daemon {
         let (mut last_upkeep, mut pause) = (Instant::now(), DELIVERY_INTERVAL);
         loop {
             _ = timeout(pause, self.returns_waiting.notified()).await;
-            memory::trim_heap();
+            zester_host::heap::trim();
             if !self.is_connected.get() && !self.settings.masters.is_empty() {
                 if last_upkeep.elapsed() > UPKEEP_INTERVAL {
                     last_upkeep = Instant::now();

@@ -1,12 +1,12 @@
-//! Keeping the daemon small.
+//! Keeping a daemon small.
 
 #![allow(unsafe_code)]
 
-/// Gives back what a large job or pillar made the heap grow by.
-pub fn trim_heap() {
+/// Gives back what a burst of work made the heap grow by.
+pub fn trim() {
     #[cfg(target_env = "gnu")]
     // SAFETY: it has no preconditions, and touches only free memory.
     unsafe {
-        libc::malloc_trim(0);
+        nix::libc::malloc_trim(0);
     }
 }
