@@ -15,7 +15,7 @@ use crate::cluster::{self, Cluster};
 use crate::database::Database;
 use crate::jobs::Jobs;
 use crate::keys::table::Table;
-use crate::keys::{Folders, KeyStore, Place};
+use crate::keys::{Folders, KeyState, KeyStore, Place};
 use crate::pillar_cache::PillarCache;
 use crate::publisher::Publisher;
 use crate::reactor::Reactor;
@@ -140,6 +140,7 @@ impl Master {
         };
         master.roster.catch_up()?;
         master.refresh_roster(false)?;
+        master.warn_of_keys_left_behind();
         master.recall_rollouts()?;
         let ids = Vec::from_iter(snapshot.minions()?);
         for (id, address) in ids.iter().zip(snapshot.data(Data::Address, &ids)) {
@@ -152,5 +153,14 @@ impl Master {
             master.gate.relocate(None, address);
         }
         Ok((master, start))
+    }
+
+    fn warn_of_keys_left_behind(&self) {
+        let folder = &self.settings.pki_dir;
+        let has_keys = || Folders::new(folder).list(KeyState::Accepted).is_ok_and(|ids| !ids.is_empty());
+        if self.cluster.is_some() && self.roster.count() == 0 && has_keys() {
+            let folder = folder.display();
+            tracing::warn!("the database has no accepted key; `zester-run store.migrate` copies those in {folder}");
+        }
     }
 }

@@ -83,4 +83,14 @@ fn a_database_of_schema_1_opens_whole() {
     assert_eq!(operator.latest_change(&Targeting::new("*", "glob")).unwrap().unwrap().job.jid.as_str(), run);
     assert_eq!(operator.sign_on(Credentials::Token("token-of-ana".into())).unwrap().name, "ana");
     site.master(0).wait_for_log("user=\"Reactor\"");
+
+    // Pruning leaves nothing of them. Keys in folders that the database lacks are not passed over in silence.
+    site.master(0).sh("zester-key -y -D; sed -i 's/seconds: 0/seconds: 1/' /etc/zester/master
+        cd /etc/zester/pki/master; mkdir minions; cp master.pub minions/web1");
+    site.master(0).stop_daemon("TERM");
+    site.start_master(0);
+    site.master(0).wait_for_log("`zester-run store.migrate` copies those");
+    let left = "SELECT FROM zester.jobs WHERE applies_states UNION ALL SELECT FROM zester.returns WHERE minion = 'web1'
+        UNION ALL SELECT FROM zester.changes UNION ALL SELECT FROM zester.rollouts UNION ALL SELECT FROM zester.minion_data";
+    wait_until("they are pruned", || site.sql(&format!("SELECT count(*) FROM ({left}) AS rows")) == "0");
 }

@@ -139,4 +139,14 @@ fn reactions_and_the_schedule_run_on_one_master_and_the_other_takes_over() {
     web2.stop_daemon("TERM");
     wait_until("web2 is missed", || site.runner(0, &["manage.not_present"]) == json!(["web2"]));
     site.fleet.run(&["web2", "test.ping"]).expect_failure("Not connected");
+    site.runner(0, &["reactor.add", "site/new", "/srv/hello.sls"]);
+    assert!(site.runner(1, &["reactor.list"]).to_string().contains("site/new"));
+
+    // It is installed again, with another key.
+    web2.sh("rm /etc/zester/pki/minion/minion.p*");
+    web2.start_daemon("zester-minion");
+    wait_until("it is denied", || site.keys(0, &["-L"])["minions_denied"] == json!(["web2"]));
+    site.master(0).sh("zester-key -y -a web2 --include-denied --rotate-aes-key false");
+    site.fleet.wait_for("web2");
+    assert!([0, 1].iter().all(|master| !site.master(*master).daemon_log().contains("rotated")));
 }
