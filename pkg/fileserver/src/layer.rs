@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{fs, io};
 
@@ -18,6 +18,12 @@ const MAX_LISTED: usize = 1_000_000;
 /// Whether a name that a minion chose can be one part of a path.
 pub fn is_plain_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && !name.contains(['/', '\0'])
+}
+
+/// Whether a path, joined to a folder, names something below it.
+pub fn stays_inside(path: &str) -> bool {
+    let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+    Path::new(path).file_name().is_some() && Path::new(path).components().all(is_plain)
 }
 
 /// What a link may lead into.

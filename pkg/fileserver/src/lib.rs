@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub use files::{Files, Found};
-pub use layer::{Layer, is_plain_name};
+pub use layer::{Layer, is_plain_name, stays_inside};
 pub use url::SaltUrl;
 
 /// The most that [`FileSource::read`] takes into memory.

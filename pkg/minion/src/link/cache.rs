@@ -3,12 +3,12 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, BufReader, Write};
 use std::os::unix::fs::DirBuilderExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use nix::sys::statvfs::fstatvfs;
 use openssl::hash::{Hasher, MessageDigest};
 use tempfile::NamedTempFile;
-use zester_fileserver::{Error, Result};
+use zester_fileserver::{Error, Result, stays_inside};
 use zester_value::{Value, file};
 use zester_wire::crypto::hex;
 
@@ -45,10 +45,6 @@ pub(super) struct Cache(pub PathBuf);
 impl Cache {
     /// `None` for a name that would leave the cache.
     pub fn place(&self, path: &str, saltenv: &str) -> Option<PathBuf> {
-        let stays_inside = |name: &str| {
-            let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-            Path::new(name).file_name().is_some() && Path::new(name).components().all(is_plain)
-        };
         (stays_inside(path) && stays_inside(saltenv)).then(|| self.0.join(saltenv).join(path))
     }
 

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use zester_fileserver::{Error, FileSource, Listing, MAX_READ_BYTES, Result};
+use zester_fileserver::{Error, FileSource, Listing, MAX_READ_BYTES, Result, stays_inside};
 
 use super::link::Link;
 use crate::protocol::{Answer, Data, Found, Lookup, Name, Request};
@@ -44,11 +44,6 @@ impl Known {
 
 fn unexpected() -> Error {
     Error::Master("zester-ssh answered another question".into())
-}
-
-fn stays_inside(name: &str) -> bool {
-    let is_plain = |part| matches!(part, Component::Normal(_) | Component::CurDir);
-    Path::new(name).file_name().is_some() && Path::new(name).components().all(is_plain)
 }
 
 impl Link {
