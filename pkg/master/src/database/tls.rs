@@ -108,7 +108,12 @@ impl Tls {
         builder.set_min_proto_version(Some(SslVersion::TLS1_2)).map_err(failed)?;
         postgres_openssl::set_postgresql_alpn(&mut builder).map_err(failed)?;
         match named_or_usual(self.root.as_ref(), "root.crt") {
-            _ if self.trusts_system() => {}
+            _ if self.trusts_system() => {
+                // A release's own OpenSSL does not know where this system keeps them.
+                if let Some(bundle) = openssl_probe::probe().cert_file {
+                    builder.set_ca_file(&bundle).map_err(|error| unusable(&bundle, error))?;
+                }
+            }
             Some(root) => {
                 builder.set_cert_store(X509StoreBuilder::new().map_err(failed)?.build());
                 builder.set_ca_file(&root).map_err(|error| unusable(&root, error))?;
