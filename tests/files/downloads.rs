@@ -6,7 +6,7 @@ fn serving() -> TestHost {
     let host = host_with(
         "mkdir /srv/www; cd /srv/www; echo served >file; echo other >other; sha512sum other file >sums
          openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost \
-             -addext subjectAltName=DNS:localhost -keyout /run/key.pem -out /run/cert.pem",
+             -keyout /run/key.pem -out /run/cert.pem",
     );
     host.write("/run/server.py", include_str!("server.py")).sh("python3 /run/server.py >/run/server.log 2>&1 &");
     wait_until("the server listens", || host.exists("/run/statuses"));
