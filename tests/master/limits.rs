@@ -99,6 +99,18 @@ fn a_known_minion_can_open_a_connection_with_a_large_return() {
 }
 
 #[test]
+fn returns_that_have_to_wait_for_room_are_all_stored() {
+    let master = Master::start("");
+    let minions: Vec<_> = (0..8).map(|number| master.minion(&format!("web{number}"))).collect();
+    let jid = &master.publish("*", "cmd.run", vec![]).jid;
+    std::thread::scope(|scope| {
+        minions.into_iter().for_each(|mut minion| _ = scope.spawn(move || minion.answer(jid, "x".repeat(3 << 20))));
+    });
+    let returns = master.operator().returns(jid).unwrap();
+    assert_eq!(returns.iter().map(|it| it.value.to_string().len()).collect::<Vec<_>>(), [3 << 20; 8]);
+}
+
+#[test]
 fn malformed_messages_are_refused() {
     let master = Master::start("");
     assert!(master.refuses(vec![0x91; 10_000]) && master.refuses(&b"\xdd\xff\xff\xff\xff"[..]) && master.refuses(""));

@@ -15,11 +15,15 @@ const PER_MINION: usize = 16;
 /// From all addresses that no minion has used, besides two for each accepted key: after a takeover, all are strangers.
 const STRANGERS: usize = 4096;
 
+/// How many bytes of returns are being stored at once. A fleet that ends a highstate together sends far more.
+pub const UNPACKED_RETURNS: usize = 2 << 20;
+
 pub struct Gate {
     counts: Mutex<Counts>,
     /// Room for the large first messages of connections, from strangers' addresses and from minions'.
     pub stranger_bytes: Arc<Semaphore>,
     pub known_bytes: Arc<Semaphore>,
+    pub return_bytes: Semaphore,
 }
 
 #[derive(Default)]
@@ -67,7 +71,7 @@ impl Drop for Pass {
 impl Default for Gate {
     fn default() -> Self {
         let (stranger_bytes, known_bytes) = (Semaphore::new(32 << 20).into(), Semaphore::new(2 * MAX_MESSAGE).into());
-        Self { counts: Mutex::default(), stranger_bytes, known_bytes }
+        Self { counts: Mutex::default(), stranger_bytes, known_bytes, return_bytes: Semaphore::new(UNPACKED_RETURNS) }
     }
 }
 

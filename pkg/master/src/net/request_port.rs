@@ -11,6 +11,7 @@ use zester_wire::Error::{File, Sha1Banned};
 use zester_wire::server::{self, Message, Request, SealedRequest};
 use zester_wire::zmtp::{Bytes, Incoming, MAX_MESSAGE, Socket, Stream};
 
+use super::gate::UNPACKED_RETURNS;
 use crate::metrics::Counter;
 use crate::roster::Minion;
 use crate::{Error, Master, Result};
@@ -127,13 +128,30 @@ impl Connection {
     async fn answer_sealed(&mut self, sealed: SealedRequest, is_large: bool) -> Result<Vec<u8>> {
         let unknown = || Error::Refused(format!("{} has no accepted key", sealed.claimed_id));
         let minion = self.master.roster.accepted(&sealed.claimed_id).ok_or_else(unknown)?;
-        let claimed = minion.clone();
-        let open = move |master: &Master| master.authenticate(&claimed, &sealed);
-        let request = if is_large { self.master.blocking(open).await } else { open(&self.master) }?;
+        let sealed = Arc::new(sealed);
+        let mut request = self.open(&minion, &sealed, is_large).await?;
         self.share = Some(minion.shares.bytes.clone());
         self.master.locate(&minion, self.address);
         self.master.metrics.add(Counter::Requests);
+        let needed = if request.command == "_return" { request.size.min(UNPACKED_RETURNS) as u32 } else { 0 };
+        let _room = match self.master.gate.return_bytes.try_acquire_many(needed) {
+            Ok(room) => room,
+            // It waits as it came, which is a fraction of its size unpacked.
+            Err(_) => {
+                drop(request);
+                let room = self.master.gate.return_bytes.acquire_many(needed).await?;
+                request = self.open(&minion, &sealed, is_large).await?;
+                room
+            }
+        };
+        drop(sealed);
         self.master.dispatch(minion, request).await
+    }
+
+    async fn open(&self, minion: &Arc<Minion>, sealed: &Arc<SealedRequest>, is_large: bool) -> Result<Request> {
+        let (minion, sealed) = (minion.clone(), sealed.clone());
+        let open = move |master: &Master| master.authenticate(&minion, &sealed);
+        if is_large { self.master.blocking(open).await } else { open(&self.master) }
     }
 }
 
