@@ -4,6 +4,7 @@ usage: remote.py MASTER_PROGRAM CALL_PROGRAM WORK_DIR, on a disposable host
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import statistics
@@ -31,17 +32,21 @@ async def pass_on(reader, writer):
     loop, waiting = asyncio.get_running_loop(), asyncio.Queue()
 
     async def take():
-        while not reader.at_eof():
-            data = await reader.read(1 << 20)
-            waiting.put_nowait((loop.time() + HALF_TRIP, data))
+        with contextlib.suppress(ConnectionError):
+            while not reader.at_eof():
+                data = await reader.read(1 << 20)
+                waiting.put_nowait((loop.time() + HALF_TRIP, data))
+        waiting.put_nowait((loop.time(), None))
 
-    taking = asyncio.create_task(take())
-    while not (taking.done() and waiting.empty()):
-        due, data = await waiting.get()
-        await asyncio.sleep(due - loop.time())
-        writer.write(data)
-    writer.close()
-    await taking
+    async def give():
+        while True:
+            due, data = await waiting.get()
+            if data is None:
+                return writer.close()
+            await asyncio.sleep(due - loop.time())
+            writer.write(data)
+
+    await asyncio.gather(take(), give())
 
 
 async def keep_distance():
