@@ -20,6 +20,7 @@ fn dump(host: &TestHost) -> BTreeSet<String> {
 fn round_trip(host: &TestHost, sls: &str, inspect: impl FnOnce()) {
     let before = dump(host);
     host.preview(sls).expect_pending();
+    assert_eq!(dump(host), before);
     let applied = host.apply(sls).expect_success();
     assert!(
         applied.states().iter().all(|state| state["changes"].as_object().is_some_and(|it| !it.is_empty())),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use zester_testhost::debs::POSTGRES_DATA;
 use zester_testhost::{Vendor, json, wait_until};
 use zester_wire::operator::{Credentials, Notice};
 
@@ -62,8 +63,7 @@ fn keys_jobs_events_and_tokens_are_shared_and_a_job_runs_once_on_each_minion() {
 
     // A job's secrets reach the other master's minions and its operator, and not the database.
     assert_eq!(site.ask(0, &["web2", "test.arg", "password=hunter-77"])["web2"]["kwargs"]["password"], "hunter-77");
-    let is_stored =
-        |text: &str| site.database.try_sh(&format!("grep -rqa '{text}' /var/lib/postgresql/*/tests")).status == 0;
+    let is_stored = |text: &str| site.database.try_sh(&format!("grep -rqa '{text}' {POSTGRES_DATA}")).status == 0;
     site.sql("CHECKPOINT");
     assert!(is_stored("test.arg") && !is_stored("hunter-77"));
     assert_eq!(site.runner(0, &["config.get", "database"]), "<redacted>");

@@ -47,14 +47,20 @@ pub fn offer_servers(host: &TestHost) {
     build_debs(host, "");
 }
 
+/// Out of a snapshot's sight, since a server writes its log and its statistics when it likes.
+pub const POSTGRES_DATA: &str = "/var/tmp/postgres";
+
 /// Starts Debian's PostgreSQL on port 5499, as the cluster `tests`. Over TCP it asks for a password.
 pub fn start_postgres(host: &TestHost) {
     if !host.exists("/usr/bin/pg_createcluster") {
         offer_servers(host);
         host.sh("apt-get update; DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends postgresql");
     }
-    host.sh("mkdir -p /run/postgresql; chown postgres /run/postgresql
-        pg_createcluster --start --port 5499 --locale C.UTF-8 $(ls /usr/lib/postgresql | tail -1) tests -- --no-sync --auth-local peer --auth-host md5");
+    host.sh(&format!(
+        "install -d -o postgres /run/postgresql {POSTGRES_DATA}
+        pg_createcluster --start --port 5499 --datadir {POSTGRES_DATA} --locale C.UTF-8 \
+            $(ls /usr/lib/postgresql | tail -1) tests -- --no-sync --auth-local peer --auth-host md5"
+    ));
 }
 
 /// A host whose dpkg knows only itself, which makes apt quick.
