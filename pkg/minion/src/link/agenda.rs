@@ -25,19 +25,20 @@ pub(super) struct Agenda {
     /// The positions of those that were answered ahead.
     ahead: Vec<usize>,
     width: usize,
-    guesses: bool,
+    /// What the width can grow to.
+    widest: usize,
     has_plan: bool,
     habits: Habits,
 }
 
 impl Agenda {
     pub fn new(habits: Habits) -> Self {
-        Self { entries: IndexMap::new(), ahead: Vec::new(), width: WIDEST, guesses: true, has_plan: false, habits }
+        Self { entries: IndexMap::new(), ahead: Vec::new(), width: WIDEST, widest: WIDEST, has_plan: false, habits }
     }
 
     /// The first call is for the job's plan, which brings in what that plan needed the last time.
     pub fn expect(&mut self, questions: Vec<Question>) {
-        self.width = self.width.max(questions.len().min(WIDEST));
+        self.width = self.width.max(questions.len().min(self.widest));
         if !std::mem::replace(&mut self.has_plan, true) {
             let habitual = self.habits.recall(&questions);
             self.add(habitual);
@@ -73,14 +74,13 @@ impl Agenda {
         }
         let later = self.entries.get_index_of(question).and_then(|position| self.entries.get_range(position + 1..));
         let open = later.into_iter().flatten().filter(|(_, entry)| matches!(entry, Entry::Open));
-        let companions =
-            open.take(if self.guesses { self.width - 1 } else { 0 }).map(|(question, _)| question.clone()).collect();
-        self.width = (self.width * WIDENING).min(WIDEST);
+        let companions = open.take(self.width - 1).map(|(question, _)| question.clone()).collect();
+        self.width = (self.width * WIDENING).min(self.widest);
         companions
     }
 
     pub fn stop_guessing(&mut self) {
-        self.guesses = false;
+        (self.width, self.widest) = (1, 1);
     }
 
     pub fn keep_ahead(&mut self, question: Question, answer: Answer) {
@@ -97,7 +97,7 @@ impl Agenda {
             other => matches!(other, Some((_, Entry::Ahead(_)))),
         });
         if name.is_none() && !self.entries.is_empty() {
-            self.width = NARROWEST;
+            self.width = NARROWEST.min(self.widest);
         }
     }
 }

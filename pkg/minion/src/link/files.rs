@@ -95,7 +95,7 @@ impl Link {
             return Ok(answer);
         }
         let questions = [vec![question.clone()], agenda.borrow_mut().companions(question)].concat();
-        let mut answers = match self.answers(&questions) {
+        let answers = match self.answers(&questions) {
             // One request that a master hangs up on may be for a file that is never needed.
             Err(_) if questions.len() > 1 => {
                 agenda.borrow_mut().stop_guessing();
@@ -103,13 +103,14 @@ impl Link {
             }
             answers => answers,
         }?;
-        let own = answers.remove(0)?;
-        let answers = std::iter::once(Ok(own)).chain(answers);
-        let mut answered: Vec<_> = questions
-            .into_iter()
-            .zip(answers)
-            .filter_map(|(question, answer)| Some((question, answer.ok()?)))
-            .collect();
+        let mut answered = Vec::new();
+        for (asked, answer) in questions.into_iter().zip(answers) {
+            match answer {
+                Ok(answer) => answered.push((asked, answer)),
+                Err(error) if asked == *question => return Err(error),
+                Err(_) => {}
+            }
+        }
         self.cache_small_files(&mut answered);
         let ((_, own), mut agenda) = (answered.remove(0), agenda.borrow_mut());
         answered.into_iter().for_each(|(question, answer)| agenda.keep_ahead(question, answer));
