@@ -138,6 +138,13 @@ impl Dict {
         self.complete().entries.clone()
     }
 
+    /// The entry, if there is exactly one.
+    pub fn only_entry(&self) -> Option<(Value, Value)> {
+        let inner = self.complete();
+        let (key, value) = (inner.entries.len() == 1).then(|| inner.entries.entry(0))?;
+        Some((key.clone(), value.clone()))
+    }
+
     /// As [`table`](Self::table), with all that a map can do.
     pub fn entries(&self) -> Entries {
         self.complete().entries.entries()

@@ -2,7 +2,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{Dict, List, MAX_DEPTH};
+use crate::{Dict, Items, List, MAX_DEPTH};
 
 /// Any piece of data. Cheap to clone.
 #[derive(Clone, Default)]
@@ -105,6 +105,11 @@ impl Value {
             Self::Tuple(items) => Some(items.to_vec()),
             _ => None,
         }
+    }
+
+    /// As [`to_vec`](Self::to_vec), without a copy of a list's.
+    pub fn items(&self) -> Option<Items> {
+        self.as_list().map(List::items).or_else(|| self.to_vec().map(Items::new))
     }
 
     /// The entry `key`, if this is a dict that has it.

@@ -36,6 +36,17 @@ struct Progress {
     last_changed: Option<Value>,
 }
 
+impl Progress {
+    fn next(&mut self, run: &mut Run) -> Result<Option<Value>> {
+        let item = self.cursor.as_mut().map(Cursor::next).transpose()?.flatten();
+        match item {
+            Some(_) => run.spend(1)?,
+            None => self.cursor = None,
+        }
+        Ok(item)
+    }
+}
+
 impl LoopState {
     pub const METHODS: &[(&str, Builtin)] = &[("cycle", cycle), ("changed", changed)];
 
@@ -46,12 +57,7 @@ impl LoopState {
     /// The next item that meets the loop's condition.
     fn fetch(&self, run: &mut Run) -> Result<Option<Value>> {
         loop {
-            let item = self.progress().cursor.as_mut().map(Cursor::next).transpose()?.flatten();
-            let Some(item) = item else {
-                self.progress().cursor = None;
-                return Ok(None);
-            };
-            run.spend(1)?;
+            let Some(item) = self.progress().next(run)? else { return Ok(None) };
             let Some(condition) = &self.definition.condition else { return Ok(Some(item)) };
             run.check_owner(self.run, &"loop".into())?;
             let holds = run.scoped(Some(self.scope), |run| {
@@ -65,12 +71,23 @@ impl LoopState {
     }
 
     fn advance(&self, run: &mut Run) -> Result<Option<Value>> {
-        let waiting = self.progress().ahead.pop_front();
-        let Some(item) = waiting.map_or_else(|| self.fetch(run), |item| Ok(Some(item)))? else { return Ok(None) };
         let mut progress = self.progress();
-        progress.started += 1;
-        progress.previous = progress.current.replace(item.clone());
-        Ok(Some(item))
+        let item = match progress.ahead.pop_front() {
+            // A condition is the template's code, which may read this loop, so it cannot run under the lock.
+            None if self.definition.condition.is_some() => {
+                drop(progress);
+                let item = self.fetch(run)?;
+                progress = self.progress();
+                item
+            }
+            None => progress.next(run)?,
+            waiting => waiting,
+        };
+        if item.is_some() {
+            progress.started += 1;
+            progress.previous = std::mem::replace(&mut progress.current, item.clone());
+        }
+        Ok(item)
     }
 
     /// Fetches until `count` items wait or none is left, and says how many wait.

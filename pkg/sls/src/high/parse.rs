@@ -126,7 +126,7 @@ impl Parser<'_> {
         if key != "names" && direct_kind(key).is_none() {
             return Ok(());
         }
-        let Some(items) = argument.value.to_vec() else {
+        let Some(items) = argument.value.items() else {
             let what = if key == "names" { "'names' argument".to_owned() } else { format!("{key} statement") };
             let message = format!("The {what} in {} needs to be formed as a list", self.subject());
             return Err(Error::new(message).at(&argument.place()));

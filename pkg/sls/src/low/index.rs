@@ -43,7 +43,8 @@ impl<'a> Index<'a> {
         let found = if reference.is_file() {
             self.in_file(&reference.name)?
         } else {
-            let found = [self.in_table(&self.ids, reference), self.in_table(&self.names, reference)].concat();
+            let mut found = self.in_table(&self.ids, reference);
+            found.extend(self.in_table(&self.names, reference));
             Some(if found.is_empty() { self.by_function(reference) } else { found })
                 .filter(|found| !found.is_empty())?
         };

@@ -87,21 +87,20 @@ impl Linker<'_> {
     /// A chunk's requisites of these kinds. Targets are positions among the chunks.
     pub fn requisites(&mut self, at: usize, with_listen: bool) -> Vec<Requisite> {
         let chunk = &self.chunks[at];
-        let mut requisites = Vec::new();
+        let (mut requisites, mut targets) = (Vec::new(), Vec::new());
         let written: Vec<_> = chunk.arguments.iter().filter_map(|argument| direct_kind(argument.name())).collect();
         let counts = |kind: &RequisiteKind| written.contains(kind) && (with_listen || *kind != RequisiteKind::Listen);
         for kind in DIRECT.into_iter().filter(counts) {
-            let mut targets: Vec<_> = chunk.lists(kind).flat_map(|list| self.resolve(at, kind, list)).collect();
+            chunk.lists(kind).for_each(|list| self.resolve(at, kind, list, &mut targets));
             targets.sort_unstable();
             targets.dedup();
-            requisites.extend(targets.into_iter().map(|target| Requisite { kind, target }));
+            requisites.extend(targets.drain(..).map(|target| Requisite { kind, target }));
         }
         requisites
     }
 
-    fn resolve(&mut self, at: usize, kind: RequisiteKind, list: &Argument) -> Vec<usize> {
+    fn resolve(&mut self, at: usize, kind: RequisiteKind, list: &Argument, all: &mut Vec<usize>) {
         let chunk = &self.chunks[at];
-        let mut all = Vec::new();
         for (reference, index) in Reference::list(list, &chunk.id, self.findings) {
             if self.budget.is_passed() {
                 break;
@@ -115,11 +114,13 @@ impl Linker<'_> {
                 self.findings.error(error.at(&list.place().child(index)));
             }
             // To require only itself is a cycle. To be caught by its own glob or file, or to watch itself, is a slip.
-            let is_slip = targets.len() > 1
-                || reference.is_file()
-                || zester_pattern::glob::has_wildcard(&reference.name)
-                || matches!(kind, RequisiteKind::Watch | RequisiteKind::WatchAny);
-            if is_slip && kind != RequisiteKind::Listen && targets.contains(&at) {
+            let is_slip = || {
+                targets.len() > 1
+                    || reference.is_file()
+                    || zester_pattern::glob::has_wildcard(&reference.name)
+                    || matches!(kind, RequisiteKind::Watch | RequisiteKind::WatchAny)
+            };
+            if targets.contains(&at) && kind != RequisiteKind::Listen && is_slip() {
                 // A file that includes the state would bring in the state's neighbours too, so only its own count.
                 if reference.is_file() {
                     targets = self.index.reverse_targets(&reference);
@@ -134,6 +135,5 @@ impl Linker<'_> {
             }
             all.extend(targets);
         }
-        all
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use zester_plan::RequisiteKind::{self, *};
-use zester_value::{Value, dict};
+use zester_value::{Items, Value, dict};
 
 use crate::Error;
 use crate::error::Findings;
@@ -65,20 +65,19 @@ impl Fault {
 impl Reference {
     /// `None` for an item such as `file:` that a template left without a name, which Salt skips.
     pub fn parse(item: &Value) -> Result<Option<Self>, Fault> {
-        let entries = match item {
+        let (module, name) = match item {
             Value::Str(name) | Value::Markup(name) => return Ok(Some(Self { module: None, name: name.clone() })),
-            Value::Dict(entry) => entry.table(),
+            Value::Dict(entry) => entry.only_entry().ok_or(Fault::Shape)?,
             _ => return Err(Fault::Shape),
         };
-        let (module, name) = entries.iter().next().filter(|_| entries.len() == 1).ok_or(Fault::Shape)?;
         let module = match module {
             Value::Str(module) if module.contains('.') => return Err(Fault::Dotted(module.to_string())),
-            Value::Str(module) => (&**module != "id").then(|| module.clone()),
+            Value::Str(module) => Some(module).filter(|module| &**module != "id"),
             _ => return Err(Fault::Shape),
         };
         match name {
             Value::None => Ok(None),
-            Value::Str(name) | Value::Markup(name) => Ok(Some(Self { module, name: name.clone() })),
+            Value::Str(name) | Value::Markup(name) => Ok(Some(Self { module, name })),
             Value::Int(number) => Ok(Some(Self { module, name: number.to_string().into() })),
             other => Err(Fault::NotText(other.kind())),
         }
@@ -87,12 +86,14 @@ impl Reference {
     /// The references in an argument of the state `id`, each with its position.
     pub fn list(argument: &Argument, id: &str, findings: &mut Findings) -> Vec<(Self, usize)> {
         let items = match &argument.value {
-            Value::None => Vec::new(),
-            Value::Dict(entries) => entries.iter().map(|(module, name)| dict! { module => name }.into()).collect(),
-            value => value.to_vec().unwrap_or_else(|| {
+            Value::None => Items::default(),
+            Value::Dict(entries) => {
+                Items::new(entries.iter().map(|(module, name)| dict! { module => name }.into()).collect())
+            }
+            value => value.items().unwrap_or_else(|| {
                 let message = format!("{} in state '{id}' is not a list, and is skipped", argument.key);
                 findings.warn(Error::new(message).at(&argument.place()));
-                Vec::new()
+                Items::default()
             }),
         };
         let parse = |(index, item): (usize, &Value)| match Self::parse(item) {

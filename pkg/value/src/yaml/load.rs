@@ -1,6 +1,7 @@
 use foldhash::HashMap;
 
 use super::event::Events;
+use super::lines::{Lines, Mark};
 use super::quick::Quick;
 use super::scalar::{Kind, TAG_PREFIX};
 use super::{Error, Event, Properties, Reader, Style, Verbatim};
@@ -44,14 +45,16 @@ fn check_size(text: &str) -> Result<(), Error> {
 }
 
 fn document(reader: impl Events, ordered: bool, foreign: Option<&mut Verbatim>) -> Result<Marked, Error> {
-    let mut loader = Loader { reader, ordered, foreign, anchors: HashMap::default(), expansion: 0 };
+    let mut loader =
+        Loader { reader, ordered, foreign, anchors: HashMap::default(), expansion: 0, lines: Lines::default() };
     if loader.reader.next()?.0 == Event::StreamEnd {
         return Ok(Marked::default());
     }
     let root = loader.required_node(0)?;
+    loader.lines.root = root.mark;
     loader.reader.next()?;
     match loader.reader.next()? {
-        (Event::StreamEnd, _) => Ok(Marked { value: root.value, lines: root.lines }),
+        (Event::StreamEnd, _) => Ok(Marked { value: root.value, lines: loader.lines }),
         (_, line) => Err(Error::new(line, "expected a single document in the stream, but found another")),
     }
 }
@@ -62,39 +65,9 @@ pub struct Marked {
     pub lines: Lines,
 }
 
-/// A tree with the shape of a value. An entry of a mapping has the line of its key. An alias has no children.
-#[derive(Clone, Debug, Default)]
-pub struct Lines {
-    pub line: u32,
-    /// In the order of the entries or items.
-    pub children: Vec<Lines>,
-}
-
 impl Marked {
     pub fn line_of(&self, path: &[&Value]) -> Option<u32> {
         self.lines.line_of(&self.value, path)
-    }
-}
-
-impl Lines {
-    fn at(line: u32) -> Self {
-        Self { line, children: Vec::new() }
-    }
-
-    /// The line of a path of keys and list indexes in `value`, or else of as much of the path as exists.
-    pub fn line_of(&self, value: &Value, path: &[&Value]) -> Option<u32> {
-        let below = || {
-            let (step, rest) = path.split_first()?;
-            let (index, child) = match value {
-                Value::Dict(dict) => dict.table().find(*step).map(|(index, child)| (index, child.clone()))?,
-                _ => {
-                    let index = usize::try_from(step.as_i64()?).ok()?;
-                    (index, value.as_list()?.get(index)?)
-                }
-            };
-            self.children.get(index)?.line_of(&child, rest)
-        };
-        below().or((self.line > 0).then_some(self.line))
     }
 }
 
@@ -116,7 +89,7 @@ impl Extent {
 
 struct Node {
     value: Value,
-    lines: Lines,
+    mark: Mark,
     extent: Extent,
     is_merge_key: bool,
 }
@@ -129,6 +102,7 @@ struct Loader<'a, R> {
     /// The line of each anchor, and its node once that has ended.
     anchors: HashMap<String, (u32, Option<(Value, Extent)>)>,
     expansion: usize,
+    lines: Lines,
 }
 
 impl<R: Events> Loader<'_, R> {
@@ -192,19 +166,23 @@ impl<R: Events> Loader<'_, R> {
         if depth + extent.height > MAX_DEPTH {
             return Err(too_deep(line));
         }
-        Ok(Node { value, lines: Lines::at(line), extent, is_merge_key: false })
+        Ok(Node { value, mark: Mark::at(line), extent, is_merge_key: false })
     }
 
     fn sequence(&mut self, line: u32, depth: usize) -> Result<Node, Error> {
-        let (mut items, mut lines, mut extent) = (Vec::new(), Lines::at(line), Extent::EMPTY);
+        let (mut items, mut marks, mut extent) = (Vec::new(), Vec::new(), Extent::EMPTY);
         while let Some(item) = self.node(depth + 1, false)? {
             extent.hold(item.extent);
             items.push(item.value);
-            lines.children.push(item.lines);
+            marks.push(item.mark);
         }
         items.shrink_to_fit();
-        lines.children.shrink_to_fit();
-        Ok(Node { value: Value::List(items.into()), lines, extent, is_merge_key: false })
+        Ok(Node {
+            value: Value::List(items.into()),
+            mark: self.lines.parent(line, &marks),
+            extent,
+            is_merge_key: false,
+        })
     }
 
     fn mapping(&mut self, line: u32, depth: usize) -> Result<Node, Error> {
@@ -216,45 +194,39 @@ impl<R: Events> Loader<'_, R> {
             extent.hold(key.extent);
             extent.hold(node.extent);
             if key.is_merge_key {
-                merged.extend(merge_sources(&node.value, key.lines.line)?);
+                merged.extend(merge_sources(&node.value, key.mark.line)?);
             } else {
-                own.add(key.value, node.value, Lines { line: key.lines.line, children: node.lines.children })?;
+                own.add(key.value, node.value, node.mark.moved_to(key.mark.line))?;
             }
         }
-        let Mapping { entries, lines, .. } = if merged.is_empty() { own } else { own.after(merged)? };
+        let Mapping { entries, marks, .. } = if merged.is_empty() { own } else { own.after(merged)? };
         let dict = Dict::from_table(entries, self.ordered);
-        Ok(Node { value: dict.into(), lines: Lines { line, children: lines }, extent, is_merge_key: false })
+        Ok(Node { value: dict.into(), mark: self.lines.parent(line, &marks), extent, is_merge_key: false })
     }
 }
 
+#[derive(Default)]
 struct Mapping {
     entries: Table,
-    lines: Vec<Lines>,
+    marks: Vec<Mark>,
     allows_repeats: bool,
 }
 
-/// Each argument of a state is a mapping of one entry, and room for more would double a tree's memory.
-impl Default for Mapping {
-    fn default() -> Self {
-        Self { entries: Table::default(), lines: Vec::with_capacity(1), allows_repeats: false }
-    }
-}
-
 impl Mapping {
-    fn add(&mut self, key: Value, value: Value, lines: Lines) -> Result<(), Error> {
+    fn add(&mut self, key: Value, value: Value, mark: Mark) -> Result<(), Error> {
         if !key.is_hashable() {
             let message = format!("found {} as a key: quote a value that starts with `{{{{` or `[`", key.kind());
-            return Err(Error::new(lines.line, message));
+            return Err(Error::new(mark.line, message));
         }
         if let (first, Some(_)) = self.entries.insert(key.clone(), value) {
             if self.allows_repeats {
                 return Ok(());
             }
-            let first = self.lines.get(first).map_or(0, |first| first.line);
+            let first = self.marks.get(first).map_or(0, |first| first.line);
             let after = format!("', first used on line {first}");
-            return Err(Error::quoting(lines.line, "found conflicting ID '", &key.to_string(), &after));
+            return Err(Error::quoting(mark.line, "found conflicting ID '", &key.to_string(), &after));
         }
-        self.lines.push(lines);
+        self.marks.push(mark);
         Ok(())
     }
 
@@ -263,11 +235,11 @@ impl Mapping {
         let mut all = Self { allows_repeats: self.allows_repeats, ..Self::default() };
         for (source, line) in merged {
             for (key, value) in source.iter().filter(|(key, _)| self.entries.find(key).is_none()) {
-                all.add(key, value, Lines::at(line))?;
+                all.add(key, value, Mark::at(line))?;
             }
         }
         all.entries.extend(self.entries.iter().map(|(key, value)| (key.clone(), value.clone())));
-        all.lines.extend(self.lines);
+        all.marks.extend(self.marks);
         Ok(all)
     }
 }
@@ -307,7 +279,7 @@ fn scalar(
         verbatim.add(text);
     }
     let extent = Extent { weight: NODE_WEIGHT + text.len(), height: 0 };
-    Ok(Node { value, lines: Lines::at(line), extent, is_merge_key: kind == Kind::Merge })
+    Ok(Node { value, mark: Mark::at(line), extent, is_merge_key: kind == Kind::Merge })
 }
 
 fn tagged(mut node: Node, tag: Option<&str>) -> Result<Node, Error> {
@@ -315,7 +287,7 @@ fn tagged(mut node: Node, tag: Option<&str>) -> Result<Node, Error> {
     match (tag.strip_prefix(TAG_PREFIX), &node.value) {
         (Some("map" | "omap"), Value::Dict(_)) | (Some("seq"), Value::List(_)) => {}
         (Some("set"), Value::Dict(dict)) => node.value = dict.keys().collect(),
-        _ => return Err(unknown_tag(tag, node.value.kind(), node.lines.line)),
+        _ => return Err(unknown_tag(tag, node.value.kind(), node.mark.line)),
     }
     Ok(node)
 }

@@ -4,6 +4,7 @@ mod dump;
 mod event;
 #[allow(unsafe_code)]
 mod libyaml;
+mod lines;
 mod load;
 mod quick;
 mod scalar;
@@ -13,7 +14,8 @@ use std::ops::Range;
 pub use dump::{DumpOptions, Flow, SortKeys, Verbatim, dump};
 pub use event::{Event, Events, Properties, Style};
 pub use libyaml::Reader;
-pub use load::{Lines, Marked, load, load_foreign, load_marked, load_ordered};
+pub use lines::Lines;
+pub use load::{Marked, load, load_foreign, load_marked, load_ordered};
 pub use quick::Quick;
 
 /// Why text is not YAML, or why data cannot be written as YAML. It may quote a key, an anchor or a tag, but no value.
