@@ -12,7 +12,7 @@ DENY := PATH="$$PATH:$(TOOLS)/deny/bin" cargo deny --locked check
 FUZZ_SECONDS := 600
 DIST_ARCH := x86_64 aarch64
 
-.PHONY: build check test lint deny advisories fuzz demo bench dist docs snapshots
+.PHONY: build check test lint deny advisories fuzz demo bench hot-code dist docs snapshots
 
 build:
 	@tests/tools/prepare.sh build
@@ -61,6 +61,12 @@ bench: build
 	$(SUDO) tests/bench/safety.sh target/release $(TOOLS)/debs
 	$(SUDO) tests/bench/master.sh target/release $(TOOLS)/salt/bin
 	$(SUDO) tests/bench/ssh.sh target/release $(TOOLS)/salt/bin $(TOOLS)/debs/sshd
+
+hot-code: build
+	@$(ASK_SUDO)
+	@tests/tools/prepare.sh hot-code
+	$(SUDO) tests/bench/hot-code.sh target/release >target/hot-code.txt
+	mv target/hot-code.txt cmd/
 
 dist:
 	@tests/tools/prepare.sh dist

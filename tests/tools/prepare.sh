@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what a Debian or Ubuntu machine lacks for one purpose: build, dist, lint, deny, fuzz, demo, bench or test.
+# Installs what a Debian or Ubuntu machine lacks for one purpose: build, dist, lint, deny, fuzz, demo, bench, hot-code or test.
 set -euo pipefail
 tools=$(cd "$(dirname "$0")/../.." && pwd)/target/tools
 salt_release=3008.4
@@ -143,6 +143,7 @@ case $1 in
     download_set sshd openssh-server
     install_salt
     ;;
+  hot-code) install_packages hostname iproute2 passwd util-linux valgrind ;;
   test)
     install_packages acl age attr bzip2 createrepo-c cron curl dbus debconf-utils dnf elfutils git gnupg hostname iproute2 \
       libnss-extrausers locales nftables openssh-client openssl passwd patch procps rpm strace systemd systemd-container \
@@ -163,7 +164,7 @@ case $1 in
       bind9-dnsutils dnsmasq-base iputils-ping traceroute
     ;;
   *)
-    echo "usage: $0 build|dist|lint|deny|fuzz|demo|bench|test" >&2
+    echo "usage: $0 build|dist|lint|deny|fuzz|demo|bench|hot-code|test" >&2
     exit 2
     ;;
 esac
