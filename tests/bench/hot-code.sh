@@ -45,6 +45,10 @@ on profile "$programs/zester-master" -c "$work" -l quiet &
 on profile "${traced[@]}" "${call[@]}" state.apply tenants >/dev/null
 report 'The same through a master'
 
-# Under valgrind it cannot start a job's process, and says so.
-on profile timeout --preserve-status 20 "${traced[@]}" "$work/zester-minion" -c "$work" -l quiet
-report 'A minion that signs in and waits'
+# Under valgrind a minion cannot start a worker, and says so. A ping needs none.
+on profile timeout --preserve-status 20 "${traced[@]}" "$work/zester-minion" -c "$work" -l quiet &
+minion=$!
+sleep 12
+on profile "$programs/zester" -c "$work" profile test.ping >/dev/null
+wait $minion
+report 'A minion'

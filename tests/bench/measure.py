@@ -12,7 +12,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-REPEATS = 5
+# A converged run is repeated at least this often and this long, so that a quick one outlasts a machine's slow moments.
+REPEATS, SPAN_MILLISECONDS = 5, 5000
 LARGE_FILE_MIB = 256
 QUIET = {**os.environ, "PYTHONWARNINGS": "ignore"}
 
@@ -38,7 +39,10 @@ class Engine:
         return seconds * 1000, int(peak.read_text()) / 1024
 
     def report(self, title: str, words: list[str], states: int, changed: int = 0) -> None:
-        times, sizes = zip(*(self.run(words, states, changed) for _ in range(1 if changed else REPEATS)))
+        runs = [self.run(words, states, changed)]
+        while not changed and (len(runs) < REPEATS or sum(took for took, _ in runs) < SPAN_MILLISECONDS):
+            runs.append(self.run(words, states, changed))
+        times, sizes = zip(*runs)
         print(title, statistics.median(times), max(sizes), sep="\t", flush=True)
 
 
