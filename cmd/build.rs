@@ -1,5 +1,8 @@
 //! Links the one file at a fixed address, with its everyday code together. `docs/architecture.md` says what that saves.
 
+// It writes to Cargo's folder, not to a host.
+#![allow(clippy::disallowed_methods)]
+
 use std::path::Path;
 use std::{env, fs, io};
 
